@@ -1,0 +1,77 @@
+"""Estimator parameters, declared once as the annotations of `__init__`.
+
+The same annotations check a `fit`, check a config and make its JSON Schema.
+"""
+
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, get_type_hints
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.json_schema import SkipJsonSchema
+from sklearn.utils import check_random_state
+
+from hybridsel.errors import InputError
+
+Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Budget = Count | Share  # 1 is one row or column, 1.0 is all of them
+Seed = Annotated[int, Field(ge=0, lt=2**32)] | SkipJsonSchema[np.random.RandomState] | None
+
+
+def defaults(estimator_class: Any) -> dict[str, Any]:
+    """Each parameter of the class with its default."""
+    return {
+        name: parameter.default
+        for name, parameter in inspect.signature(estimator_class).parameters.items()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    }
+
+
+@cache
+def adapter(estimator_class: Any, name: str) -> TypeAdapter[Any]:
+    """The validator of one parameter."""
+    hint = get_type_hints(estimator_class.__init__, include_extras=True).get(name, Any)
+    return TypeAdapter(hint, config=ConfigDict(strict=True, arbitrary_types_allowed=True))
+
+
+def check_values(estimator_class: Any, values: Mapping[str, Any]) -> None:
+    """Raise for the first value that its parameter's annotation does not allow."""
+    for name, value in values.items():
+        try:
+            adapter(estimator_class, name).validate_python(_plain(value))
+        except ValidationError as error:
+            wanted = dict.fromkeys(
+                problem["msg"].removeprefix("Input should ")
+                for problem in error.errors()
+                if problem["type"] != "is_instance_of"
+            )
+            raise InputError(f"{name} should {' or '.join(wanted)}, got {value!r}.") from None
+
+
+def check_params(estimator: Any) -> None:
+    """Check an estimator's parameters. Every `fit` starts here."""
+    check_values(type(estimator), estimator.get_params(deep=False))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def count_of(budget: int | float, total: int) -> int:
+    """A budget as a count: a whole number is one already, any other is a share of `total`."""
+    return int(budget) if isinstance(budget, int | np.integer) else max(1, round(budget * total))
+
+
+def generator(random_state: Seed) -> np.random.Generator:
+    """A NumPy generator for any form of scikit-learn's `random_state`."""
+    if isinstance(random_state, int | np.integer):
+        return np.random.default_rng(random_state)
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))

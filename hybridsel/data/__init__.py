@@ -1,0 +1,1 @@
+"""Bundled sets, files, OpenML and UCI as a Dataset, and its encoding."""

@@ -1,0 +1,16 @@
+"""The error for input that the user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad data or settings. The command line prints the message alone, with no traceback."""
+
+
+def suggest(word: object, valid: Iterable[str]) -> str:
+    """A sentence that names the valid word nearest to `word`, or else lists them."""
+    choices = list(valid)
+    if nearest := get_close_matches(str(word), choices, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(choices[:30])}{', ...' if len(choices) > 30 else '.'}"

@@ -1,0 +1,1 @@
+"""Configs, evaluation protocols, the runner and the results folder."""

@@ -1,0 +1,28 @@
+"""What all classifiers share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from hybridsel._typing import Doubles
+
+
+class Network(ClassifierMixin, BaseEstimator):
+    """A classifier that predicts its most probable class.
+
+    All that prediction needs lives in attributes whose names end in `_`, as numbers, text, arrays
+    or lists of arrays. A model file stores exactly those, so renaming one needs a migration.
+    """
+
+    classes_: NDArray[Any]
+
+    def predict_proba(self, X: ArrayLike) -> Doubles:
+        """The probability of each class, in the order of `classes_`."""
+        raise NotImplementedError
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The most probable class of each row."""
+        winners = np.argmax(self.predict_proba(X), axis=1)
+        return self.classes_[winners]

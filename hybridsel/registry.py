@@ -1,0 +1,101 @@
+"""Every method, listed once. Importing this module imports none of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, Literal
+
+Role = Literal["selector", "reducer", "network"]
+Scale = Literal["standard", "minmax", "none"]
+
+
+@dataclass(frozen=True)
+class Method:
+    """A name that a config can use, and what the runner must know to call it."""
+
+    role: Role
+    name: str
+    path: str
+    summary: str
+    scale: Scale = "standard"
+    # It gets one column a feature, categories as codes, and returns a subset of those columns.
+    keeps_columns: bool = False
+    # Parameters that the name stands for.
+    preset: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def module(self) -> str:
+        return f"hybridsel.{self.path.rpartition('.')[0]}"
+
+    @property
+    def class_name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    def load(self) -> Any:
+        """Import the estimator class."""
+        return getattr(import_module(self.module), self.class_name)
+
+
+def _rule(name: str, path: str, summary: str) -> Method:
+    return Method("selector", name, f"selection.{path}", summary, "minmax")
+
+
+def _budgeted(name: str, path: str, summary: str) -> Method:
+    return Method("selector", name, f"selection.{path}", summary)
+
+
+def _projection(name: str, path: str, summary: str) -> Method:
+    return Method("reducer", name, f"reduction.{path}", summary)
+
+
+def _filter(name: str, path: str, summary: str, **preset: str) -> Method:
+    return Method("reducer", name, f"reduction.{path}", summary, "none", True, preset)
+
+
+def _birs(name: str, ranking: str, subset_score: str) -> Method:
+    summary = f"BIRS: walks down the {ranking} ranking, keeps what raises the {subset_score} score"
+    return _filter(name, "birs.BIRS", summary, ranking=ranking, subset_score=subset_score)
+
+
+def _network(name: str, path: str, summary: str, scale: Scale = "standard") -> Method:
+    return Method("network", name, f"networks.{path}", summary, scale)
+
+
+METHODS = (
+    _rule("mfcnn", "mfcnn.MFCNN", "Modified FCNN: condenses twice, towards the class borders"),
+    _rule("fcnn", "fcnn.FCNN", "Fast condensed nearest neighbour"),
+    _rule("cnn", "cnn.CNN", "Hart's condensed nearest neighbour"),
+    _rule("rnn", "rnn.RNN", "Reduced nearest neighbour: CNN, less the rows that it can spare"),
+    _rule("enn", "editing.ENN", "Wilson's editing: drops rows that their neighbours outvote"),
+    _rule("allknn", "editing.AllKNN", "Editing with every neighbourhood size up to k"),
+    _rule("pop", "pop.POP", "Keeps rows at a class border along some feature"),
+    _rule("drop3", "drop3.DROP3", "Edits, then drops rows that their associates can spare"),
+    _budgeted("random", "random.RandomSelector", "A class-stratified random draw"),
+    _budgeted("kmeans", "kmeans.KMeansSelector", "The row nearest each k-means centre, by class"),
+    _budgeted("ccs", "ccs.CCS", "Coverage-centric selection: even draws across difficulty"),
+    _budgeted("guided", "guided.GuidedSelector", "Rows from which a network learns the most"),
+    _projection("anteda", "anteda.AntEDA", "Linear projection found by an ant colony"),
+    _projection("eda", "eda.EDA", "Linear projection found by an evolution strategy"),
+    _projection("guided", "guided.GuidedProjection", "Directions that a trained network uses"),
+    _projection("pca", "classical.PCA", "Principal components, by scikit-learn"),
+    _projection("fda", "classical.FDA", "Fisher's discriminants, by scikit-learn's LDA"),
+    _filter("fcbf", "fcbf.FCBF", "Fast correlation-based filter"),
+    _filter("cfs", "cfs.CFS", "Correlation-based feature selection"),
+    _filter("cns", "consistency.ConsistencyFilter", "Consistency-based feature selection"),
+    _filter("mrmr", "mrmr.MRMR", "Minimum redundancy, maximum relevance"),
+    _birs("spbi-cfs", "soap", "cfs"),
+    _birs("spbi-cns", "soap", "consistency"),
+    _birs("cnbi-cns", "consistency", "consistency"),
+    _filter("guided-columns", "guided_columns.GuidedColumns", "Columns that a network needs most"),
+    _network("mlp", "mlp.MLPClassifier", "Multi-layer perceptron"),
+    _network("nfn", "neuro_fuzzy.NeuroFuzzyClassifier", "Neuro-fuzzy network of Gaussian rules"),
+    _network("punn", "product_unit.ProductUnitClassifier", "Product units evolved by TSEA", "none"),
+    _network("rbf", "rbf.RBFClassifier", "Radial basis function network"),
+    _network("knn", "references.KNNClassifier", "scikit-learn's 1-nearest neighbour", "minmax"),
+    _network("tree", "references.TreeClassifier", "scikit-learn's entropy tree (not C4.5)"),
+)
+
+
+def methods(role: Role) -> dict[str, Method]:
+    """The methods of one role, by name."""
+    return {method.name: method for method in METHODS if method.role == role}

@@ -1,0 +1,1 @@
+"""Tables, tests across data sets, and plots."""
