@@ -1,0 +1,60 @@
+"""The data sets of the two papers. Read without NumPy or pandas, so that listing them is quick."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+FOLDER = Path(__file__).parent / "bundled"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a server's copy becomes the papers' table."""
+
+    target: str = ""  # the server's default serves if there is no such column
+    drop: tuple[str, ...] = ()  # columns that give the class away, or that the papers lack
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    suites: tuple[str, ...]  # "table1", "tsea"
+    bundled: bool
+    rows: int
+    features: int
+    classes: int
+    openml_id: int
+    openml: Recipe
+    uci_id: int | None
+    uci: Recipe
+    licence: str
+    credit: str
+
+    @property
+    def path(self) -> Path:
+        return FOLDER / f"{self.name}.csv.gz"
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    """Every known set by name, those of Table I first and in its order."""
+    with (FOLDER / "catalog.csv").open(encoding="utf-8", newline="") as file:
+        return {row["name"]: _entry(row) for row in csv.DictReader(file)}
+
+
+def _entry(row: dict[str, str]) -> Entry:
+    return Entry(
+        name=row["name"],
+        suites=tuple(row["suites"].split()),
+        bundled=row["bundled"] == "yes",
+        rows=int(row["rows"]),
+        features=int(row["features"]),
+        classes=int(row["classes"]),
+        openml_id=int(row["openml_id"]),
+        openml=Recipe(row["openml_target"], tuple(row["openml_drop"].split())),
+        uci_id=int(row["uci_id"]) if row["uci_id"] else None,
+        uci=Recipe(row["uci_target"], tuple(row["uci_drop"].split())),
+        licence=row["licence"],
+        credit=row["credit"],
+    )

@@ -1,0 +1,30 @@
+"""What a user may say about a source. Light, so that configs are checked without pandas."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _as_tuple(value: object) -> object:
+    return (value,) if isinstance(value, str | int | float) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_tuple)]
+
+
+class SourceOptions(BaseModel):
+    """How to read a table. A column is given by its name, or else by its number from 1."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    target: str | None = Field(None, description="The class column. By default the last one.")
+    drop: Names = Field((), description="Columns to leave out.")
+    categorical: Names = Field((), description="Columns to read as categories, whatever they hold.")
+    numeric: Names = Field((), description="Columns to keep as numbers, though they look like ids.")
+    groups: str | None = Field(
+        None, description="A column whose equal values stay on one side of every split."
+    )
+    header: bool | None = Field(None, description="Whether the first row names the columns.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    missing: Names = Field((), description="More words or numbers that stand for a missing cell.")
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
