@@ -1,0 +1,116 @@
+"""scikit-learn's PCA and LDA, as projections that say when they give fewer features than asked."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from hybridsel._params import Budget
+from hybridsel._typing import Doubles, Ints
+from hybridsel._validation import training_data
+from hybridsel.errors import InputError
+from hybridsel.reduction.base import Projection
+from hybridsel.reduction.budget import component_count, feature_count
+
+Shrinkage = Annotated[float, Field(ge=0, le=1)] | Literal["auto"] | None
+
+
+class PCA(Projection):
+    """The directions of greatest variance, by scikit-learn's exact solvers. Classes play no part.
+
+    Directions in which the rows do not vary are left out, and `notes_` says so.
+
+    Parameters
+    ----------
+    n_components : features to make, as a count or a share of the columns (not of the variance).
+    whiten : scale each feature to unit variance.
+    """
+
+    def __init__(self, *, n_components: Budget | None = None, whiten: bool = False) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Find the components."""
+        from sklearn import decomposition
+
+        data, _, classes = training_data(self, X, y, np.float64)
+        wanted = component_count(self.n_components, data.shape[1], len(classes))
+        self.mean_ = data.mean(axis=0)
+        if (data == data[0]).all():
+            self.components_, self.notes_ = np.eye(1, data.shape[1]), [_NO_DIRECTION]
+            return self
+        solver = "covariance_eigh" if len(data) >= data.shape[1] else "full"
+        model = decomposition.PCA(min(wanted, len(data)), svd_solver=solver, copy=False)
+        model.fit(data - self.mean_)  # its covariance loses digits unless the rows are centred
+        variances = model.explained_variance_
+        real = variances > 1e-14 * variances[0]
+        self.components_ = model.components_[real]
+        if self.whiten:
+            self.components_ /= np.sqrt(variances[real, None])
+        self.explained_variance_ratio_ = model.explained_variance_ratio_[real]
+        self.notes_ = _shortfall(real.sum(), wanted, "the rows vary in no more directions")
+        return self
+
+
+class FDA(Projection):
+    """Fisher's discriminants, by scikit-learn's LDA. There are at most classes - 1 of them.
+
+    If the rows allow fewer than asked, it gives those, and `notes_` says why.
+
+    Parameters
+    ----------
+    n_components : features to make, as a count or a share of the columns; by default all there are.
+    shrinkage : pull the within-class covariance towards a multiple of the identity; "auto" is
+        Ledoit and Wolf's rule. It helps when there are few rows for the columns.
+    """
+
+    def __init__(self, *, n_components: Budget | None = None, shrinkage: Shrinkage = None) -> None:
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+
+    def check_classes(self, n_classes: int, n_columns: int) -> None:
+        """Refuse a budget that no rows of this many classes could meet."""
+        wanted = feature_count(self.n_components or 1, n_columns)
+        if wanted >= n_classes:
+            raise InputError(
+                f"fda gives at most classes - 1 features: {n_classes - 1} here, not {wanted}. "
+                "Ask for fewer, or use anteda, eda or pca, which have no such limit."
+            )
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the discriminants."""
+        data, labels, classes = training_data(self, X, y, np.float64)
+        n_columns, limit = data.shape[1], len(classes) - 1
+        wanted = feature_count(self.n_components or max(1, min(limit, n_columns)), n_columns)
+        self.mean_ = data.mean(axis=0)
+        found = self._discriminants(data, labels)[: min(wanted, limit)]
+        if not len(found):
+            self.components_, self.notes_ = np.eye(1, n_columns), [_NO_DIRECTION]
+            return self
+        reason = "the class means differ in no more directions"
+        if len(found) == limit:
+            reason = f"the limit is classes - 1, and the rows hold {len(classes)} classes"
+        self.components_, self.notes_ = found, _shortfall(len(found), wanted, reason)
+        return self
+
+    def _discriminants(self, data: Doubles, labels: Ints) -> Doubles:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        examples = data[np.unique(labels, return_index=True)[1]]
+        if (data == examples[labels]).all():
+            # With no spread inside the classes, LDA has nothing to divide by: span their means.
+            centred = examples - examples.mean(axis=0)
+            return np.linalg.svd(centred, full_matrices=False)[2][: np.linalg.matrix_rank(centred)]
+        solver = "eigen" if self.shrinkage else "svd"
+        model = LinearDiscriminantAnalysis(solver=solver, shrinkage=self.shrinkage or None)
+        with np.errstate(invalid="ignore"):  # equal class means explain 0 / 0 of the variance
+            return np.ascontiguousarray(model.fit(data, labels).scalings_.T)
+
+
+_NO_DIRECTION = "The rows give no direction to project on, so only the first column is passed on."
+
+
+def _shortfall(found: int, wanted: int, reason: str) -> list[str]:
+    return [f"Made {found} of {wanted} features: {reason}."] if found < wanted else []

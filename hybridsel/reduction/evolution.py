@@ -1,0 +1,117 @@
+"""The loop that AntEDA and EDA share: propose projections, count their errors, keep the best."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from hybridsel._jit import kernel
+from hybridsel._params import Budget, Seed, generator
+from hybridsel._threads import checkpoint
+from hybridsel._typing import Floats, Ints
+from hybridsel._validation import training_data
+from hybridsel.data.encoding import Encoder
+from hybridsel.kernels.splitmix import State, new_state
+from hybridsel.reduction.base import Projection
+from hybridsel.reduction.budget import component_count
+from hybridsel.reduction.nearest_mean import NearestMeanCost
+
+ErrorRate = Annotated[float, Field(ge=0, le=1)]
+
+_SORT_FROM = 1000  # with fewer rows, sorting them costs more than it saves
+
+
+class Elite(NamedTuple):
+    """The best candidates so far, a row each, in no order."""
+
+    genes: Floats  # a candidate's weights, then anything else that it passes on
+    errors: Ints
+    births: Ints  # its place among all the candidates scored
+
+    @classmethod
+    def vacant(cls, size: int, n_genes: int) -> Self:
+        genes = np.zeros((size, n_genes), dtype=np.float32)
+        return cls(genes, np.full(size, np.iinfo(np.intp).max), np.full(size, -1))
+
+
+class EvolvedProjection(Projection, ABC):
+    """A projection searched for the fewest nearest-mean errors. A subclass proposes the weights."""
+
+    n_components: Budget | None
+    max_iter: int
+    target_error: float
+    standardize: bool
+    random_state: Seed
+
+    @abstractmethod
+    def _start(self, n_weights: int, state: State) -> tuple[int, Elite, Iterator[Floats]]:
+        """The size of a generation, a vacant elite, and generations with a column a candidate."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Search for the projection."""
+        data, labels, classes = training_data(self, X, y)
+        n_components = component_count(self.n_components, data.shape[1], len(classes))
+        scaler = Encoder.fit(data, np.zeros(data.shape[1], dtype=np.bool_))
+        factors = scaler.factors if self.standardize else np.ones(data.shape[1])
+        rows = data - scaler.centres.astype(np.float32)
+        rows *= factors.astype(np.float32)
+        self.weights_, errors = self._search(rows, labels, n_components)
+        self.components_, self.mean_ = self.weights_ * factors, scaler.centres
+        self.error_curve_, self.n_iter_ = np.array(errors) / len(rows), len(errors)
+        self.notes_ = []
+        if len(classes) == 1:
+            self.notes_.append("The rows hold one class, so the projection is random.")
+        if (varying := np.count_nonzero(scaler.factors)) < n_components:
+            self.notes_.append(
+                f"Only {varying} columns vary, so some of the {n_components} features add nothing."
+            )
+        return self
+
+    def _search(self, rows: Floats, labels: Ints, n_components: int) -> tuple[Floats, list[int]]:
+        n_weights = n_components * rows.shape[1]
+        size, elite, generations = self._start(n_weights, new_state(generator(self.random_state)))
+        cost = NearestMeanCost(rows, labels, size)
+        curve, limit = [], len(rows)
+        for done in range(self.max_iter):
+            checkpoint()
+            candidates = next(generations)
+            errors = cost.count(candidates, n_components, limit)
+            best, limit = _admit(candidates, errors, done * size, *elite)
+            weights = elite.genes[best, :n_weights].reshape(n_components, -1)
+            curve.append(elite.errors[best])
+            if curve[-1] / len(rows) <= self.target_error:
+                break
+            if done >= 4 and done.bit_count() == 1 and len(rows) >= _SORT_FROM:
+                cost.put_hard_rows_first(weights)
+        return weights, curve
+
+
+@kernel
+def _admit(
+    candidates: Floats, counts: Ints, first_birth: int, genes: Floats, errors: Ints, births: Ints
+) -> tuple[int, int]:
+    """Let candidates displace the worst of the elite; of equals, the younger is the better.
+
+    Return the best member, and the errors of the worst.
+    """
+    for candidate in range(len(counts)):
+        worst = 0
+        for member in range(len(errors)):
+            if errors[member] > errors[worst] or (
+                errors[member] == errors[worst] and births[member] < births[worst]
+            ):
+                worst = member
+        if counts[candidate] <= errors[worst]:
+            errors[worst], births[worst] = counts[candidate], first_birth + candidate
+    best = most = 0
+    for member in range(len(errors)):
+        if births[member] >= first_birth:
+            for gene in range(len(candidates)):
+                genes[member, gene] = candidates[gene, births[member] - first_birth]
+        if errors[member] < errors[best]:
+            best = member
+        most = max(most, errors[member])
+    return best, most
