@@ -259,3 +259,20 @@ def _binary_exponent(builder: Any, vector: Any) -> Any:
 def binary_exponent(vector: Vector) -> Vector:
     """floor(log2(vector)), for positive normal numbers."""
     return splat(np.frexp(vector)[1] - 1)
+
+
+def _interleaving(start: int) -> Callable[..., Any]:
+    lanes = _INTS([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)])
+    return lambda builder, a, b: builder.shuffle_vector(a, b, lanes)
+
+
+@_compiled(_VECTOR, _interleaving(0))
+def zip_low(a: Vector, b: Vector) -> Vector:
+    """a[0], b[0], a[1], b[1] and so on, through the first half of both."""
+    return np.stack((a, b), axis=1).ravel()[:LANES]
+
+
+@_compiled(_VECTOR, _interleaving(LANES // 2))
+def zip_high(a: Vector, b: Vector) -> Vector:
+    """As `zip_low`, through the second half."""
+    return np.stack((a, b), axis=1).ravel()[LANES:]

@@ -1,0 +1,73 @@
+"""The forward and backward passes of one block of rows."""
+
+import numpy as np
+
+from hybridsel._jit import inline
+from hybridsel._typing import Floats
+from hybridsel.kernels.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
+from hybridsel.kernels.simd import LANES, load, store
+from hybridsel.networks.activations import activate, differentiate
+from hybridsel.networks.layers import BLOCK, Net, Scratch
+
+_BLOCK = np.intp(BLOCK)  # Numba would compile a callee anew for a Python constant
+
+
+@inline
+def copy_row(values: Floats, start: int, X: Floats, row: int) -> None:
+    """Copy a row of X to values[start:], and up to a vector of what follows it."""
+    features = X.shape[1]
+    if (len(X) - 1 - row) * features >= LANES:
+        for feature in range(0, features, LANES):
+            store(values, start + feature, load(X, (row, feature)))
+    else:
+        for feature in range(features):
+            values[start + feature] = X[row, feature]
+
+
+@inline
+def forward(net: Net, scratch: Scratch, rows: int) -> None:
+    """Take the rows at the start of `values` to the output layer's sums, without its biases."""
+    parameters, values = net.parameters, scratch.values
+    for index in range(len(net.layers)):
+        layer = net.layers[index]
+        below = (values, layer.input_start, layer.input_step)
+        if index < len(net.layers) - 1:
+            out, weights = (
+                (values, layer.start, layer.step),
+                (parameters, layer.weights, layer.step),
+            )
+            multiply(out, below, weights, (rows, layer.inputs, layer.units), PLAIN)
+            activate(values, parameters, layer, rows, net.activation)
+        else:
+            out, turned = (values, layer.start, _BLOCK), (scratch.turned, np.intp(0), _BLOCK)
+            transpose(turned, below, rows, layer.inputs)
+            weights = (parameters, layer.weights, layer.input_step)
+            multiply(out, weights, turned, (layer.units, layer.inputs, rows), PLAIN)
+
+
+@inline
+def backward(net: Net, scratch: Scratch, rows: int, gradient: Floats) -> None:
+    """From the deltas that have replaced the output layer's values, add to the gradient."""
+    parameters, values, deltas = net.parameters, scratch.values, scratch.deltas
+    for index in range(len(net.layers) - 1, -1, -1):
+        layer = net.layers[index]
+        below = (values, layer.input_start, layer.input_step)
+        blame = (deltas, layer.input_start, layer.input_step)
+        if index == len(net.layers) - 1:
+            delta, slopes = (
+                (values, layer.start, _BLOCK),
+                (gradient, layer.weights, layer.input_step),
+            )
+            multiply(slopes, delta, below, (layer.units, rows, layer.inputs), ADD)
+            weights = (parameters, layer.weights, layer.input_step)
+            multiply(blame, delta, weights, (rows, layer.units, layer.inputs), TRANSPOSED)
+            continue
+        differentiate(deltas, values, gradient, layer, rows, net.activation)
+        delta, slopes = (deltas, layer.start, layer.step), (gradient, layer.weights, layer.step)
+        multiply(slopes, below, delta, (layer.inputs, rows, layer.units), ADD | TRANSPOSED)
+        if index:
+            turned = (scratch.turned, np.intp(0), layer.input_step)
+            transpose(
+                turned, (parameters, layer.weights, layer.step), layer.input_step, layer.units
+            )
+            multiply(blame, delta, turned, (rows, layer.units, layer.inputs), PLAIN)
