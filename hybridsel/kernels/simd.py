@@ -224,6 +224,17 @@ def count_true(mask: VectorMask) -> int:
     return int(mask.sum())
 
 
+def lowest_bit(number: int) -> int:
+    """The position of the lowest set bit of a number that is not 0."""
+    return (int(number) & -int(number)).bit_length() - 1
+
+
+type_callable(lowest_bit)(lambda _: lambda number: types.int64)
+lower_builtin(lowest_bit, types.int64)(
+    lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+)
+
+
 @_compiled(types.float32, _reduction(_instruction("fadd")))
 def lane_sum(vector: Vector) -> Any:
     return vector.sum()
