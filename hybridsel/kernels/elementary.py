@@ -27,6 +27,15 @@ def exp(x: Vector) -> Vector:
 
 
 @inline
+def rough_exp2(x: Vector) -> Vector:
+    """2 ** x for -126 <= x <= 126, with a relative error under 4e-6. Exact at whole numbers."""
+    twos = rint(x)
+    rest = x - twos
+    series = fma(fma(fma(rest, 0.009582855, 0.055906426), rest, 0.240240986), rest, 0.693124193)
+    return fma(series, rest, 1.0) * power_of_two(twos)
+
+
+@inline
 def log(x: Vector) -> Vector:
     """The natural logarithm of 1e-37 <= x <= 1e37, from the series of artanh."""
     twos = binary_exponent(x * 2**0.5)
