@@ -1,0 +1,67 @@
+"""Rows prepared for nearest-neighbour search: a float32 sketch, and an order that is spatial."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._threads import checkpoint
+from hybridsel._typing import Floats, Ints
+from hybridsel.kernels.distance import Table
+
+_SKETCH_EXPONENT = 48  # leaves float32 room for sums of squares, and 33 decades below
+_SAMPLE = 32  # rows that choose the feature of a split
+_FEW_ROWS = 2000  # up to here, ordering costs more than it saves
+_RUN = 8
+
+
+class Space(NamedTuple):
+    exact: Table
+    sketch: Floats  # centred and scaled; it only rules candidates out
+    norms: Floats  # squared lengths of the sketch's rows
+    scale: float  # from exact squared distances to the sketch's
+    order: Ints  # rows that are close in it are close in space
+    rank: Ints  # each row's place in that order
+
+
+def prepare(X: Table) -> Space:
+    """Sketch and order the rows."""
+    X = within_range(X)
+    sample = np.sort(X[:: max(1, len(X) // _SAMPLE)], axis=0)
+    centre = sample[len(sample) // 2]  # a median, which outliers cannot drag away
+    centred = X - centre
+    exponent = _SKETCH_EXPONENT - max(_exponent(centred), -400)
+    sketch = np.ldexp(centred, exponent, out=centred).astype(np.float32, copy=False)
+    order = spatial_order(sketch, _RUN) if len(X) > _FEW_ROWS else np.arange(len(X))
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(X))
+    return Space(X, sketch, np.einsum("ij,ij->i", sketch, sketch), 4.0**exponent, order, rank)
+
+
+def within_range(X: Table) -> Table:
+    """X, times a power of two if its squares would leave float64. That changes no comparison."""
+    exponent = _exponent(X) if X.dtype == np.float64 else 0
+    return np.ldexp(X, -exponent) if abs(exponent) > 300 else X
+
+
+def _exponent(X: Table) -> int:
+    return math.frexp(max(X.max(), -X.min()))[1]
+
+
+def spatial_order(X: Table, run: int) -> Ints:
+    """Order the rows as a k-d tree does: each `run` rows form a cell, as do twice as many, etc."""
+    count = len(X)
+    order = np.arange(count)
+    size = run << ((count - 1) // run).bit_length()
+    while size > run:
+        checkpoint()
+        starts = np.arange(0, count, size)[:, None]
+        picks = min(_SAMPLE, size // 2)
+        places = starts + np.minimum(size, count - starts) * np.arange(picks) // picks
+        widest = X[order[places.T]].var(axis=0, dtype=np.float64).argmax(axis=1)
+        keys = np.full((len(starts), size), np.inf, dtype=X.dtype)
+        keys.ravel()[:count] = X.ravel()[order * X.shape[1] + widest.repeat(size)[:count]]
+        size //= 2
+        moves = (np.argpartition(keys, size, axis=1) + starts).ravel()
+        order = order[moves[moves < count]]
+    return order

@@ -1,0 +1,108 @@
+"""What every row selector shares. A subclass only chooses rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
+
+from hybridsel._params import Budget, count_of
+from hybridsel._typing import Ints
+from hybridsel._validation import _LARGEST, training_data
+from hybridsel.errors import InputError
+from hybridsel.kernels.distance import Table, centroids
+
+
+class Selector(BaseEstimator):
+    """A sampler in the manner of imbalanced-learn. A subclass implements `_select`.
+
+    `fit` sets `sample_indices_`, the kept rows in rising order, and `notes_`, a list of sentences.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Choose the rows to keep."""
+        data, labels, classes = training_data(self, X, y, _exact_dtype(X))
+        self.notes_: list[str] = []
+        kept = np.zeros(len(data), dtype=np.bool_)
+        kept[self._select(data, labels)] = True
+        lost = np.bincount(labels[kept], minlength=len(classes)) == 0
+        if lost.any():
+            names = ", ".join(map(str, classes[lost]))
+            kept[self._rescue(data, labels, np.flatnonzero(lost[labels]), names)] = True
+        self.sample_indices_ = np.flatnonzero(kept)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Choose rows and return them, in the containers and types that were given."""
+        return self.fit(X, y)._kept(X, y)
+
+    def _kept(self, X: Any, y: Any) -> tuple[Any, Any]:
+        return _safe_indexing(X, self.sample_indices_), _safe_indexing(y, self.sample_indices_)
+
+    def _select(self, X: Table, labels: Ints) -> Ints:
+        """The rows to keep, in any order. Labels are numbers from 0, and each of them occurs."""
+        raise NotImplementedError
+
+    def _rescue(self, X: Table, labels: Ints, rows: Ints, classes: str) -> Ints:
+        """Which of `rows`, whose classes would vanish, stay after all."""
+        self.notes_.append(
+            f"{type(self).__name__} would have removed every row of class {classes}; "
+            "the most central row of each was kept."
+        )
+        return centroids(X, rows, labels[rows])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class BudgetedSelector(Selector):
+    """A selector that keeps exactly `rows` rows. A subclass implements `_choose`."""
+
+    rows: Budget
+
+    def _select(self, X: Table, labels: Ints) -> Ints:
+        count = count_of(self.rows, len(X))
+        if count > len(X):
+            raise InputError(f"rows is {count}, but there are only {len(X)} rows to choose from.")
+        return self._choose(X, labels, count)
+
+    def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
+        """`count` distinct rows, with one of every class if `count` allows it."""
+        raise NotImplementedError
+
+    def _rescue(self, X: Table, labels: Ints, rows: Ints, classes: str) -> Ints:
+        self.notes_.append(f"rows={self.rows} is too few to keep a row of class {classes}.")
+        return rows[:0]
+
+
+def class_quotas(sizes: Ints, count: int) -> Ints:
+    """Share `count` rows among classes of these sizes, in proportion, by largest remainder.
+
+    Every class that has rows gets one. If `count` is too small for that, the largest classes do.
+    """
+    quotas = np.zeros_like(sizes)
+    largest = np.argsort(-sizes, kind="stable")[: min(count, np.count_nonzero(sizes))]
+    quotas[largest] = 1
+    # A class whose share is under one row has its row now; the others share what is left.
+    for stop in range(len(largest), 0, -1):
+        sharing, left = largest[:stop], count - len(largest) + stop
+        whole, remainder = np.divmod(sizes[sharing] * left, sizes[sharing].sum())
+        if whole[-1] >= 1:
+            whole[np.argsort(-remainder, kind="stable")[: left - whole.sum()]] += 1
+            quotas[sharing] = whole
+            break
+    return quotas
+
+
+def class_rows(labels: Ints) -> list[NDArray[np.intp]]:
+    """The rows of each class, in rising order."""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
+def _exact_dtype(X: ArrayLike) -> Any:
+    """float32 for an array that is so already, which saves a copy; float64 for all else."""
+    single = isinstance(X, np.ndarray) and X.dtype == np.float32 and X.size > 0
+    return np.float32 if single and max(np.max(X), -np.min(X)) <= _LARGEST else np.float64
