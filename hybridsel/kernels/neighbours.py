@@ -168,7 +168,7 @@ def _scan_grove(
 ) -> None:
     a, b, c, d = four
     xa, xb, xc, xd = space.sketch[a], space.sketch[b], space.sketch[c], space.sketch[d]
-    limits, norms = found.limits, space.norms
+    limits = found.limits
     gap_a = gap_b = gap_c = gap_d = splat(0.0)
     for feature in range(len(xa)):
         low, high = (

@@ -1,0 +1,82 @@
+"""The condensed nearest neighbour rule (Hart 1968)."""
+
+from functools import partial
+
+import numpy as np
+
+from hybridsel._jit import kernel
+from hybridsel._params import Seed, generator
+from hybridsel._threads import blocks
+from hybridsel._typing import Ints
+from hybridsel.kernels.distance import Table
+from hybridsel.kernels.neighbours import (
+    Index,
+    Neighbours,
+    empty_index,
+    enter,
+    in_spatial_order,
+    no_neighbours,
+    scan,
+    search,
+)
+from hybridsel.kernels.space import Space, prepare
+from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
+
+_BLOCK = 2048  # rows that meet the earlier members together, before they are visited one by one
+
+
+class CNN(NeighbourRule):
+    """Visit the rows in random order, and keep each whose nearest kept row has another class.
+
+    The first row of each class in that order is kept from the start, and passes repeat until one
+    keeps none. The lower row wins a distance tie. Takes O(rows x kept rows x features) time.
+
+    Parameters
+    ----------
+    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    random_state : the seed of the order.
+    """
+
+    def __init__(self, *, partition_size: PartitionSize = None, random_state: Seed = None) -> None:
+        self.partition_size = partition_size
+        self.random_state = random_state
+
+    def _rule(self) -> Rule:
+        return partial(self._apply, seed=generator(self.random_state).integers(2**63))
+
+    def _apply(self, X: Table, labels: Ints, seed: int) -> Ints:
+        return condense(prepare(X), labels, seed)
+
+
+def condense(space: Space, labels: Ints, seed: int) -> Ints:
+    """The rows that CNN keeps."""
+    order = np.random.default_rng(seed).permutation(len(labels))
+    members = order[np.unique(labels[order], return_index=True)[1]]
+    kept = np.zeros(len(labels), dtype=np.bool_)
+    kept[members] = True
+    found = no_neighbours(len(labels), 1)
+    batches = [order[start:stop] for start, stop in blocks(len(order), _BLOCK)]
+    met = np.zeros(len(batches), dtype=np.intp)  # how many members each batch has met
+    while met[0] < len(members):
+        for number, batch in enumerate(batches):
+            rows = batch[~kept[batch]]
+            search(space, members[met[number] :], in_spatial_order(space, rows), found)
+            met[number] = len(members)
+            index = empty_index(space, len(rows))
+            added = index.members[: _visit(space, index, rows, labels, found)]
+            kept[added] = True
+            members = np.concatenate((members, added))
+    return np.flatnonzero(kept)
+
+
+@kernel
+def _visit(space: Space, index: Index, rows: Ints, labels: Ints, found: Neighbours) -> int:
+    """Enter each row whose nearest member, old or just entered, is wrong. Return their number."""
+    size = np.intp(0)
+    for position in range(len(rows)):
+        row, alone = rows[position], rows[position : position + 1]
+        scan(space, index, size, alone, found)
+        if labels[found.rows[row, 0]] != labels[row]:
+            enter(space, index, alone, size, found)
+            size += 1
+    return int(size)

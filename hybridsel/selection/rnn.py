@@ -1,0 +1,57 @@
+"""The reduced nearest neighbour rule (Gates 1972)."""
+
+from functools import partial
+
+import numpy as np
+
+from hybridsel._jit import inline, kernel
+from hybridsel._typing import Ints
+from hybridsel.kernels.distance import Table
+from hybridsel.kernels.neighbours import NOBODY, Index
+from hybridsel.kernels.space import Space, prepare
+from hybridsel.selection.cnn import CNN, condense
+from hybridsel.selection.thinning import Web, remove, thin, weave
+
+
+class RNN(CNN):
+    """Run CNN, then drop each kept row without which every other row still gets its class.
+
+    Rows are tried in rising order, and passes repeat until one drops none. A kept row counts as
+    right. The lower row wins a distance tie. Takes O(rows x CNN's rows x features) time.
+
+    Parameters
+    ----------
+    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    random_state : the seed of CNN's order.
+    """
+
+    def _apply(self, X: Table, labels: Ints, seed: int) -> Ints:
+        space = prepare(X)
+        members = condense(space, labels, seed)
+        web = weave(space, members, width=2, spare=0)
+        while True:
+            thin(space, web, members, partial(_try_each, space, web, labels))
+            if web.kept[members].all():
+                return members
+            members = np.flatnonzero(web.kept)
+
+
+@kernel
+def _try_each(space: Space, web: Web, labels: Ints, index: Index, members: Ints) -> None:
+    for member in members:
+        if _can_go(web, labels, member):
+            remove(space, index, web, member)
+
+
+@inline
+def _can_go(web: Web, labels: Ints, member: int) -> bool:
+    nearest, link = web.found.rows, web.first_link[member]
+    if nearest[member, 0] == NOBODY or labels[nearest[member, 0]] != labels[member]:
+        return False
+    while link != NOBODY:
+        row = link // web.width
+        relies = nearest[row, 0] == member and not web.kept[row]
+        if relies and labels[nearest[row, 1]] != labels[row]:
+            return False
+        link = web.next_link[link]
+    return True

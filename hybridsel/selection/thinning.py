@@ -1,0 +1,107 @@
+"""Removing members one at a time, while every row keeps track of its nearest ones.
+
+The associates of a member are the rows that have it among their `width` nearest.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._jit import inline, kernel
+from hybridsel._threads import blocks, checkpoint
+from hybridsel._typing import Ints, Mask
+from hybridsel.kernels.neighbours import (
+    FAR,
+    NOBODY,
+    Index,
+    Neighbours,
+    build_index,
+    no_neighbours,
+    scan,
+    search,
+)
+from hybridsel.kernels.space import Space
+
+_TRIALS = 1024  # between two returns to Python, where the index is made tight again
+
+
+class Web(NamedTuple):
+    """Members and their associates. Link number `row * width + i` stands for `row`."""
+
+    found: Neighbours  # beyond `width` a list holds spare rows, which may have been removed
+    width: int
+    kept: Mask
+    slots: Ints  # each member's place in the index
+    first_link: Ints
+    next_link: Ints
+    scratch: Ints
+
+
+def weave(space: Space, members: Ints, width: int, spare: int) -> Web:
+    count = len(space.order)
+    found = no_neighbours(count, width + spare)
+    search(space, members, space.order, found)
+    kept = np.zeros(count, dtype=np.bool_)
+    kept[members] = True
+    slots, first_link, scratch = np.full((3, count), NOBODY)
+    web = Web(found, width, kept, slots, first_link, np.full(count * width, NOBODY), scratch)
+    _link_all(web, space.order)
+    return web
+
+
+def thin(space: Space, web: Web, candidates: Ints, trials: Callable[[Index, Ints], None]) -> None:
+    """Pass the candidates, a block at a time, to a kernel that may `remove` each of them."""
+    for start, stop in blocks(len(candidates), _TRIALS):
+        checkpoint()
+        index = build_index(space, np.flatnonzero(web.kept), web.found)
+        web.slots[index.members] = np.arange(len(index.members))
+        trials(index, candidates[start:stop])
+
+
+@kernel
+def _link_all(web: Web, rows: Ints) -> None:
+    for row in rows:
+        for place in range(web.width):
+            _link(web, row * web.width + place, web.found.rows[row, place])
+
+
+@inline
+def _link(web: Web, link: int, member: int) -> None:
+    if member != NOBODY:
+        web.next_link[link], web.first_link[member] = web.first_link[member], link
+
+
+@inline
+def remove(space: Space, index: Index, web: Web, member: int) -> None:
+    """Remove the member. Each of its associates becomes one of its next nearest member."""
+    web.kept[member] = False
+    index.norms[web.slots[member]] = np.inf
+    link, exhausted = web.first_link[member], 0
+    while link != NOBODY:
+        if not _close_ranks(web, link // web.width):
+            web.scratch[exhausted] = link // web.width
+            exhausted += 1
+        link = web.next_link[link]
+    scan(space, index, len(index.members), web.scratch[:exhausted], web.found)
+    link = web.first_link[member]
+    while link != NOBODY:
+        following = web.next_link[link]
+        _link(web, link, web.found.rows[link // web.width, web.width - 1])
+        link = following
+
+
+@inline
+def _close_ranks(web: Web, row: int) -> bool:
+    """Drop removed rows from the row's list. If too few stay, empty it and return False."""
+    rows, length = web.found.rows[row], 0
+    for place in range(len(rows)):
+        neighbour, rows[place] = rows[place], NOBODY
+        if neighbour != NOBODY and web.kept[neighbour]:
+            rows[length] = neighbour
+            length += 1
+    if length < web.width:
+        web.found.limits[row] = FAR
+        for place in range(len(rows)):
+            rows[place], web.found.distances[row, place] = NOBODY, np.inf
+    return length >= web.width
