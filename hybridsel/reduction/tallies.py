@@ -1,0 +1,94 @@
+"""Each column as a list of (value, class, count) in rising order: what cuts and SOAP look at.
+
+NumPy sorts bare values many times faster than it finds their order. So the rows are grouped by
+class, each class is sorted alone, and a kernel merges the classes.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridsel._jit import kernel
+from hybridsel._threads import blocks, parallel_map
+from hybridsel._typing import Doubles, Ints
+
+Result = TypeVar("Result")
+Naturals = NDArray[np.uint32]  # as indices, they spare kernels the test for a negative one
+
+_BLOCK_CELLS = 1 << 16
+
+
+class Tallies(NamedTuple):
+    """A row for each column, of which the first `lengths` entries are used."""
+
+    values: Doubles
+    labels: Naturals
+    counts: Naturals
+    lengths: Ints
+
+
+class ColumnsByClass:
+    """A table's columns, with the rows of each class together."""
+
+    def __init__(self, X: Doubles, labels: Ints) -> None:
+        order = labels.astype(np.min_scalar_type(labels.max())).argsort(kind="stable")
+        self.class_sizes = np.bincount(labels)
+        self.columns = np.empty(X.shape[::-1])
+
+        def transpose(block: tuple[int, int]) -> None:
+            self.columns[:, slice(*block)] = X.take(order[slice(*block)], axis=0).T
+
+        parallel_map(transpose, blocks(len(X), max(16, _BLOCK_CELLS // X.shape[1])))
+
+    def map_tallies(self, function: Callable[[slice, Tallies], Result]) -> list[Result]:
+        """Call the function on blocks of columns, in parallel."""
+        n_columns, n_rows = self.columns.shape
+        spans = [slice(*block) for block in blocks(n_columns, max(1, _BLOCK_CELLS // n_rows))]
+        return parallel_map(lambda span: function(span, self._tally(span)), spans)
+
+    def _tally(self, span: slice) -> Tallies:
+        columns = self.columns[span].copy()
+        stops = self.class_sizes.cumsum()
+        for start, stop in zip(stops - self.class_sizes, stops, strict=True):
+            columns[:, start:stop].sort()
+        labels, counts = np.empty((2, *columns.shape), dtype=np.uint32)
+        tallies = Tallies(np.empty_like(columns), labels, counts, np.empty(len(columns), np.intp))
+        nodes = 2 * len(stops)
+        _merge(columns, stops, np.empty((2, nodes), dtype=np.uint32), np.empty(nodes), tallies)
+        return tallies
+
+
+@kernel
+def _merge(columns: Doubles, stops: Ints, state: Naturals, least: Doubles, out: Tallies) -> None:
+    """Merge the sorted classes by a tournament: each node holds its least value and whose it is."""
+    n_classes, owner, place = len(stops), state[0], state[1]
+    for column in range(len(columns)):
+        values = columns[column]
+        for label in range(n_classes):
+            place[label] = stops[label - 1] if label else 0
+            least[n_classes + label], owner[n_classes + label] = values[place[label]], label
+        for parent in range(n_classes - 1, 0, -1):
+            child = 2 * parent + (least[2 * parent + 1] < least[2 * parent])
+            least[parent], owner[parent] = least[child], owner[child]
+        length, value, winner = 0, least[1], owner[1]
+        while value < math.inf:
+            start = stop = np.intp(place[winner])
+            stop += 1
+            while stop < stops[winner] and values[stop] == value:
+                stop += 1
+            out.values[column, length], out.labels[column, length] = value, winner
+            out.counts[column, length], place[winner] = stop - start, stop
+            length += 1
+            value = values[stop] if stop < stops[winner] else math.inf
+            node = np.uintp(n_classes + winner)
+            while node > 1:
+                least[node], owner[node] = value, winner
+                rival = node ^ np.uintp(1)
+                rival_value, rival_owner = least[rival], owner[rival]
+                winner = rival_owner if rival_value < value else winner
+                value = min(value, rival_value)
+                node >>= np.uintp(1)
+        out.lengths[column] = length
