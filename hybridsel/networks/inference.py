@@ -6,32 +6,36 @@ from hybridsel._jit import kernel
 from hybridsel._threads import blocks, parallel_map
 from hybridsel._typing import Doubles, Floats
 from hybridsel.networks.activations import softmax
+from hybridsel.networks.gaussians import Gaussians
 from hybridsel.networks.layers import BLOCK, Net, Scratch, new_scratch
 from hybridsel.networks.passes import copy_row, forward
 
 _TASK_WORK = 1 << 26  # multiplications: about a millisecond, which repays starting a thread
 
 
-def probabilities(net: Net, X: Floats) -> Doubles:
-    """The softmax of the output layer, a row for each row of X."""
+def outputs(net: Net, gaussians: Gaussians | None, X: Floats, raw: bool = False) -> Doubles:
+    """Each row's class probabilities or, if `raw`, the output layer's sums without biases."""
     out = np.empty((len(X), net.layers["units"][-1]))
 
     def fill(span: tuple[int, int]) -> None:
-        _predict(net, new_scratch(net), X[span[0] : span[1]], out[span[0] : span[1]])
+        _predict(net, gaussians, new_scratch(net), X[slice(*span)], raw, out[slice(*span)])
 
     parallel_map(fill, blocks(len(X), BLOCK * max(8, _TASK_WORK // BLOCK // len(net.parameters))))
     return out
 
 
 @kernel
-def _predict(net: Net, scratch: Scratch, X: Floats, out: Doubles) -> None:
+def _predict(
+    net: Net, gaussians: Gaussians | None, scratch: Scratch, X: Floats, raw: bool, out: Doubles
+) -> None:
     values, output = scratch.values, net.layers[-1]
     for start in range(0, len(X), BLOCK):
         rows = min(BLOCK, len(X) - start)
         for row in range(rows):
             copy_row(values, row * net.layers[0].input_step, X, start + row)
-        forward(net, scratch, rows)
-        softmax(values, net.parameters, output, rows)
+        forward(net, gaussians, scratch, rows)
+        if not raw:
+            softmax(values, net.parameters, output, rows)
         for row in range(rows):
             for label in range(output.units):
                 out[start + row, label] = values[np.uintp(output.start + label * BLOCK + row)]

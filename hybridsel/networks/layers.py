@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hybridsel._typing import Floats
 from hybridsel.kernels.matrices import TILE_COLUMNS, TILE_ROWS
@@ -88,8 +88,8 @@ def views(parameters: Floats, layers: NDArray[Any]) -> tuple[list[Floats], list[
     return matrices, vectors
 
 
-def assign(net: Net, weights: Sequence[NDArray[Any]], biases: Sequence[NDArray[Any]]) -> None:
-    """Copy in arrays of the shapes that `views` gives."""
-    matrices, vectors = views(net.parameters, net.layers)
-    for view, array in zip([*matrices, *vectors], [*weights, *biases], strict=True):
+def assign(parameters: Floats, layers: NDArray[Any], arrays: Sequence[ArrayLike]) -> None:
+    """Copy in all weights and then all biases, in the shapes that `views` gives."""
+    matrices, vectors = views(parameters, layers)
+    for view, array in zip([*matrices, *vectors], arrays, strict=True):
         view[...] = array

@@ -1,36 +1,58 @@
 """The multi-layer perceptron."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from hybridsel._params import Count, NonNegative, Positive, Seed, generator
-from hybridsel._typing import Doubles
+from hybridsel._typing import Doubles, Floats
 from hybridsel._validation import new_data, training_data
+from hybridsel.errors import InputError
 from hybridsel.networks.activations import LOGISTIC, RELU
 from hybridsel.networks.base import Network
-from hybridsel.networks.inference import probabilities
+from hybridsel.networks.early_stopping import EarlyStop, set_aside
+from hybridsel.networks.inference import outputs
 from hybridsel.networks.layers import Net, assign, new_net, views
-from hybridsel.networks.training import Plan, train
-
-Sizes = Count | Annotated[list[Count], Field(min_length=1)]
+from hybridsel.networks.plan import Plan, default_decay, default_units, new_plan
+from hybridsel.networks.training import Examples, Trainer
 
 
 class MLPClassifier(Network):
-    """A perceptron with a softmax output, trained on cross-entropy by AdamW."""
+    """A multi-layer perceptron with a softmax output, trained on cross-entropy by AdamW.
+
+    It expects scaled features. An epoch takes O(rows * weights) time. Of equally probable classes
+    the first wins. `coefs_` and `intercepts_` are laid out as scikit-learn's, except that two
+    classes have two outputs. `loss_curve_` holds each epoch's mean training loss.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : The units of each hidden layer. Default: 64, or 128 above 10 classes.
+    activation : Of the hidden units. "sigmoid" is another name for "logistic".
+    max_iter : The exact number of epochs. Default: 40, kept between 200 and 6,000 steps.
+    batch_size : The most rows in a step. Default: 64, rising to 512 on tall data.
+    learning_rate : It falls linearly to 0. Default: 0.02, or 0.1 if logistic; less if wide.
+    weight_decay : AdamW's, on the weights alone. Default: stronger with fewer rows.
+    early_stopping : Set rows aside, stop when their loss stalls, and keep the best epoch's weights.
+    validation_fraction : The share of rows set aside. Copies of a row, or `groups`, stay together.
+    n_iter_no_change : The epochs that early stopping waits for a lower loss.
+    warm_start : Start from the fitted weights, with a new optimiser and schedule.
+    random_state : Seeds the first weights, the batches and the rows set aside.
+    """
 
     def __init__(
         self,
         *,
-        hidden_layer_sizes: Sizes | None = None,
+        hidden_layer_sizes: Count | Annotated[list[Count], Field(min_length=1)] | None = None,
         activation: Literal["relu", "logistic", "sigmoid"] = "relu",
         max_iter: Count | None = None,
         batch_size: Count | None = None,
         learning_rate: Positive | None = None,
         weight_decay: NonNegative | None = None,
         early_stopping: bool = False,
+        validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1,
+        n_iter_no_change: Count = 10,
         warm_start: bool = False,
         random_state: Seed = None,
     ) -> None:
@@ -41,36 +63,68 @@ class MLPClassifier(Network):
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
         self.warm_start = warm_start
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        data, labels, self.classes_ = training_data(self, X, y)
+        """Train the network. Only early stopping reads `groups`."""
+        data, labels, classes = training_data(self, X, y)
         rng = generator(self.random_state)
-        hidden = self.hidden_layer_sizes or (128 if len(self.classes_) > 10 else 32)
-        net = self._new_net([data.shape[1], *np.atleast_1d(hidden).tolist(), len(self.classes_)])
-        weights, biases = views(net.parameters, net.layers)
-        if self.warm_start and hasattr(self, "coefs_"):
-            assign(net, self.coefs_, self.intercepts_)
-        else:
-            for matrix in weights:
-                matrix[:] = rng.uniform(-1, 1, matrix.shape) * (6 / sum(matrix.shape)) ** 0.5
-        batch = self.batch_size or 64
-        batches = -(-len(data) // batch)
-        epochs = self.max_iter or -(-min(max(40 * batches, 200), 6000) // batches)
-        decay = min(1, 60 / len(data)) if self.weight_decay is None else self.weight_decay
-        plan = Plan(epochs, batch, self.learning_rate or 0.02, decay)
-        self.loss_curve_ = train(net, data, labels, np.arange(len(data)), plan, rng)
-        self.coefs_ = [matrix.copy() for matrix in weights]
-        self.intercepts_ = [vector.copy() for vector in biases]
-        self.n_iter_ = len(self.loss_curve_)
+        hidden = self.hidden_layer_sizes
+        hidden = default_units(len(classes)) if hidden is None else hidden
+        sizes = [data.shape[1], *np.atleast_1d(hidden).tolist(), len(classes)]
+        net = self._first_net(sizes, classes, rng)
+        rows, stop = np.arange(len(data)), None
+        self.notes_: list[str] = []
+        if self.early_stopping:
+            aside = set_aside(data, labels, groups, self.validation_fraction, rng)
+            if aside.any():
+                rows = rows[~aside]
+                stop = EarlyStop(net, data[aside], labels[aside], self.n_iter_no_change)
+            else:
+                self.notes_.append("The MLP had too few rows to set any aside for early stopping.")
+        plan = self._plan(len(rows), sizes)
+        self.loss_curve_ = Trainer(net, None, Examples(data, labels, rows), plan, rng).run(stop)
+        if self.early_stopping:
+            self.validation_loss_curve_ = np.array(stop.losses if stop else [])
+        weights, biases = views(stop.best if stop else net.parameters, net.layers)
+        self.coefs_: list[Floats] = [matrix.copy() for matrix in weights]
+        self.intercepts_: list[Floats] = [vector.copy() for vector in biases]
+        self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
         data = new_data(self, X)
-        net = self._new_net([data.shape[1], *map(len, self.intercepts_)])
-        assign(net, self.coefs_, self.intercepts_)
-        return probabilities(net, data)
+        return outputs(self._fitted_net(), None, data)
 
-    def _new_net(self, sizes: list[int]) -> Net:
+    def _plan(self, rows: int, sizes: list[int]) -> Plan:
+        # Adam moves each weight by about the rate, so a unit with many inputs needs a lower one.
+        rate = 0.02 * min(1, 128 / max(sizes[:-1])) ** 0.5
+        decay = default_decay(rows, sizes[0], sizes[-1])
+        if self.activation != "relu":  # its slope is small, so it needs larger weights
+            rate, decay = 5 * rate, decay / 8
+        return new_plan(self, rows, rate, decay)
+
+    def _first_net(self, sizes: list[int], classes: NDArray[Any], rng: np.random.Generator) -> Net:
+        if self.warm_start and hasattr(self, "coefs_"):
+            if sizes != self._fitted_sizes() or not np.array_equal(classes, self.classes_):
+                raise InputError("warm_start needs the last fit's features, layers and classes.")
+            return self._fitted_net()
+        net = self._empty_net(sizes)
+        for matrix in views(net.parameters, net.layers)[0]:
+            limit = (6 / sum(matrix.shape)) ** 0.5  # Glorot and Bengio (2010)
+            matrix[:] = rng.uniform(-limit, limit, matrix.shape)
+        return net
+
+    def _fitted_sizes(self) -> list[int]:
+        return [len(self.coefs_[0]), *map(len, self.intercepts_)]
+
+    def _fitted_net(self) -> Net:
+        net = self._empty_net(self._fitted_sizes())
+        assign(net.parameters, net.layers, [*self.coefs_, *self.intercepts_])
+        return net
+
+    def _empty_net(self, sizes: list[int]) -> Net:
         return new_net(sizes, RELU if self.activation == "relu" else LOGISTIC)

@@ -1,4 +1,7 @@
-"""The forward and backward passes of one block of rows."""
+"""The forward and backward passes of one block of rows.
+
+Where `gaussians` is None, Numba drops their branches before it compiles.
+"""
 
 import numpy as np
 
@@ -6,7 +9,8 @@ from hybridsel._jit import inline
 from hybridsel._typing import Floats
 from hybridsel.kernels.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
 from hybridsel.kernels.simd import LANES, load, store
-from hybridsel.networks.activations import activate, differentiate
+from hybridsel.networks.activations import RULES, activate, differentiate
+from hybridsel.networks.gaussians import Gaussians, add_squares, centre_deltas, fire
 from hybridsel.networks.layers import BLOCK, Net, Scratch
 
 _BLOCK = np.intp(BLOCK)  # Numba would compile a callee anew for a Python constant
@@ -25,9 +29,11 @@ def copy_row(values: Floats, start: int, X: Floats, row: int) -> None:
 
 
 @inline
-def forward(net: Net, scratch: Scratch, rows: int) -> None:
+def forward(net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int) -> None:
     """Take the rows at the start of `values` to the output layer's sums, without its biases."""
     parameters, values = net.parameters, scratch.values
+    if gaussians is not None:
+        add_squares(values, net.layers[0], rows, gaussians)
     for index in range(len(net.layers)):
         layer = net.layers[index]
         below = (values, layer.input_start, layer.input_step)
@@ -37,7 +43,10 @@ def forward(net: Net, scratch: Scratch, rows: int) -> None:
                 (parameters, layer.weights, layer.step),
             )
             multiply(out, below, weights, (rows, layer.inputs, layer.units), PLAIN)
-            activate(values, parameters, layer, rows, net.activation)
+            if gaussians is None:
+                activate(values, parameters, layer, rows, net.activation)
+            else:
+                fire(values, net, rows)
         else:
             out, turned = (values, layer.start, _BLOCK), (scratch.turned, np.intp(0), _BLOCK)
             transpose(turned, below, rows, layer.inputs)
@@ -46,7 +55,9 @@ def forward(net: Net, scratch: Scratch, rows: int) -> None:
 
 
 @inline
-def backward(net: Net, scratch: Scratch, rows: int, gradient: Floats) -> None:
+def backward(
+    net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int, gradient: Floats
+) -> None:
     """From the deltas that have replaced the output layer's values, add to the gradient."""
     parameters, values, deltas = net.parameters, scratch.values, scratch.deltas
     for index in range(len(net.layers) - 1, -1, -1):
@@ -62,6 +73,8 @@ def backward(net: Net, scratch: Scratch, rows: int, gradient: Floats) -> None:
             weights = (parameters, layer.weights, layer.input_step)
             multiply(blame, delta, weights, (rows, layer.units, layer.inputs), TRANSPOSED)
             continue
+        if gaussians is not None and net.activation == RULES:
+            centre_deltas(deltas, values, layer, rows)
         differentiate(deltas, values, gradient, layer, rows, net.activation)
         delta, slopes = (deltas, layer.start, layer.step), (gradient, layer.weights, layer.step)
         multiply(slopes, below, delta, (layer.inputs, rows, layer.units), ADD | TRANSPOSED)

@@ -1,72 +1,142 @@
 """Mini-batch descent on cross-entropy: the one training loop of the gradient-trained networks."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from hybridsel._jit import kernel
-from hybridsel._threads import blocks, checkpoint
+from hybridsel._threads import blocks, checkpoint, parallel_map
 from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.errors import InputError
 from hybridsel.kernels.optimiser import AdamW, adamw_step, new_adamw
+from hybridsel.kernels.simd import aligned_zeros
 from hybridsel.kernels.splitmix import State, below, new_state
 from hybridsel.networks.activations import cross_entropy, softmax
+from hybridsel.networks.gaussians import Gaussians, chain_gradient, derive_weights
 from hybridsel.networks.layers import BLOCK, Net, Scratch, new_scratch
 from hybridsel.networks.passes import backward, copy_row, forward
+from hybridsel.networks.plan import Plan
 
-_CALL_WORK = 1 << 29  # rows x parameters in one kernel call: well under 0.1 s
-
-
-class Plan(NamedTuple):
-    """How long and how hard to train."""
-
-    epochs: int
-    batch_size: int
-    rate: float
-    decay: float
+# Work is counted in rows x parameters.
+_CALL_WORK = 1 << 29  # well under 0.1 s
+_SHARD_WORK = 1 << 23  # about 0.3 ms: any less does not repay starting a thread at each step
+_SHARD_ROWS = 4 * BLOCK  # with fewer, adding up the shards' gradients would cost too much
+_MOST_SHARDS = 16
 
 
 class Examples(NamedTuple):
-    """The rows to train on. Each epoch shuffles `order` and cuts it into even batches."""
+    """The rows of X that `order` lists are those to train on."""
 
     X: Floats
     labels: Ints
     order: Ints
-    batches: int
+
+
+class Shard(NamedTuple):
+    """Some examples, which give a share of every batch, with the room to work on them."""
+
+    examples: Examples
+    batches: int  # each epoch shuffles the examples and cuts them into so many, of even size
+    weight: float  # of one row in the gradient
     state: State
+    scratch: Scratch
+    gradient: Floats
+    losses: Doubles  # a sum for each epoch
 
 
-def train(
-    net: Net, X: Floats, labels: Ints, rows: Ints, plan: Plan, rng: np.random.Generator
-) -> Doubles:
-    """Train `net` in place on the given rows. Return each epoch's mean loss."""
-    batches = -(-len(rows) // plan.batch_size)
-    examples = Examples(X, labels, rows, batches, new_state(rng))
-    steps, weights = plan.epochs * batches, net.layers["biases"][0]
-    adam = new_adamw(net.parameters, plan.rate, steps, plan.decay, weights)
-    scratch, losses = new_scratch(net), np.zeros(plan.epochs)
-    span = max(1, _CALL_WORK // (max(plan.batch_size, BLOCK) * len(net.parameters)))
-    for start, stop in blocks(steps, span):
-        checkpoint()
-        _descend(net, scratch, examples, adam, start, stop, losses)
-    if not np.abs(net.parameters).max() < 1e9:
-        raise InputError(f"Training diverged. Lower learning_rate, which is {plan.rate:g}.")
-    return losses / len(rows)
+class Trainer:
+    """Trains a net in place. Only a batch of much work is divided among shards, and so threads."""
+
+    def __init__(
+        self,
+        net: Net,
+        gaussians: Gaussians | None,
+        examples: Examples,
+        plan: Plan,
+        rng: np.random.Generator,
+    ) -> None:
+        self.net, self.gaussians, self.plan = net, gaussians, plan
+        X, labels, order = examples
+        self.rows = len(order)
+        self.batches = -(-self.rows // plan.batch_size)
+        batch = self.rows // self.batches
+        self.step_work = max(batch, BLOCK) * len(net.parameters)
+        trained = net.parameters if gaussians is None else gaussians.trained
+        steps, weights = plan.epochs * self.batches, net.layers["biases"][0]
+        self.adam = new_adamw(trained, plan.rate, steps, plan.decay, weights)
+        count = max(1, min(self.step_work // _SHARD_WORK, batch // _SHARD_ROWS, _MOST_SHARDS))
+        count = 1 << count.bit_length() - 1  # a power of two loads the usual core counts evenly
+        self.shards = [
+            Shard(
+                Examples(X, labels, order[index::count].copy()),
+                self.batches,
+                self.batches / self.rows,
+                new_state(rng),
+                new_scratch(net),
+                aligned_zeros(len(trained)) if index else self.adam.gradient,
+                np.zeros(plan.epochs),
+            )
+            for index in range(count)
+        ]
+
+    def run(self, should_stop: Callable[[], bool] | None = None) -> Doubles:
+        """Train, asking `should_stop` after each epoch. Return each epoch's mean loss."""
+        epochs = self.plan.epochs
+        for first, last in blocks(epochs, 1 if should_stop else epochs):
+            self._advance(first * self.batches, last * self.batches)
+            check_converged(self.adam.parameters, self.plan.rate)
+            if should_stop and should_stop():
+                break
+        return sum((shard.losses[:last] for shard in self.shards), np.zeros(last)) / self.rows
+
+    def _advance(self, start: int, stop: int) -> None:
+        span = max(1, _CALL_WORK // self.step_work) if len(self.shards) == 1 else 1
+        for step in range(start, stop, span):
+            checkpoint()
+            if len(self.shards) == 1:
+                steps = (step, min(step + span, stop))
+                _descend(self.net, self.gaussians, self.shards[0], self.adam, steps, True)
+            else:
+                self._share_step(step)
+
+    def _share_step(self, step: int) -> None:
+        net, gaussians, adam = self.net, self.gaussians, self.adam
+        steps = (step, step + 1)
+        parallel_map(lambda shard: _descend(net, gaussians, shard, adam, steps, False), self.shards)
+        for shard in self.shards[1:]:
+            np.add(adam.gradient, shard.gradient, out=adam.gradient)
+            shard.gradient.fill(0)
+        _update(net, gaussians, adam, step)
+
+
+def check_converged(parameters: Floats, rate: float) -> None:
+    if not np.abs(parameters).max() < 1e9:
+        raise InputError(f"Training diverged. Lower learning_rate, which is {rate:g}.")
+
+
+@kernel
+def _update(net: Net, gaussians: Gaussians | None, adam: AdamW, step: int) -> None:
+    if gaussians is not None:
+        chain_gradient(net, gaussians, adam.gradient)
+    adamw_step(adam, step)
+    if gaussians is not None:
+        derive_weights(net, gaussians)
 
 
 @kernel
 def _descend(
     net: Net,
-    scratch: Scratch,
-    examples: Examples,
+    gaussians: Gaussians | None,
+    shard: Shard,
     adam: AdamW,
-    start: int,
-    stop: int,
-    losses: Doubles,
+    steps: tuple[int, int],
+    update: bool,
 ) -> None:
-    X, labels, order, batches, state = examples
-    output = net.layers[-1]
-    for step in range(start, stop):
+    """For each step in the range, draw a batch, add up its gradient and perhaps apply it."""
+    (X, labels, order), batches, weight, state, scratch, gradient, losses = shard
+    values, targets, output = scratch.values, scratch.targets, net.layers[-1]
+    for step in range(steps[0], steps[1]):
         first = step % batches * len(order) // batches
         last = (step % batches + 1) * len(order) // batches
         for at in range(first, last):
@@ -75,13 +145,12 @@ def _descend(
         for block in range(first, last, BLOCK):
             rows = min(BLOCK, last - block)
             for row in range(BLOCK):
-                scratch.targets[row] = labels[order[block + row]] if row < rows else -1
+                targets[row] = labels[order[block + row]] if row < rows else -1
             for row in range(rows):
-                copy_row(scratch.values, row * net.layers[0].input_step, X, order[block + row])
-            forward(net, scratch, rows)
-            softmax(scratch.values, net.parameters, output, rows)
-            losses[step // batches] += cross_entropy(
-                scratch.values, scratch.targets, adam.gradient, output, 1 / (last - first)
-            )
-            backward(net, scratch, rows, adam.gradient)
-        adamw_step(adam, step)
+                copy_row(values, row * net.layers[0].input_step, X, order[block + row])
+            forward(net, gaussians, scratch, rows)
+            softmax(values, net.parameters, output, rows)
+            losses[step // batches] += cross_entropy(values, targets, gradient, output, weight)
+            backward(net, gaussians, scratch, rows, gradient)
+        if update:
+            _update(net, gaussians, adam, step)

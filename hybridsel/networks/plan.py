@@ -1,0 +1,36 @@
+"""Default sizes and budgets, as rules of the data's shape."""
+
+from typing import Any, NamedTuple
+
+
+class Plan(NamedTuple):
+    """How long and how hard to train."""
+
+    epochs: int
+    batch_size: int
+    rate: float
+    decay: float
+
+
+def default_units(classes: int) -> int:
+    """How many hidden units or rules."""
+    return 64 if classes <= 10 else 128
+
+
+def default_decay(rows: int, features: int, classes: int) -> float:
+    """Strong on few rows. Decay bounds each weight, so few inputs or many classes need less."""
+    return min(3, 700 / rows) * min(1, features / 12) * (2 / max(2, classes)) ** 0.5
+
+
+def new_plan(estimator: Any, rows: int, rate: float, decay: float) -> Plan:
+    """The estimator's settings, with a default wherever it has none."""
+    batch_size = estimator.batch_size or 64 * min(8, 1 + rows // 32_000)
+    batches = -(-rows // batch_size)
+    # The budget is in steps, because equal epochs would starve a small subset.
+    steps = min(max(40 * batches, 200), 6000)
+    return Plan(
+        int(estimator.max_iter or max(5, -(-steps // batches))),
+        int(batch_size),
+        estimator.learning_rate or rate,
+        decay if estimator.weight_decay is None else estimator.weight_decay,
+    )
