@@ -1,8 +1,16 @@
 """What a user may say about a source. Light, so that configs are checked without pandas."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from hybridsel.errors import InputError, suggest
+
+
+def is_remote(source: object) -> bool:
+    """Whether a source names a data set on a server."""
+    return isinstance(source, str) and source.lower().startswith(("openml:", "uci:"))
 
 
 def _as_tuple(value: object) -> object:
@@ -28,3 +36,14 @@ class SourceOptions(BaseModel):
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     missing: Names = Field((), description="More words or numbers that stand for a missing cell.")
     sheet: str | None = Field(None, description="The sheet of a workbook.")
+
+    @classmethod
+    def checked(cls, options: Mapping[str, Any]) -> Self:
+        """The options of a call from Python, with one plain message for a wrong one."""
+        for name in options.keys() - cls.model_fields.keys():
+            raise InputError(f"There is no option {name!r}. {suggest(name, cls.model_fields)}")
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"`{first['loc'][0]}`: {first['msg']}.") from None

@@ -1,34 +1,106 @@
-"""From the name of a source to a Dataset."""
+"""From the name of a source to a Dataset, or to the features of new rows."""
 
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
+import pyarrow as pa
 
+from hybridsel._typing import Doubles
+from hybridsel.data import catalog
+from hybridsel.data.assemble import assemble
+from hybridsel.data.cells import read_columns
 from hybridsel.data.dataset import Column, Dataset
-from hybridsel.data.options import SourceOptions
+from hybridsel.data.describe import listed
+from hybridsel.data.features import Interpreter, stack
+from hybridsel.data.files import read_file
+from hybridsel.data.options import SourceOptions, is_remote
+from hybridsel.data.table import Table
+from hybridsel.data.target import join_indicators
+from hybridsel.errors import InputError, suggest
+
+
+class Source(NamedTuple):
+    name: str
+    table: Table
+    options: SourceOptions
+    origin: dict[str, str]
 
 
 def load_dataset(source: str | Path, **options: Any) -> Dataset:
-    """Read a bundled set or a CSV file. The options are those of `SourceOptions`."""
-    chosen = SourceOptions(**options)
-    bundled = Path(__file__).parent / "bundled" / f"{source}.csv.gz"
-    path = bundled if bundled.is_file() else Path(source)
-    frame = pd.read_csv(path, keep_default_na=False, na_values=["", "?"])
-    target = chosen.target or frame.columns[-1]
-    y, classes = pd.factorize(frame.pop(target).astype(str), sort=True)
-    groups = pd.factorize(frame.pop(chosen.groups), sort=True)[0] if chosen.groups else None
-    frame = frame.drop(columns=list(chosen.drop))
-    X, columns = np.empty(frame.shape), []
-    for index, (name, cells) in enumerate(frame.items()):
-        if cells.dtype.kind in "if" and name not in chosen.categorical:
-            X[:, index] = cells
-            columns.append(Column(str(name)))
-        else:
-            codes, levels = pd.factorize(cells.astype(str), sort=True)
-            X[:, index] = np.where(codes < 0, np.nan, codes)
-            columns.append(Column(str(name), tuple(levels)))
-    name, rows = path.name.split(".")[0], np.arange(len(X))
+    """Read a bundled set, a file, `openml:ID`, `openml:NAME` or `uci:ID`.
+
+    The options are those of `SourceOptions`: `target`, `drop`, `categorical`, `numeric`, `groups`,
+    `header`, `decimal`, `missing` and `sheet`.
+    """
+    with opened(source, SourceOptions.checked(options)) as found:
+        return assemble(*found)
+
+
+def read_features(source: str | Path, columns: Sequence[Column], **options: Any) -> Doubles:
+    """Every row of a source, with `columns` found by name and read as they were in training.
+
+    A category that training did not have gets the code -1, and a missing cell is NaN.
+    """
+    chosen = SourceOptions.checked(options)
+    headerless = all(re.fullmatch(r"column\d+", column.name) for column in columns)
+    header = None if headerless else True
+    with opened(source, chosen.model_copy(update={"header": header})) as (_, table, chosen, _):
+        if headerless and not any(table.header) and len(table.header) == len(columns):
+            table = replace(table, header=[column.name for column in columns])
+        found = {i: c for c in columns if (i := table.match(c.name)) is not None}
+        if len(found) < len(columns):
+            absent = [repr(column.name) for column in columns if column not in found.values()]
+            raise InputError(
+                f"The model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, but the "
+                f"table has only {listed([repr(name) for name in table.names], 20)}."
+            )
+        labels = {index for index, column in found.items() if column.levels is not None}
+        cells = read_columns(table, found, labels, chosen)
+        reader = Interpreter(chosen, table.place)
+        return stack([reader.as_trained(column, cells.pop(i)) for i, column in found.items()])
+
+
+@contextmanager
+def opened(source: str | Path, options: SourceOptions) -> Iterator[Source]:
+    """A source's table. Whatever goes wrong with it inside the block is reported under its name."""
+    try:
+        found = _open(source, options)
+        if len(found.table.targets) > 1 and options.target is None:
+            found = found._replace(table=join_indicators(found.table))
+        yield found
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    except UnicodeError:
+        raise InputError(f"{source}: The file mixes encodings. Save it as UTF-8.") from None
+    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        reason = getattr(error, "strerror", None) or str(error).strip()
+        raise InputError(f"{source}: The file cannot be read: {reason}") from None
+
+
+def _open(source: str | Path, options: SourceOptions) -> Source:
     origin = {"source": str(source)}
-    return Dataset(name, X, y, tuple(columns), target, tuple(classes), rows, groups, (), origin)
+    if is_remote(source):
+        from hybridsel.data.remote import read_remote  # with its HTTP modules
+
+        table, options, facts = read_remote(str(source), options)
+        return Source(str(source), table, options, origin | facts)
+    entry = catalog.entries().get(source) if isinstance(source, str) else None
+    path = entry.path if entry and entry.bundled else Path(source).expanduser()
+    if entry and not path.is_file():
+        raise InputError(f"This set is not bundled. Use openml:{entry.openml_id}.")
+    if not path.exists():
+        raise InputError(_not_found(path))
+    name = Path(path.name.removesuffix(".gz")).stem
+    return Source(name, read_file(path, options), options, origin)
+
+
+def _not_found(path: Path) -> str:
+    if path.suffix or len(path.parts) > 1:
+        return "There is no such file."
+    bundled = [name for name, entry in catalog.entries().items() if entry.bundled]
+    return f"There is no such file or bundled data set. {suggest(path, bundled)}"

@@ -1,0 +1,44 @@
+"""hybridsel fetch"""
+
+import click
+
+from hybridsel.errors import InputError
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("--refresh", is_flag=True, help="Download again, even if the cache has the set.")
+def fetch(sources: tuple[str, ...], refresh: bool) -> None:
+    """Download data sets for use offline.
+
+    Each SOURCE is openml:ID, openml:NAME or uci:ID. They go to the user's cache folder, or to the
+    one that HYBRIDSEL_CACHE names.
+    """
+    failures = []
+    for source in sources:
+        try:
+            click.echo(f"{source}: {_fetch_one(source, refresh)}")
+        except InputError as error:
+            failures.append(f"{source}: {error}")
+    if failures:
+        raise InputError("\n".join(failures))
+
+
+def _fetch_one(source: str, refresh: bool) -> str:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+    from hybridsel.data import cache, catalog
+
+    entry = catalog.entries().get(source)
+    if entry and entry.bundled:
+        return "bundled, so there is nothing to download"
+    console = Console(stderr=True)
+    parts = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
+    with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(source, total=None)
+        download = cache.fetch(
+            source, lambda done, total: bar.update(task, completed=done, total=total), refresh
+        )
+    size = download.path.stat().st_size
+    return f"{download.facts.title} (id {download.facts.id}), {size:,} bytes in {download.path}"

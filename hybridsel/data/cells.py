@@ -1,0 +1,129 @@
+"""Whole columns of a Table, as numbers or as labels."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hybridsel._typing import Doubles, Ints, Mask
+from hybridsel.data import limits
+from hybridsel.data.numbers import BLANKS, Parsed, parse_numbers, plain_numbers
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.table import Table, as_text, tidy
+from hybridsel.errors import InputError
+
+_DECIMAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+(e[+-]?[0-9]+)?)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Text:
+    """A column as its distinct texts, and each row's position among them, or -1 if missing."""
+
+    texts: pa.Array
+    codes: Ints
+    decimal: str | None
+
+    @cached_property
+    def parsed(self) -> Parsed:
+        return parse_numbers(self.texts, self.decimal)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def among(self, chosen: Mask) -> Mask:
+        """The rows that hold one of the chosen texts."""
+        return np.append(chosen, False)[self.codes]
+
+    def at(self, row: int) -> str:
+        return self.texts[self.codes[row]].as_py()
+
+    def take(self, rows: Ints) -> "Text":
+        """These rows, with only the texts that they hold."""
+        codes = self.codes[rows]
+        used = np.bincount(codes + 1, minlength=len(self.texts) + 1)[1:] > 0
+        renumbered = np.append(np.cumsum(used) - 1, -1)
+        return Text(self.texts.filter(used), renumbered[codes], self.decimal)
+
+    def labels(self, levels: tuple[str, ...] | None = None) -> tuple[Ints, tuple[str, ...]]:
+        """Each row's position in `levels`, by default the column's own in natural order, or -1."""
+        labels = [_label(text) for text in self.texts.to_pylist()]
+        if levels is None:
+            levels = tuple(sorted(set(labels), key=_natural_order))
+        position = {level: index for index, level in enumerate(levels)}
+        codes = np.array([*(position.get(label, -1) for label in labels), -1], dtype=np.intp)
+        return codes[self.codes], levels
+
+
+Cells = Doubles | Text
+
+
+def read_columns(
+    table: Table, wanted: Collection[int], labels: Collection[int], options: SourceOptions
+) -> dict[int, Cells]:
+    """The wanted columns: as numbers if that is plainly all they hold, except for `labels`."""
+    decimal = options.decimal or table.decimal
+    numbers = {index: bytearray() for index in wanted if index not in labels}  # grow in place
+    texts: dict[int, list[pa.Array]] = {index: [] for index in wanted if index in labels}
+    late, rows = set(), 0
+    for batch in table.batches():
+        for index in list(numbers):
+            values = plain_numbers(batch[index], decimal)
+            if values is not None:
+                numbers[index] += values.data
+            elif numbers.pop(index):
+                late.add(index)  # the text of its earlier rows is gone, so it is read again
+            else:
+                texts[index] = []
+        for index, parts in texts.items():
+            parts.append(as_text(batch[index]).dictionary_encode())
+        rows += len(batch[0])
+        limits.check_shape(rows, len(batch))
+    if rows == 0:
+        raise InputError("There are no data rows.")
+    columns = read_columns(table, late, late, options) if late else {}
+    columns |= {index: np.frombuffer(values) for index, values in numbers.items()}
+    for index in list(texts):
+        columns[index] = _text(texts.pop(index), options.missing, decimal)
+    pa.default_memory_pool().release_unused()
+    return columns
+
+
+def _text(parts: list[pa.Array], missing: tuple[str, ...], decimal: str | None) -> Text:
+    column = pa.chunked_array(parts).combine_chunks()
+    texts = pc.utf8_trim_whitespace(column.dictionary)
+    texts = pc.if_else(pc.is_in(texts, pa.array([*BLANKS, *missing])), None, texts)
+    distinct = texts.dictionary_encode()
+    codes = distinct.indices.fill_null(-1).to_numpy().astype(np.min_scalar_type(-len(texts) - 1))
+    return Text(distinct.dictionary, codes.take(column.indices.to_numpy()), decimal)
+
+
+def _label(text: str) -> str:
+    """A category's name. 2.0 is 2, since file formats disagree on how to write it."""
+    text = tidy(text)
+    number = re.sub(r",0$", ".0", text)
+    if "." in number and _DECIMAL.fullmatch(number) and float(number).is_integer():
+        return str(int(float(number))) if abs(float(number)) < 2**53 else text
+    return text
+
+
+def _natural_order(label: str) -> tuple[object, ...]:
+    """Numbers by value, then words by the alphabet with runs of digits by value."""
+    if _DECIMAL.fullmatch(label):
+        return 0, float(label), label
+    parts = re.split(r"([0-9]+)", label.casefold())
+    return 1, [float(part) if index % 2 else part for index, part in enumerate(parts)], label
+
+
+def missing_numbers(options: SourceOptions) -> list[float]:
+    """Those of the user's marks for a missing cell that are numbers, such as -999."""
+    values = []
+    for mark in options.missing:
+        with suppress(ValueError):
+            values.append(float(mark))
+    return values

@@ -1,0 +1,117 @@
+"""CSV and its relatives. Arrow reads regular rows quickly, and Python's csv reads the rest."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from hybridsel.data.layout import Layout
+from hybridsel.data.table import Batch, Record, Table, batched
+from hybridsel.data.text import TextFile
+from hybridsel.errors import InputError
+
+
+class Dialect(NamedTuple):
+    separator: str = ","  # a space stands for any run of spaces and tabs
+    quote: str = '"'
+    padded: bool = False  # spaces come before opening quotes, which Arrow cannot read
+
+
+def read_delimited(file: TextFile, header: bool | None) -> Table:
+    dialect = _dialect([line for line in islice(file.lines(), 60) if line.strip()])
+    layout = Layout(lambda: _records(file, dialect), header)
+
+    def batches() -> Iterator[Batch]:
+        done = 0
+        if file.encoding == "utf_8" and not dialect.padded:
+            try:
+                for batch in _regular_batches(file, dialect, layout):
+                    done += len(batch[0])
+                    yield batch
+                return
+            except pa.ArrowInvalid:
+                pass  # an irregular line: the layout mends it, or says what is wrong with it
+        yield from batched(islice(layout.data(), done, None), layout.width)
+
+    return replace(layout.table(), batches=batches)
+
+
+def _dialect(lines: list[str]) -> Dialect:
+    marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in lines) > len(lines)]
+    later = lines[len(lines) // 2 :]
+    widths = {len(line.split()) for line in later}
+    aligned = len(widths) == 1 and min(widths) > 1
+    if aligned and marks == ["\t"] and len({line.count("\t") for line in later}) > 1:
+        marks = []
+    if not marks:
+        marks = [" " if all(len(line.split()) > 1 for line in later) else ","]
+    sample = "".join(lines)
+    separator, quote = marks[0], '"'
+    if len(marks) > 1 or f"{separator}'" in sample:
+        import clevercsv  # takes 0.1 s, and most files leave it nothing to choose
+
+        rows = [line.rstrip("\r\n")[:2000] for line in lines]
+        found = clevercsv.Detector().detect("\n".join(rows), delimiters=marks)
+        if found is not None:
+            separator, quote = found.delimiter or separator, found.quotechar or quote
+    return Dialect(separator, quote, f"{separator} {quote}" in sample)
+
+
+def _records(file: TextFile, dialect: Dialect) -> Iterator[Record]:
+    lines = file.lines()
+    if dialect.separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(
+        lines, delimiter=dialect.separator, quotechar=dialect.quote, skipinitialspace=True
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and _swallows_rows(cells[-1], dialect, len(cells)):
+                raise csv.Error
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"Line {line} has a quote that is never closed, or an overlong cell."
+        ) from None
+
+
+def _swallows_rows(last_cell: str, dialect: Dialect, width: int) -> bool:
+    """Whether a cell holds whole rows, as one does whose quote stays open to the file's end."""
+    return last_cell.count(dialect.separator) >= max(width - 1, 1) and "\n" in last_cell
+
+
+def _regular_batches(file: TextFile, dialect: Dialect, layout: Layout) -> Iterator[Batch]:
+    names = [str(index) for index in range(layout.width)]
+    with pa.input_stream(file.path, compression="gzip" if file.gzipped else None) as stream:
+        for rows in pyarrow.csv.open_csv(
+            stream,
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=min(max(1 << 20, layout.width << 13), 1 << 25),
+                skip_rows=layout.first_line - 1,
+                column_names=names,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.separator, quote_char=dialect.quote, newlines_in_values=True
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ):
+            if len(rows) and _swallows_rows(rows[-1][-1].as_py(), dialect, layout.width):
+                raise pa.ArrowInvalid
+            yield _without_empty_rows(rows).columns
+
+
+def _without_empty_rows(rows: pa.RecordBatch) -> pa.RecordBatch:
+    empty = pa.scalar(True)
+    for index in range(rows.num_columns):
+        empty = pc.and_(empty, pc.equal(pc.utf8_trim_whitespace(rows[index]), ""))
+        if not pc.any(empty).as_py():
+            return rows
+    return rows.filter(pc.invert(empty))

@@ -1,0 +1,32 @@
+"""What was read, in a few lines, so that a misreading shows before any work is done."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hybridsel.data.dataset import Dataset
+
+
+def describe(dataset: Dataset) -> str:
+    rows, features = dataset.X.shape
+    counts = np.bincount(dataset.y, minlength=len(dataset.classes))
+    classes = [f"{name} ({count:,})" for name, count in zip(dataset.classes, counts, strict=True)]
+    missing = int(np.isnan(dataset.X).sum())
+    size = [counted(rows, "row"), counted(features, "feature"), counted(missing, "missing cell")]
+    if dataset.groups is not None:
+        size.append(counted(int(dataset.groups.max()) + 1, "group"))
+    details = [f"target {dataset.target!r}, {len(classes)} classes: {listed(classes, 10)}"]
+    if numeric := [column.name for column in dataset.columns if column.levels is None]:
+        details.append(f"{len(numeric):,} numeric: {listed(numeric)}")
+    if nominal := [f"{c.name} ({len(c.levels)})" for c in dataset.columns if c.levels is not None]:
+        details.append(f"{len(nominal):,} categorical (levels): {listed(nominal)}")
+    return "\n  ".join([f"{dataset.name}: {', '.join(size)}", *details, *dataset.notes])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    rest = len(items) - most
+    return ", ".join(items) if rest <= 1 else f"{', '.join(items[:most])} and {rest:,} more"

@@ -1,0 +1,88 @@
+"""Writing part of a source back out, in the user's own words."""
+
+import csv
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hybridsel._typing import Doubles, Ints
+from hybridsel.data.dataset import Dataset
+from hybridsel.data.numbers import plain_numbers
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.sources import opened
+from hybridsel.data.table import Table, as_text
+from hybridsel.errors import InputError
+
+
+def write_rows(
+    source: str | Path,
+    dataset: Dataset,
+    rows: Ints,
+    columns: Sequence[str],
+    path: str | Path,
+    **options: Any,
+) -> None:
+    """Write `rows` of a dataset that came from `source` as a UTF-8 CSV file with commas.
+
+    The columns keep the source's order and cells. Only what would not read back by itself changes:
+    1.234,50 becomes 1234.5, and a mark that the `missing` option named becomes an empty cell.
+    """
+    with opened(source, SourceOptions.checked(options)) as (_, table, chosen, _):
+        positions = sorted({table.find(name, "columns") for name in columns})
+        texts = _cells(table, dataset.source_rows[rows], positions)
+    names = [table.names[index] for index in positions]
+    numeric = {c.name: index for index, c in enumerate(dataset.columns) if c.levels is None}
+    marks = pa.array(chosen.missing, pa.string())
+    partial = Path(path).with_name(f".{Path(path).name}.partial")
+    with partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(names)
+        for start in range(0, len(rows), 8192):
+            block, X = [], dataset.X[rows[start : start + 8192]]
+            for name, text in zip(names, texts, strict=True):
+                cells = pc.utf8_trim_whitespace(text[start : start + 8192])
+                cells = pc.if_else(pc.is_in(cells, marks), "", cells)
+                plain = name not in numeric or _reads_as(cells, X[:, numeric[name]])
+                block.append(
+                    cells.to_pylist()
+                    if plain
+                    else map(_plain, cells.to_pylist(), X[:, numeric[name]].tolist())
+                )
+            writer.writerows(zip(*block, strict=True))
+    partial.replace(path)
+
+
+def _cells(table: Table, rows: Ints, positions: list[int]) -> list[pa.Array]:
+    """The text of these data rows, in the order given, for each of these columns."""
+    ascending, order = np.unique(rows, return_inverse=True)
+    parts: list[list[pa.Array]] = [[] for _ in positions]
+    start = 0
+    for batch in table.batches():
+        low, high = np.searchsorted(ascending, [start, start + len(batch[0])])
+        for index, column in zip(positions, parts, strict=True):
+            column.append(as_text(batch[index].take(ascending[low:high] - start)))
+        start += len(batch[0])
+    if (ascending >= start).any():
+        raise InputError("The file has lost rows since it was read.")
+    return [pa.concat_arrays(parts.pop(0)).take(order) for _ in positions]
+
+
+def _reads_as(cells: pa.Array, values: Doubles) -> bool:
+    read = plain_numbers(cells, ".")
+    return read is not None and np.array_equal(read, values, equal_nan=True)
+
+
+def _plain(cell: str, value: float) -> str:
+    """The cell with a decimal point if that gives its value, or else the value."""
+    with suppress(ValueError):
+        if float(pointed := cell.replace(",", ".")) == value:
+            return pointed
+        if math.isnan(value):
+            return ""
+    return cell if math.isnan(value) else repr(value).removesuffix(".0")

@@ -1,0 +1,99 @@
+"""From a path to a Table. The first bytes tell the format, so a wrong extension does no harm."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from hybridsel.data import limits
+from hybridsel.data.arff import is_arff, read_arff
+from hybridsel.data.delimited import read_delimited
+from hybridsel.data.layout import Layout
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.table import Batch, Record, Table, as_text
+from hybridsel.data.text import TextFile
+from hybridsel.errors import InputError, suggest
+
+_FORMATS = "The formats are CSV, TSV, ARFF and KEEL (each also gzipped), Parquet and xlsx."
+
+
+def read_file(path: Path, options: SourceOptions) -> Table:
+    with path.open("rb") as file:
+        start = file.read(512)
+    if start.startswith(b"PAR1"):
+        return _read_parquet(path)
+    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        return _read_workbook(path, options)
+    text = TextFile.examine(path, gzipped=start.startswith(b"\x1f\x8b"))
+    first = next(text.lines(), "").lower()
+    if first.startswith(("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")) or "\0" in first:
+        raise InputError(f"This is not a table in a known format. {_FORMATS}")
+    return read_arff(text) if is_arff(text) else read_delimited(text, options.header)
+
+
+def _read_parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        schema, facts = file.schema_arrow, file.metadata
+    limits.check_shape(facts.num_rows, len(schema))
+    unpacked = sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups))
+    limits.check_size(unpacked, path.stat().st_size)
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    # pandas stores a frame's index after its columns, where the target is looked for.
+    excluded = {i: "the index of a data frame" for i, n in enumerate(schema.names) if n in index}
+    nested = {i for i, kind in enumerate(schema.types) if pa.types.is_nested(kind)}
+
+    def cells(position: int, array: pa.Array) -> pa.Array:
+        if position in nested:
+            return pa.repeat("", len(array))
+        # Through text, a float32 0.1 becomes the 0.1 that a CSV file gives.
+        return array if array.type == pa.float64() else as_text(array)
+
+    def batches() -> Iterator[Batch]:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            for rows in file.iter_batches(use_threads=False):
+                yield [cells(*column) for column in enumerate(rows.columns)]
+
+    return Table(
+        schema.names,
+        batches,
+        lambda row: f"row {row + 1}",
+        nominal=frozenset(i for i, kind in enumerate(schema.types) if pa.types.is_dictionary(kind)),
+        excluded=excluded | dict.fromkeys(nested, "lists or records"),
+    )
+
+
+def _read_workbook(path: Path, options: SourceOptions) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            limits.check_size(sum(m.file_size for m in archive.infolist()), path.stat().st_size)
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = book.sheet_names
+        if options.sheet is not None and options.sheet not in names:
+            raise InputError(
+                f"There is no sheet {options.sheet!r}. {suggest(options.sheet, names)}"
+            )
+        sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else names)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    except CalamineError as error:
+        raise InputError(f"This is not a readable workbook ({error}). {_FORMATS}") from None
+    limits.check_shape(sheet.height, sheet.width)
+    rows, top = sheet.to_python(), (sheet.start or (0, 0))[0]
+
+    def records() -> Iterator[Record]:
+        for number, row in enumerate(rows, start=top + 1):
+            yield number, [str(c).removesuffix(".0") if type(c) is float else str(c) for c in row]
+
+    table = Layout(records, options.header, unit="row").table()
+    notes = table.notes
+    if len(names) > 1 and options.sheet is None:
+        notes = (f"Read the largest sheet, {sheet.name!r}. Set `sheet` for another.", *notes)
+    typed = any(type(cell) is float and cell % 1 for row in rows[:100] for cell in row)
+    return replace(table, decimal="." if typed else table.decimal, notes=notes)

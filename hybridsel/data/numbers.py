@@ -1,0 +1,101 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hybridsel._typing import Doubles, Mask
+
+BLANKS = ("", "?", "<null>")  # missing in any column
+# Missing among numbers, in any case. Among words they are words.
+NOT_AVAILABLE = frozenset({"na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", "#n/a"})
+NO_NUMBER = NOT_AVAILABLE | {
+    *("none", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+}
+
+
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+
+
+def _form(decimal: str, thousands: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}'][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
+    return rf"(?i)^[+-]?(?:{digits}|inf|infinity)$"
+
+
+_FORMS = {".": _form(".", ","), ",": _form(",", ".")}
+_POINT, _COMMA = re.compile(_FORMS["."]), re.compile(_FORMS[","])
+_REWRITES = (
+    ("\N{MINUS SIGN}", "-"),
+    (r"^\((.+)\)$", r"-\1"),  # an accountant's negative
+    (r"^(.+[.,][0-9]+)-$", r"-\1"),
+    (r"^([+-]?)[$€£¥]\s*", r"\1"),
+    (f"[{_SPACES}]*[$€£¥%]$", ""),
+)
+
+
+class Parsed(NamedTuple):
+    values: Doubles  # NaN for all but numbers
+    words: Mask  # neither a number nor a mark for a missing one
+    unclear: Mask  # a number such as 1,234 whose comma could be either mark
+
+
+def is_number(cell: str) -> bool:
+    return bool(_POINT.match(cell) or _COMMA.match(cell))
+
+
+def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
+    """The mark that the columns of numbers agree on, if any of their cells allows only one."""
+    marks = set()
+    for cells in columns:
+        fits = [(bool(_POINT.match(cell)), bool(_COMMA.match(cell))) for cell in set(cells) - {""}]
+        if 2 * sum(map(any, fits)) > len(fits):
+            marks |= {"." if point else "," for point, comma in fits if point != comma}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def plain_numbers(cells: pa.Array, decimal: str | None) -> Doubles | None:
+    """The quick way for a clean column: its values, or None if any cell needs a closer look."""
+    if cells.type == pa.string() and decimal == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    values = _cast(cells)
+    if values is None:
+        cells = pc.ascii_trim_whitespace(cells)
+        values = _cast(pc.if_else(pc.is_in(cells, pa.array([*BLANKS, "NA"])), None, cells))
+    return values
+
+
+def _cast(cells: pa.Array) -> Doubles | None:
+    try:
+        cells[:16].cast(pa.float64())  # a cast goes on after a failure, and failing is slow
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse_numbers(texts: pa.Array, decimal: str | None) -> Parsed:
+    """Read one column's texts by the mark that fits more of them. `decimal` settles a tie."""
+    absent = _mask(pc.is_in(pc.utf8_lower(texts), pa.array([*BLANKS, *NO_NUMBER])))
+    if not pc.any(pc.match_substring_regex(texts, r"(?i)\d|inf")).as_py():
+        return Parsed(np.full(len(texts), np.nan), ~absent, np.zeros_like(absent))
+    for pattern, replacement in _REWRITES:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    fits = {mark: _mask(pc.match_substring_regex(texts, form)) for mark, form in _FORMS.items()}
+    lead = int(fits["."].sum() - fits[","].sum())
+    mark = (decimal or ".") if lead == 0 else "." if lead > 0 else ","
+    digits = pc.replace_substring_regex(texts.filter(fits[mark]), rf"[^-+\w{mark}]", "")
+    values = np.full(len(texts), np.nan)
+    values[fits[mark]] = pc.replace_substring(digits, mark, ".").cast(pa.float64())
+    unclear = fits[mark] & _mask(pc.match_substring(texts, ",")) & (lead == 0 and not decimal)
+    return Parsed(values, ~fits[mark] & ~absent, unclear)
+
+
+def _mask(flags: pa.Array) -> Mask:
+    return flags.to_numpy(zero_copy_only=False)
