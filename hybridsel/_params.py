@@ -24,7 +24,8 @@ Budget = Count | Share  # 1 is one row or column, 1.0 is all of them
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | SkipJsonSchema[np.random.RandomState] | None
 
 
-def defaults(estimator_class: Any) -> dict[str, Any]:
+@cache
+def defaults(estimator_class: Any) -> Mapping[str, Any]:
     """Each parameter of the class with its default."""
     return {
         name: parameter.default
@@ -34,24 +35,33 @@ def defaults(estimator_class: Any) -> dict[str, Any]:
 
 
 @cache
-def adapter(estimator_class: Any, name: str) -> TypeAdapter[Any]:
-    """The validator of one parameter."""
-    hint = get_type_hints(estimator_class.__init__, include_extras=True).get(name, Any)
+def hints(estimator_class: Any) -> Mapping[str, Any]:
+    """Each parameter of the class with its annotation."""
+    return get_type_hints(estimator_class.__init__, include_extras=True)
+
+
+@cache
+def adapter(hint: Any) -> TypeAdapter[Any]:
     return TypeAdapter(hint, config=ConfigDict(strict=True, arbitrary_types_allowed=True))
 
 
+def check_value(name: str, hint: Any, value: Any) -> Any:
+    """Return the value as a plain Python one, or raise if the annotation does not allow it."""
+    try:
+        return adapter(hint).validate_python(_plain(value))
+    except ValidationError as error:
+        wanted = dict.fromkeys(
+            problem["msg"].removeprefix("Input should ")
+            for problem in error.errors()
+            if problem["type"] != "is_instance_of"
+        )
+        raise InputError(f"{name} should {' or '.join(wanted)}, got {value!r}.") from None
+
+
 def check_values(estimator_class: Any, values: Mapping[str, Any]) -> None:
-    """Raise for the first value that its parameter's annotation does not allow."""
     for name, value in values.items():
-        try:
-            adapter(estimator_class, name).validate_python(_plain(value))
-        except ValidationError as error:
-            wanted = dict.fromkeys(
-                problem["msg"].removeprefix("Input should ")
-                for problem in error.errors()
-                if problem["type"] != "is_instance_of"
-            )
-            raise InputError(f"{name} should {' or '.join(wanted)}, got {value!r}.") from None
+        if value is not defaults(estimator_class).get(name):  # saves building most validators
+            check_value(name, hints(estimator_class).get(name, Any), value)
 
 
 def check_params(estimator: Any) -> None:

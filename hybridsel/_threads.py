@@ -48,8 +48,11 @@ def waiting() -> Iterator[None]:
     spare.release()
     try:
         yield
-    finally:
-        spare.acquire()
+    except BaseException:
+        # Ctrl-C must not wait for a core: the debt is paid as soon as one is free.
+        threading.Thread(target=spare.acquire, daemon=True).start()
+        raise
+    spare.acquire()
 
 
 def blocks(length: int, size: int) -> list[tuple[int, int]]:

@@ -22,6 +22,8 @@ class Method:
     keeps_columns: bool = False
     # Parameters that the name stands for.
     preset: Mapping[str, Any] = field(default_factory=dict)
+    # The spread of each output says how much it matters, so later stages must not standardise it.
+    weights_outputs: bool = False
 
     @property
     def module(self) -> str:

@@ -1,1 +1,68 @@
-"""The commands: parse, call, print."""
+"""The commands: parse, call, print. Each imports what it needs when it runs."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+import hybridsel
+from hybridsel.cli.fetch import fetch
+from hybridsel.cli.listing import list_command
+from hybridsel.cli.run import run
+from hybridsel.cli.terminal import MessageHandler
+from hybridsel.errors import InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        """Show what the user can mend as one message, without a traceback."""
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}.") from None
+        except MemoryError:
+            raise click.ClickException("Out of memory. Fewer --jobs need less.") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(hybridsel.__version__, prog_name="hybridsel")
+def cli() -> None:
+    """How few rows and columns does a neural network need, and which method finds them?"""
+    log = logging.getLogger("hybridsel")
+    log.handlers, log.propagate = [MessageHandler()], False
+    log.setLevel(logging.INFO)
+
+
+for _command in (run, fetch, list_command):
+    cli.add_command(_command)
+
+
+def _stop_now(*_: object) -> None:
+    # Files appear whole or not at all, so there is nothing to wait for. An exception would be
+    # slower, and is lost if it is raised inside one of the compiler's callbacks.
+    show_cursor = "\x1b[?25h" if os.isatty(2) else ""
+    os.write(2, f"{show_cursor}\nInterrupted. Finished cells are kept for a rerun.\n".encode())
+    os._exit(130)
+
+
+def main() -> None:
+    """The program's entry point."""
+    signal.signal(signal.SIGINT, _stop_now)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports make a million lasting objects, and collecting among them would take a tenth of a
+    # short run, at its start and again at exit.
+    gc.set_threshold(200_000, 50, 100)
+    try:
+        cli()
+    finally:
+        gc.freeze()

@@ -1,6 +1,6 @@
 """From one column a feature to the finite, scaled numbers that a method takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -40,6 +40,7 @@ class Encoder:
 
     sources: Ints  # the input column
     levels: Doubles  # the code that it indicates, or NaN if it passes the number on
+    implied: Doubles  # in a column of two levels, the code that 0 stands for; else NaN
     centres: Doubles
     factors: Doubles  # 0 for a constant column: no weight has learnt what a change in it means
     limit: float
@@ -54,12 +55,16 @@ class Encoder:
     ) -> Self:
         """Learn levels and scales from X. A column of two levels becomes one indicator."""
         indicated = [np.array([np.nan])] * X.shape[1]
+        implied = np.full(X.shape[1], np.nan)
         for column in np.flatnonzero(categorical) if encoding == "onehot" else ():
             seen = np.flatnonzero(_code_counts(X[:, column]))
-            indicated[column] = seen[1:] if len(seen) == 2 else seen
+            if len(seen) == 2:
+                implied[column], seen = seen[0], seen[1:]
+            indicated[column] = seen
         sources = np.repeat(np.arange(X.shape[1]), [len(codes) for codes in indicated])
         levels = np.concatenate(indicated, dtype=np.float64)
-        plain = cls(sources, levels, np.zeros(len(sources)), np.ones(len(sources)), np.inf)
+        zeros = np.zeros(len(sources))
+        plain = cls(sources, levels, implied[sources], zeros, zeros + 1, np.inf)
         if scale == "none":
             return plain
         low, high, mean, spread = plain._moments(X)
@@ -67,7 +72,7 @@ class Encoder:
         # Filling a constant column with its mean can leave a difference of rounding size.
         varies = (high - low > 1e-14 * np.abs(high)) & (spans > 1e-300)
         factors = np.divide(1, spans, out=np.zeros(len(spans)), where=varies)
-        return cls(sources, levels, centres, factors, _FARTHEST)
+        return replace(plain, centres=centres, factors=factors, limit=_FARTHEST)
 
     def transform(self, X: NDArray[Any]) -> Floats:
         encoded = np.empty((len(X), len(self.sources)), dtype=np.float32)
@@ -79,12 +84,32 @@ class Encoder:
             start += len(block)
         return encoded
 
+    def invert(self, encoded: NDArray[Any], categorical: Mask) -> Doubles:
+        """The table nearest to encoded rows, such as those that an over-sampler makes up."""
+        spans = np.divide(1, self.factors, out=np.zeros(len(self.factors)), where=self.factors > 0)
+        cells = encoded * spans + self.centres
+        X = np.empty((len(cells), len(categorical)))
+        for column in range(len(categorical)):
+            own = np.flatnonzero(self.sources == column)
+            first = own[0]
+            if np.isnan(self.levels[first]):
+                X[:, column] = cells[:, first].round() if categorical[column] else cells[:, first]
+            elif not np.isnan(self.implied[first]):
+                chosen = cells[:, first] > 0.5
+                X[:, column] = np.where(chosen, self.levels[first], self.implied[first])
+            else:
+                X[:, column] = self.levels[own][cells[:, own].argmax(axis=1)]
+        return X
+
     def _expand(self, block: NDArray[Any]) -> NDArray[Any]:
         numeric = np.isnan(self.levels)
         if numeric.all():
             return block
         cells = block[:, self.sources]
-        return np.where(numeric, cells, cells == self.levels)
+        expanded = np.where(numeric, cells, cells == self.levels)
+        # A third level, new to a column of two, is as far from one as from the other.
+        expanded[(expanded == 0) & (cells != self.implied) & ~np.isnan(self.implied)] = 0.5
+        return expanded
 
     def _moments(self, X: NDArray[Any]) -> tuple[Doubles, Doubles, Doubles, Doubles]:
         """The least, greatest, mean and standard deviation of each output column."""

@@ -1,0 +1,3 @@
+from hybridsel.cli import main
+
+main()

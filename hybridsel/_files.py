@@ -1,0 +1,84 @@
+"""Writing files that appear whole or not at all, and that spreadsheets cannot run."""
+
+import io
+import json
+import re
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+PARTIAL_SUFFIX = ".partial"
+_FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
+_SIGNED_NUMBER = re.compile(r"[+-][\d.]+(e[+-]?\d+)?")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = "%.8g") -> None:
+    """Write a table for people. Text that a spreadsheet would run gets a leading apostrophe."""
+    safe = table.rename(columns=_as_text)
+    for name, cells in safe.select_dtypes(exclude=["number", "bool"]).items():
+        safe[name] = cells.map({cell: _as_text(cell) for cell in cells.unique()})
+    write_whole(path, safe.to_csv(index=False, float_format=float_format, lineterminator="\n"))
+
+
+def _as_text(cell: Any) -> Any:
+    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell)
+    return f"'{cell}" if runs else cell
+
+
+def write_archive(path: Path, content: Mapping[str, Any]) -> None:
+    """Write nested JSON values and arrays as an .npz file, with no pickle."""
+    arrays: dict[str, Any] = {}
+
+    def store(value: NDArray[Any] | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        arrays[f"array{len(arrays)}"] = value
+        return {"$array": f"array{len(arrays) - 1}"}
+
+    header = np.frombuffer(json.dumps(content, default=store).encode(), dtype=np.uint8)
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, json=header, **arrays)
+    write_whole(path, buffer.getvalue())
+
+
+class DamagedFileError(Exception):
+    """The bytes are not those that `write_archive` wrote."""
+
+
+def read_archive(path: Path) -> dict[str, Any]:
+    """Read what `write_archive` wrote. The zip format's checksums reveal damage."""
+    buffer = io.BytesIO(path.read_bytes())
+    try:
+        with np.load(buffer, allow_pickle=False) as arrays:
+
+            def restore(entry: dict[str, Any]) -> Any:
+                return arrays[entry["$array"]] if entry.keys() == {"$array"} else entry
+
+            return dict(json.loads(arrays["json"].tobytes(), object_hook=restore))
+    except Exception as error:  # zipfile, NumPy and json each have several of their own
+        raise DamagedFileError(path) from error

@@ -1,0 +1,50 @@
+"""hybridsel list"""
+
+import json
+import textwrap
+
+import click
+
+from hybridsel.cli.terminal import print_table
+from hybridsel.registry import Role, methods
+
+_SECTIONS: dict[str, Role] = {"selectors": "selector", "reducers": "reducer", "networks": "network"}
+
+
+@click.command("list")
+@click.argument("section", required=False, type=click.Choice(["datasets", *_SECTIONS]))
+def list_command(section: str | None) -> None:
+    """List the bundled data sets, and the methods with their options."""
+    if section in (None, "datasets"):
+        _print_datasets()
+    for title, role in _SECTIONS.items():
+        if section in (None, title):
+            click.secho(f"\n{title}", bold=True)
+            _print_methods(role)
+
+
+def _print_datasets() -> None:
+    from hybridsel.data.catalog import entries
+
+    rows = [
+        [entry.name, entry.credit, str(entry.rows), str(entry.features), str(entry.classes)]
+        for entry in entries().values()
+        if entry.bundled
+    ]
+    print_table(["data set", "credit", "rows", "features", "classes"], rows, text_columns=2)
+
+
+def _print_methods(role: Role) -> None:
+    from hybridsel.experiment.parsing import parse_choices
+    from hybridsel.experiment.steps import BUDGET_KEYS
+
+    for name, method in methods(role).items():
+        step = parse_choices(role, name, allow_import=False)[0][0]
+        budget = {BUDGET_KEYS[role]: None} if step.budget_parameter else {}
+        options = " ".join(
+            f"{key}={json.dumps(value, separators=(',', ':')).strip(chr(34))}"
+            for key, value in (budget | step.written()).items()
+            if key != "name"
+        )
+        click.echo(f"  {name:<16}{method.summary}")
+        click.secho(textwrap.indent(textwrap.fill(options, 80), " " * 18), dim=True)

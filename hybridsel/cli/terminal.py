@@ -1,0 +1,83 @@
+"""What the commands share: options, messages, the progress bar and tables."""
+
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]"
+)
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace what is in the output, instead of refusing."
+)
+set_option = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a key of the config, such as selector.rows=0.2.",
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster."
+)
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Users' text without the characters that a terminal would obey."""
+    return _CONTROL_CHARACTERS.sub("?", text)
+
+
+class MessageHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def working(unit: str = "cells") -> Iterator[Callable[[int, int], None]]:
+    """Announce any compilation, and yield a function that moves a progress bar."""
+    from numba.core import event
+
+    class CompileNotice(event.Listener):
+        shown = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.shown:
+                self.shown = True
+                print("Compiling kernels for this machine; this happens once.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", CompileNotice()):
+        if not sys.stderr.isatty():
+            yield lambda done, total: None
+            return
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        console = Console(stderr=True, highlight=False)
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(unit, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
+    """Print aligned columns, never cut or wrapped: the first ones to the left, numbers right."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = (
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(line, widths, strict=True))
+        )
+        click.secho("  ".join(cells).rstrip(), bold=number == 0)

@@ -1,0 +1,45 @@
+"""Approximate 95 % intervals for a mean accuracy, or for a paired difference of two."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from hybridsel._typing import Doubles, Ints
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float = np.nan
+    high: float = np.nan
+    p: float = np.nan  # two-sided, against a mean of 0
+
+
+def over_folds(values: Doubles, test_to_train: float) -> Estimate:
+    """Nadeau and Bengio's corrected t. Folds share training rows, so plain t is too narrow."""
+    if len(values) < 2:
+        return Estimate(float(values.mean()))
+    variance = values.var(ddof=1) * (1 / len(values) + test_to_train)
+    return _student(float(values.mean()), variance, len(values) - 1)
+
+
+def over_rows(values: Doubles, groups: Ints) -> Estimate:
+    """A t interval, in percent, from each test row's score or difference of scores (0 to 1).
+
+    Rows of one group count as one observation. Half a disagreement is added each way, as Agresti
+    and Min do, since a test set with few disagreements otherwise gets far too narrow an interval.
+    """
+    members = np.unique(groups, return_inverse=True)[1]
+    residuals = np.bincount(members, values - values.mean())
+    count, mean = len(residuals), 100 * float(values.mean())
+    if count < 2:
+        return Estimate(mean)
+    squares = (residuals**2).sum() * count / (count - 1) + (len(values) / count) ** 2
+    return _student(mean, squares * (100 / len(values)) ** 2, count - 1)
+
+
+def _student(mean: float, variance: float, freedom: int) -> Estimate:
+    error = float(np.sqrt(variance))
+    margin = float(stdtrit(freedom, 0.975)) * error
+    p = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
+    return Estimate(mean, mean - margin, mean + margin, p)
