@@ -1,0 +1,177 @@
+"""The product-unit network of Tallón-Ballesteros et al. (2013), evolved by TSEA."""
+
+from collections.abc import Iterable
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
+
+from hybridsel._params import Budget, Count, NonNegative, Seed, count_of, generator
+from hybridsel._threads import blocks, parallel_map
+from hybridsel._typing import Doubles, Ints
+from hybridsel._validation import new_data, training_data
+from hybridsel.errors import InputError
+from hybridsel.networks.base import Network
+from hybridsel.networks.tsea.evolution import Evolution
+from hybridsel.networks.tsea.fitness import Sample
+from hybridsel.networks.tsea.polish import Objective, polish
+from hybridsel.networks.tsea.weights import Weights, write_formula
+
+_EVOLVED_NODES = 4
+_SAMPLE_WORK, _FEWEST_ROWS = 50_000, 1_000  # rows x (classes + inputs / 4), and a floor on rows
+_POLISH_ROWS = 100_000
+_PREDICT_ROWS = 4096
+
+
+class ProductUnitClassifier(Network):
+    """A network whose hidden nodes multiply powers of the inputs, found by evolution.
+
+    It scales each input to [1, 2] itself, and clips new rows to that range. Networks evolve by
+    mutation alone; of two that are equally fit, the earlier in the population ranks higher. The
+    fittest is then polished by gradient descent, which the paper does not do. `print` shows a
+    fitted network as a formula. Evolution takes O(generations * population_size * sampled rows *
+    nodes * (inputs + classes)) time.
+
+    max_nodes: the paper's neu. TSEA's second population and stage may have one node more. The
+        default is 4, and lets the polish add nodes.
+    generations: the paper's gen, the most generations of the last stage.
+    population_size: networks in a population, chosen from ten times as many random ones.
+    two_stage: TSEA, or else the one-stage base algorithm.
+    annealing: scale the noise by the temperature and keep some worse trials. By default the noise
+        is unscaled, is tried a node at a time, and is undone if it lowers the fitness.
+    sample_size: the count or share of rows that networks evolve on, drawn by class. The default is
+        50,000 / (classes + inputs / 4) rows, and at least 1,000.
+    polish: end with penalised gradient descent on every link, absent ones too. It uses up to
+        100,000 rows, or `sample_size` if that is more.
+    polish_nodes: the polish adds nodes up to this many. Unless `max_nodes` is set, the default is
+        two a class, or one for every 200 rows (up to 32) if that is more.
+    penalty: how hard the polish pulls the weights towards 0.
+    random_state: the seed.
+
+    Class scores are `prod(x ** exponents_.T) @ coefficients_ + biases_` for scaled inputs x.
+    `fitness_curve_` holds each generation's best fitness, `polish_curve_` the polish's objective,
+    and `n_evaluations_` the number of networks scored on the `sample_rows_` sampled rows.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_nodes: Count | None = None,
+        generations: Count = 200,
+        population_size: Annotated[int, Field(ge=10)] = 1000,
+        two_stage: bool = True,
+        annealing: bool = False,
+        sample_size: Budget | None = None,
+        polish: bool = True,
+        polish_nodes: Count | None = None,
+        penalty: NonNegative = 15.0,
+        random_state: Seed = None,
+    ) -> None:
+        self.max_nodes = max_nodes
+        self.generations = generations
+        self.population_size = population_size
+        self.two_stage = two_stage
+        self.annealing = annealing
+        self.sample_size = sample_size
+        self.polish = polish
+        self.polish_nodes = polish_nodes
+        self.penalty = penalty
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Evolve a network, and polish it."""
+        data, labels, self.classes_ = training_data(self, X, y, np.float64)
+        rng = generator(self.random_state)
+        self.lows_ = data.min(axis=0)
+        self.spans_ = data.max(axis=0) - self.lows_
+        self.fitness_curve_, self.polish_curve_ = np.zeros(0), np.zeros(0)
+        self.n_evaluations_ = self.sample_rows_ = 0
+        self.notes_: list[str] = []
+        weights = Weights(np.zeros((data.shape[1], 0)), np.zeros((0, 1)), np.zeros(1))
+        if len(self.classes_) > 1:
+            weights = self._evolve(data, labels, rng)
+            if self.polish:
+                weights = self._polish(weights, data, labels, rng)
+        weights.exponents[self.spans_ == 0] = 0  # a constant column is 1, whatever its power
+        self.exponents_, self.coefficients_, self.biases_ = weights
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Doubles:
+        data = new_data(self, X, np.float64)
+
+        def block(span: tuple[int, int]) -> Doubles:
+            return softmax(self._weights().scores(self._logs(data[slice(*span)])), axis=1)
+
+        return np.concatenate(parallel_map(block, blocks(len(data), _PREDICT_ROWS)))
+
+    def formula(
+        self,
+        feature_names: Iterable[object] | None = None,
+        class_names: Iterable[object] | None = None,
+    ) -> str:
+        """The fitted network as text that evaluates to `predict_proba`.
+
+        Names default to the data frame's columns, or else x0, x1 and so on, and to `classes_`.
+        """
+        check_is_fitted(self)
+        columns = getattr(self, "feature_names_in_", [f"x{at}" for at in range(len(self.lows_))])
+        inputs = _names("feature_names", feature_names, list(columns))
+        classes = _names("class_names", class_names, list(self.classes_))
+        return write_formula(self._weights(), self.lows_, self.spans_, inputs, classes)
+
+    def __str__(self) -> str:
+        return self.formula() if hasattr(self, "exponents_") else repr(self)
+
+    def _evolve(self, data: Doubles, labels: Ints, rng: np.random.Generator) -> Weights:
+        classes = len(self.classes_)
+        affordable = max(_FEWEST_ROWS, int(_SAMPLE_WORK / (classes + data.shape[1] / 4)))
+        rows = self._draw(
+            "evolution", labels, count_of(self.sample_size or affordable, len(data)), rng
+        )
+        sample = Sample.of(self._logs(data[rows]), labels[rows])
+        evolution = Evolution(sample, classes - 1, self.population_size, self.annealing, rng)
+        run = evolution.two_stage if self.two_stage else evolution.one_stage
+        population = run(self.max_nodes or _EVOLVED_NODES, self.generations)
+        self.fitness_curve_ = np.array(evolution.curve)
+        self.n_evaluations_, self.sample_rows_ = evolution.evaluations, len(rows)
+        return population.weights(population.ranking()[0], data.shape[1])
+
+    def _polish(
+        self, evolved: Weights, data: Doubles, labels: Ints, rng: np.random.Generator
+    ) -> Weights:
+        classes = len(self.classes_)
+        rows = self._draw("polish", labels, max(_POLISH_ROWS, self.sample_rows_), rng)
+        wanted = 0 if self.max_nodes else max(2 * classes, min(len(rows) // 200, 32))
+        nodes = max(len(evolved.coefficients), self.polish_nodes or wanted)
+        objective = Objective(self._logs(data[rows]), labels[rows], nodes, classes, self.penalty)
+        weights, self.polish_curve_ = polish(evolved, objective, rng)
+        return weights
+
+    def _draw(self, stage: str, labels: Ints, count: int, rng: np.random.Generator) -> Ints:
+        """At most `count` rows, with each class in proportion."""
+        if count >= len(labels):
+            return np.arange(len(labels))
+        self.notes_.append(
+            f"The product-unit network's {stage} used a sample of {count:,} training rows."
+            " Set sample_size to 1.0 to use them all."
+        )
+        shuffled = rng.permutation(len(labels))
+        by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+        return by_class[np.linspace(0, len(labels) - 1, count).astype(np.intp)]
+
+    def _logs(self, data: Doubles) -> Doubles:
+        shifted = np.clip(data - self.lows_, 0, self.spans_)
+        return np.log(1 + shifted / np.where(self.spans_ > 0, self.spans_, 1))
+
+    def _weights(self) -> Weights:
+        return Weights(self.exponents_, self.coefficients_, self.biases_)
+
+
+def _names(argument: str, given: Iterable[object] | None, default: list[object]) -> list[str]:
+    names = [str(name) for name in (default if given is None else given)]
+    if len(names) != len(default):
+        raise InputError(f"{argument} should hold {len(default)} names, got {len(names)}.")
+    return names

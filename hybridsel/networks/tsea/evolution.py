@@ -1,0 +1,134 @@
+"""The evolutionary algorithm and its two-stage form, TSEA."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hybridsel._threads import blocks, parallel_map
+from hybridsel._typing import Ints
+from hybridsel.networks.tsea.fitness import Sample, Scratch, Span
+from hybridsel.networks.tsea.population import Population, Steps, anneal, renew, tune
+
+_DRAWS = 10  # random networks drawn for each place in a new population
+_FIRST_STEPS = (0.5, 1.0)
+_ADAPT_EVERY = 5
+_PATIENCE, _LEAST_GAIN = 20, 1e-7
+_TASK_WORK = 30_000_000  # in weights x rows: about half a millisecond, well above a thread's start
+
+
+@dataclass
+class Evolution:
+    """One run on one sample. `curve` and `evaluations` fill as it goes."""
+
+    sample: Sample
+    outputs: int
+    size: int
+    annealing: bool
+    rng: np.random.Generator
+    curve: list[float] = field(default_factory=list)  # the best fitness after each generation
+    evaluations: int = 0  # new or changed networks that were scored
+
+    def one_stage(self, most_nodes: int, generations: int) -> Population:
+        """Run the base algorithm, and return its last population."""
+        fewest = max(1, most_nodes // 3)
+        population = self.draw((fewest, max(1, most_nodes // 2)), most_nodes)
+        self.curve = self.evolve(population, (fewest, most_nodes), generations)
+        return population
+
+    def two_stage(self, nodes: int, generations: int) -> Population:
+        """Evolve two populations briefly, then their better halves together."""
+        halves, curves = [], []
+        for most, count in ((nodes, self.size // 2), (nodes + 1, self.size - self.size // 2)):
+            limits = (max(1, most - 1), most)
+            population = self.draw(limits, nodes + 1)
+            curves.append(self.evolve(population, limits, max(1, generations // 10), stops=False))
+            halves.append(population.take(population.ranking()[:count]))
+        merged = Population(*map(np.concatenate, zip(*halves, strict=True)))
+        self.curve = np.max(curves, axis=0).tolist()
+        self.curve += self.evolve(merged, (max(1, nodes - 1), nodes + 1), generations)
+        return merged
+
+    def draw(self, limits: Span, room: int) -> Population:
+        """The fittest tenth of many random networks, each with room for that many nodes."""
+        width = self.sample.logs.shape[1] + self.outputs
+        population = Population(
+            np.zeros((self.size, room + 2, width), dtype=np.float32),
+            np.zeros(self.size, dtype=np.intp),
+            np.zeros(self.size),
+            np.zeros((self.size, 1), dtype=np.uint64),
+        )
+
+        def fill(seeds: Any) -> Any:
+            population.streams[:] = seeds
+            self._apply(renew, population, np.arange(self.size), limits, True)
+            return population.fitness.copy()
+
+        # Only the seeds are kept, and the winners drawn again: a tenth of the memory.
+        seeds = self.rng.integers(2**64, size=(_DRAWS, self.size, 1), dtype=np.uint64)
+        scores = np.concatenate([fill(batch) for batch in seeds])
+        fill(seeds.reshape(-1, 1)[np.argsort(-scores, kind="stable")[: self.size]])
+        self.evaluations += len(scores)
+        return population
+
+    def evolve(
+        self, population: Population, limits: Span, generations: int, stops: bool = True
+    ) -> list[float]:
+        """Evolve in place, and return the best fitness after each generation."""
+        steps, curve = _FIRST_STEPS, []
+        gains = trials = stagnant = 0
+        records = np.zeros(2)
+        ranking = population.ranking()
+        for generation in range(1, generations + 1):
+            new_gains, new_trials = self.generation(population, ranking, limits, steps)
+            gains, trials = gains + new_gains, trials + new_trials
+            if generation % _ADAPT_EVERY == 0:
+                steps, gains, trials = adapted(steps, gains, trials), 0, 0
+            ranking = population.ranking()
+            elite = population.fitness[ranking[: _tenth(self.size)]]
+            curve.append(float(elite[0]))
+            progress = np.array([elite[0], elite.mean()])
+            stagnant = 0 if (progress > records + _LEAST_GAIN).any() else stagnant + 1
+            records = np.maximum(records, progress)
+            if stops and stagnant == _PATIENCE:
+                break
+        return curve
+
+    def generation(
+        self, population: Population, ranking: Ints, limits: Span, steps: Steps
+    ) -> tuple[int, int]:
+        """Replicate and mutate. Return how many parametric trials gained, and how many ran."""
+        elite, worst = ranking[: _tenth(self.size)], ranking[-_tenth(self.size) :]
+        champion = population.take(ranking[:1])
+        population.overwrite(worst, population.take(elite))
+        mutated = ranking[: -len(worst)] if self.annealing else ranking
+        tuned, restructured = mutated[: _tenth(len(mutated))], mutated[_tenth(len(mutated)) :]
+        gains = sum(self._apply(anneal if self.annealing else tune, population, tuned, steps))
+        trials = len(tuned) + (0 if self.annealing else int(population.nodes[tuned].sum()))
+        self._apply(renew, population, restructured, limits, False)
+        self.evaluations += trials + len(restructured)
+        weakest = population.fitness.argmin(keepdims=True)
+        if champion.fitness > population.fitness[weakest]:
+            population.overwrite(weakest, champion)
+        return gains, trials
+
+    def _apply(
+        self, kernel: Callable[..., Any], population: Population, members: Ints, *settings: Any
+    ) -> list[Any]:
+        def work(block: Span) -> Any:
+            scratch = Scratch.of(self.sample, population.genes[0])
+            return kernel(population, members[slice(*block)], self.sample, scratch, *settings)
+
+        work_each = population.genes[0].size * self.sample.rows * (3 if kernel is tune else 1)
+        return parallel_map(work, blocks(len(members), max(1, _TASK_WORK // work_each)))
+
+
+def adapted(steps: Steps, gains: int, trials: int) -> Steps:
+    """Rechenberg's rule: take longer steps if over a fifth of the trials gained, shorter if under."""
+    factor = 1.1 if 5 * gains > trials else 0.9 if 5 * gains < trials else 1.0
+    return steps[0] * factor, steps[1] * factor
+
+
+def _tenth(count: int) -> int:
+    return max(1, count // 10)

@@ -1,0 +1,163 @@
+"""The gradient polish: L-BFGS on all weights of an evolved network, absent links included.
+
+It sees a node as (exp(c * u . v) - 1) / c, where u holds the centred and scaled logarithms of the
+inputs, and c makes the mean square length of c * u one. That is a product unit still, and for
+short v it is nearly linear in u. So a penalty on the squared weights pulls the network towards
+logistic regression on the logarithms, and it bends only as far as the data pay for.
+"""
+
+import math
+
+import numpy as np
+from scipy.optimize import minimize
+
+from hybridsel._jit import inline, kernel
+from hybridsel._threads import blocks, parallel_map
+from hybridsel._typing import Doubles, Floats, Ints
+from hybridsel.kernels.elementary import exp
+from hybridsel.kernels.matrices import PLAIN, multiply, transpose
+from hybridsel.kernels.simd import LANES, aligned_zeros, load, maximum, minimum, store
+from hybridsel.networks.activations import FLOOR, RADIAL, cross_entropy, softmax
+from hybridsel.networks.layers import BLOCK, Net, Scratch, new_net, new_scratch, views
+from hybridsel.networks.passes import backward, copy_row
+from hybridsel.networks.tsea.weights import Weights
+
+_ITERATIONS = 300
+_LOSS_FLOOR = 0.05  # keeps some penalty on classes that can be told apart perfectly
+_BIAS_PENALTY = 0.001  # as a share of the weights' penalty
+_NEW_LENGTH, _LONGEST, _STEEPEST = 0.5, 2.0, 3.0  # at the start: of v, and of a coefficient
+_IDLE = 1e-3  # a node whose slope ends below this is dropped
+_SHARD_WORK, _MOST_SHARDS = 1 << 23, 16  # rows x parameters: about 0.3 ms
+_BLOCK = np.intp(BLOCK)  # Numba would compile a callee anew for a Python constant
+
+
+def polish(
+    evolved: Weights, objective: "Objective", rng: np.random.Generator
+) -> tuple[Weights, Doubles]:
+    """Return the polished network, and the objective after each iteration."""
+    curve: list[float] = []
+    result = minimize(
+        objective,
+        objective.start(evolved, rng),
+        jac=True,
+        method="L-BFGS-B",
+        callback=lambda intermediate_result: curve.append(intermediate_result.fun),
+        options={"maxiter": _ITERATIONS, "ftol": 1e-7},
+    )
+    return objective.weights(result.x), np.array(curve)
+
+
+class Objective:
+    """ln(mean cross-entropy + floor) + penalty * sum of squared weights / (2 * rows).
+
+    The logarithm makes the penalty count in proportion to the loss, so noisy data get more of it.
+    """
+
+    def __init__(
+        self, logs: Doubles, labels: Ints, nodes: int, classes: int, penalty: float
+    ) -> None:
+        rows, inputs = logs.shape
+        self.centre, spread = logs.mean(axis=0), logs.std(axis=0)
+        # Only half way to equal spreads: a rare level would otherwise dominate the exponentials.
+        self.scale = np.divide(
+            1, np.sqrt(spread * spread.sum()), np.zeros(inputs), where=spread > 0
+        )
+        self.curvature = max(1, np.count_nonzero(spread)) ** -0.5
+        self.X, self.labels = ((logs - self.centre) * self.scale).astype(np.float32), labels
+        self.shape = inputs, nodes, classes
+        self.penalties = np.full((inputs + classes) * nodes + classes, penalty / rows)
+        self.penalties[-classes:] *= _BIAS_PENALTY
+        self.net = new_net(self.shape, RADIAL)  # the derivative of exp, as for a radial unit
+        size = len(self.net.parameters)
+        count = min(max(1, rows * size // _SHARD_WORK), _MOST_SHARDS)
+        self.spans = blocks(rows, -(-rows // count))
+        self.scratches = [new_scratch(self.net) for _ in self.spans]
+        self.gradients = aligned_zeros(len(self.spans), size)
+
+    def __call__(self, point: Doubles) -> tuple[float, Doubles]:
+        """The objective and its gradient."""
+        directions, slopes, offsets = self._parts(point)
+        (exponents, coefficients), (_, biases) = views(self.net.parameters, self.net.layers)
+        exponents[:], coefficients[:] = directions, slopes / self.curvature
+        biases[:] = offsets - slopes.sum(axis=0) / self.curvature
+        self.gradients.fill(0)
+        total = sum(parallel_map(self._shard, range(len(self.spans)))) + _LOSS_FLOOR * len(self.X)
+        (first, second), (_, last) = views(self.gradients.sum(axis=0), self.net.layers)
+        gradient = _joined(first, (second - last) / self.curvature, last) / total
+        pull = self.penalties * point
+        return math.log(total / len(self.X)) + (pull * point).sum() / 2, gradient + pull
+
+    def start(self, evolved: Weights, rng: np.random.Generator) -> Doubles:
+        """The evolved network, with steep nodes flattened and new nodes that have no effect yet."""
+        inputs, nodes, classes = self.shape
+        scale, shape = self.scale[:, None], evolved.exponents.shape
+        directions = np.divide(evolved.exponents, scale, np.zeros(shape), where=scale > 0)
+        excess = np.maximum(1, np.linalg.norm(directions, axis=0) / _LONGEST)
+        gains = evolved.units(self.centre) * excess * self.curvature
+        new = nodes - len(gains)
+        fresh = rng.normal(0, _NEW_LENGTH / inputs**0.5, (inputs, new))
+        slopes = _tamed(evolved.coefficients * gains[:, None])
+        return _joined(
+            np.hstack((directions / excess, fresh)),
+            np.vstack((slopes, np.zeros((new, classes)))),
+            _tamed(evolved.scores(self.centre)),
+        )
+
+    def weights(self, point: Doubles) -> Weights:
+        """The network at a point, in the paper's form and without idle nodes."""
+        directions, slopes, offsets = self._parts(point)
+        exponents = directions * self.scale[:, None]
+        busy = np.linalg.norm(directions, axis=0) * np.linalg.norm(slopes, axis=1) > _IDLE
+        factors = (slopes - slopes[:, -1:])[busy] / self.curvature
+        centred = Weights(exponents[:, busy], factors, offsets - offsets[-1] - factors.sum(axis=0))
+        return centred._replace(coefficients=factors / centred.units(self.centre)[:, None])
+
+    def _parts(self, point: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+        inputs, nodes, classes = self.shape
+        directions, slopes = point[: inputs * nodes], point[inputs * nodes : -classes]
+        return directions.reshape(inputs, nodes), slopes.reshape(nodes, classes), point[-classes:]
+
+    def _shard(self, index: int) -> float:
+        rows = slice(*self.spans[index])
+        scratch, gradient = self.scratches[index], self.gradients[index]
+        return _add_gradient(self.net, self.X[rows], self.labels[rows], scratch, gradient)
+
+
+def _joined(*parts: Doubles | Floats) -> Doubles:
+    return np.concatenate([part.ravel() for part in parts], dtype=np.float64)
+
+
+def _tamed(scores: Doubles) -> Doubles:
+    return np.clip(scores - scores.mean(axis=-1, keepdims=True), -_STEEPEST, _STEEPEST)
+
+
+@kernel
+def _add_gradient(net: Net, X: Floats, labels: Ints, scratch: Scratch, gradient: Floats) -> float:
+    """Add the gradient of the rows' summed cross-entropy, and return that sum."""
+    values, targets, output = scratch.values, scratch.targets, net.layers[1]
+    loss = 0.0
+    for start in range(0, len(X), BLOCK):
+        rows = min(BLOCK, len(X) - start)
+        for row in range(BLOCK):
+            targets[row] = labels[start + row] if row < rows else -1
+        for row in range(rows):
+            copy_row(values, row * net.layers[0].input_step, X, start + row)
+        _forward(net, scratch, rows)
+        softmax(values, net.parameters, output, rows)
+        loss += cross_entropy(values, targets, gradient, output, 1.0)
+        backward(net, None, scratch, rows, gradient)
+    return loss
+
+
+@inline
+def _forward(net: Net, scratch: Scratch, rows: int) -> None:
+    values, hidden, output = scratch.values, net.layers[0], net.layers[1]
+    units, turned = (values, hidden.start, hidden.step), (scratch.turned, np.intp(0), _BLOCK)
+    below = (values, hidden.input_start, hidden.input_step)
+    weights = (net.parameters, hidden.weights, hidden.step)
+    multiply(units, below, weights, (rows, hidden.inputs, hidden.units), PLAIN)
+    for at in range(hidden.start, hidden.start + rows * hidden.step, LANES):
+        store(values, at, exp(minimum(-FLOOR, maximum(FLOOR, load(values, at)))))
+    transpose(turned, units, rows, hidden.units)
+    scores, weights = (values, output.start, _BLOCK), (net.parameters, output.weights, hidden.step)
+    multiply(scores, weights, turned, (output.units, hidden.units, rows), PLAIN)

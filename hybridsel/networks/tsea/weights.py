@@ -1,0 +1,73 @@
+"""One product-unit network, as the estimator keeps it: its weights and its formula."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._typing import Doubles
+
+_LARGEST_POWER = 300.0  # of e: far beyond any trained node, and clear of overflow
+_DIGITS = 7
+_LINE_WIDTH = 100
+
+
+class Weights(NamedTuple):
+    """An absent link is 0. The last class has a score of 0, so its column is all 0."""
+
+    exponents: Doubles  # inputs x nodes
+    coefficients: Doubles  # nodes x classes
+    biases: Doubles
+
+    def units(self, logs: Doubles) -> Doubles:
+        """The nodes' values, from the natural logarithms of the inputs."""
+        # einsum, unlike a BLAS product, gives the same bits at any number of threads.
+        powers = np.einsum("...i,ni->...n", logs, self.exponents.T.copy())
+        return np.exp(np.clip(powers, -_LARGEST_POWER, _LARGEST_POWER))
+
+    def scores(self, logs: Doubles) -> Doubles:
+        """What the softmax takes: a score for each class."""
+        return (
+            np.einsum("...n,cn->...c", self.units(logs), self.coefficients.T.copy()) + self.biases
+        )
+
+
+def write_formula(
+    weights: Weights, lows: Doubles, spans: Doubles, inputs: Sequence[str], classes: Sequence[str]
+) -> str:
+    """The network as text, with the scaling of each input that it uses."""
+    lines = ["Inputs, scaled to lie between 1 and 2:"]
+    for column in np.flatnonzero(weights.exponents.any(axis=1)):
+        lines.append(_scaling(inputs[column], lows[column], spans[column]))
+    lines.append("Product units:")
+    for node, exponents in enumerate(weights.exponents.T, 1):
+        powers = [f"[{inputs[at]}]^{exponents[at]:.{_DIGITS}g}" for at in np.flatnonzero(exponents)]
+        first, *others = powers or ["1"]
+        lines += _wrapped(f"  h{node} = {first}", [f"* {power}" for power in others])
+    lines.append("Scores:")
+    for name, bias, column in zip(classes, weights.biases, weights.coefficients.T, strict=True):
+        terms = [f"{_signed(column[node])} * h{node + 1}" for node in np.flatnonzero(column)]
+        lines += _wrapped(f"  f({name}) = {bias:.{_DIGITS}g}", terms)
+    lines.append("P(class) = exp(f(class)) / the sum of exp(f) over all classes")
+    return "\n".join(lines)
+
+
+def _scaling(name: str, low: float, span: float) -> str:
+    # An offset far larger than the span, as in a timestamp, needs more digits.
+    digits = _DIGITS + int(math.log10(max(1, abs(low) / span)))
+    shifted = f"({name} {_signed(-low, digits)})" if low else name
+    return f"  [{name}] = 1 + clip({shifted} / {span:.{_DIGITS}g}, 0, 1)"
+
+
+def _signed(number: float, digits: int = _DIGITS) -> str:
+    return f"{'-' if number < 0 else '+'} {abs(number):.{digits}g}"
+
+
+def _wrapped(start: str, terms: list[str]) -> list[str]:
+    lines = [start]
+    for term in terms:
+        if len(lines[-1]) + len(term) >= _LINE_WIDTH:
+            lines.append("     ")
+        lines[-1] += f" {term}"
+    return lines
