@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from hybridsel.report import ranks
+
+
+def tied_scores(seed, sets=9, methods=4):
+    values = np.random.default_rng(seed).integers(0, 6, (sets, methods)) + np.arange(methods)
+    return pd.DataFrame(values * 1.0, columns=[f"m{at}" for at in range(methods)])
+
+
+def test_the_best_ranks_first_and_ties_share_their_places():
+    scores = pd.DataFrame({"a": [90, 0.1 + 0.2, 1], "b": [80, 0.3, 2], "c": [70, 0, np.nan]})
+    assert ranks.mean_ranks(scores).to_dict() == {"a": 1.25, "b": 1.75, "c": 3}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_friedman_agrees_with_scipy(seed):
+    scores = tied_scores(seed)
+    assert ranks.friedman(scores) == pytest.approx(stats.friedmanchisquare(*scores.T.to_numpy()))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wilcoxon_agrees_with_all_sign_flips(seed):
+    gaps = tied_scores(seed, sets=8).eval("m1 - m0").to_numpy()
+    expected = stats.wilcoxon(gaps[gaps != 0], method=stats.PermutationMethod()).pvalue
+    assert ranks.wilcoxon(gaps) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("methods", [2, 5, 30, 200])
+def test_critical_difference_agrees_with_the_studentized_range(methods):
+    q = stats.studentized_range.ppf(0.95, methods, np.inf) / np.sqrt(2)
+    expected = q * np.sqrt(methods * (methods + 1) / (6 * 13))
+    found = ranks.critical_difference(tied_scores(0, 13, methods))
+    assert found == pytest.approx(expected, rel=1e-4)
+
+
+def test_holm_steps_down_and_skips_missing_tests():
+    adjusted = ranks.holm([0.04, np.nan, 0.01, 0.03, 0.9])
+    np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.9])
+    assert ranks.holm([0.6, 0.7]).tolist() == [1, 1]
+    assert ranks.holm([]).size == 0
+
+
+def test_methods_are_tested_against_the_baseline():
+    base = np.arange(6.0)
+    scores = pd.DataFrame({"base": base, "up": 2 * base + 1, "same": base, "absent": np.nan})
+    table = ranks.against_baseline(scores, "base")
+    assert table.loc["up"].tolist() == [3.5, 6, 0, 0, 2 / 64, 4 / 64]
+    assert table.loc["same"].tolist() == [0, 0, 6, 0, 1, 1]
+    assert np.isnan(table.loc["absent", "p_holm"])
+
+
+def test_equal_methods_and_a_single_set_prove_nothing():
+    assert ranks.friedman(pd.DataFrame(np.ones((5, 3)))) == (0, 1)
+    assert np.isnan(ranks.friedman(tied_scores(0, sets=1))).all()
+    assert np.isnan(ranks.critical_difference(tied_scores(0, methods=1)))
