@@ -1,0 +1,32 @@
+"""Typical rows: one for each k-means cluster."""
+
+import numpy as np
+
+from hybridsel._params import Budget, Seed, generator
+from hybridsel._typing import Ints
+from hybridsel.kernels.clusters import Part, representatives
+from hybridsel.kernels.distance import Table
+from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+
+
+class KMeansSelector(BudgetedSelector):
+    """Cluster each class into its share of `rows`, and keep the row nearest to each centre.
+
+    It runs k-means++ and up to 10 of Lloyd's steps, on scaled features. A class with over 128
+    centres is first halved along its widest direction, again and again, so the time is about
+    O(rows * features) at any budget. Centres choose in turn, and no row is taken twice.
+
+    Parameters
+    ----------
+    rows : how many rows to keep, as a count or as a share.
+    random_state : the seed of the first centres.
+    """
+
+    def __init__(self, *, rows: Budget = 0.25, random_state: Seed = None) -> None:
+        self.rows = rows
+        self.random_state = random_state
+
+    def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
+        parts = list(map(Part, class_rows(labels), class_quotas(np.bincount(labels), count)))
+        data = X.astype(np.float32, copy=False)
+        return representatives(data, np.ones(len(X)), parts, generator(self.random_state))
