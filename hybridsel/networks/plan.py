@@ -12,9 +12,9 @@ class Plan(NamedTuple):
     decay: float
 
 
-def default_units(classes: int) -> int:
+def default_units(classes: int, usual: int = 64) -> int:
     """How many hidden units or rules."""
-    return 64 if classes <= 10 else 128
+    return usual if classes <= 10 else 128
 
 
 def default_decay(rows: int, features: int, classes: int) -> float:
@@ -29,7 +29,7 @@ def new_plan(estimator: Any, rows: int, rate: float, decay: float) -> Plan:
     # The budget is in steps, because equal epochs would starve a small subset.
     steps = min(max(40 * batches, 200), 6000)
     return Plan(
-        int(estimator.max_iter or max(5, -(-steps // batches))),
+        int(estimator.max_iter or max(8, -(-steps // batches))),
         int(batch_size),
         estimator.learning_rate or rate,
         decay if estimator.weight_decay is None else estimator.weight_decay,

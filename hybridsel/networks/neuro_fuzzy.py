@@ -1,0 +1,90 @@
+"""The neuro-fuzzy network: Wang's fuzzy system (1997), with one consequent a rule and class."""
+
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridsel._params import Count, NonNegative, Positive, Seed, generator
+from hybridsel._typing import Doubles
+from hybridsel._validation import new_data, training_data
+from hybridsel.networks.activations import RULES
+from hybridsel.networks.base import Network
+from hybridsel.networks.gaussian_network import (
+    Units,
+    first_units,
+    frame_of,
+    train_units,
+    unit_outputs,
+)
+from hybridsel.networks.paper_solver import train_by_rows
+from hybridsel.networks.plan import default_decay, default_units, new_plan
+from hybridsel.networks.training import Examples
+
+
+class NeuroFuzzyClassifier(Network):
+    """Fuzzy rules with Gaussian memberships, product inference and centre-average output.
+
+    Rule l fires with strength exp(-sum(((x - centres_[l]) / widths_[l])^2)). A class's score is the
+    mean of its `consequents_`, weighted by those strengths. Of equal scores the first class wins.
+    An epoch takes O(rows * rules * (features + classes)) time. The scale of a feature is ignored.
+
+    Parameters
+    ----------
+    n_rules : Default: 32, or 128 above 10 classes, however many features there are.
+    solver : "adam" fits a softmax of the scores by cross-entropy, as the MLP is trained. "paper"
+        fits the scores to 0 and 1 by squared error, row by row (Abroudi et al., 2013, Eq 6 to 9).
+    max_iter : The exact number of epochs. Default: as the MLP's, or about 20 for "paper".
+    batch_size : The most rows in a step of "adam". Default: as the MLP's.
+    learning_rate : It falls linearly to 0. Default: 0.05, or 1 for "paper".
+    weight_decay : That of "adam". It also pulls the rules towards broad, central ones.
+    random_state : Seeds the first centres and the order of the rows.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_rules: Count | None = None,
+        solver: Literal["adam", "paper"] = "adam",
+        max_iter: Count | None = None,
+        batch_size: Count | None = None,
+        learning_rate: Positive | None = None,
+        weight_decay: NonNegative | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_rules = n_rules
+        self.solver = solver
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train the centres, widths and consequents."""
+        data, labels, classes = training_data(self, X, y)
+        rng, rows = generator(self.random_state), len(data)
+        examples, frame = Examples(data, labels, np.arange(rows)), frame_of(data, shared=False)
+        count = self.n_rules or default_units(len(classes), usual=32)
+        if self.solver == "paper":
+            rules = first_units(examples, count, frame, 0.6, rng)
+            epochs = self.max_iter or -(-min(max(20 * rows, 2000), 200_000) // rows)
+            rate = float(self.learning_rate or 1)
+            rules, self.loss_curve_ = train_by_rows(rules, frame, examples, epochs, rate, rng)
+        else:
+            rules = first_units(examples, count, frame, 2.0, rng)
+            plan = new_plan(self, rows, 0.05, default_decay(*data.shape, len(classes)) / 10)
+            rules, self.loss_curve_ = train_units(rules, RULES, frame, examples, plan, rng)
+        self.centres_, self.widths_ = rules.centres, rules.widths
+        self.consequents_ = rules.weights + rules.biases  # the normalised strengths add up to 1
+        self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Doubles:
+        data = new_data(self, X)
+        rules = Units(self.centres_, self.widths_, self.consequents_, np.zeros(len(self.classes_)))
+        if self.solver == "adam":
+            return unit_outputs(rules, RULES, data)
+        # Squared error makes the scores estimates of the probabilities, but does not bound them.
+        scores = unit_outputs(rules, RULES, data, raw=True).clip(min=1e-4)
+        return scores / scores.sum(axis=1, keepdims=True)

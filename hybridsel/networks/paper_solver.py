@@ -1,0 +1,148 @@
+"""The neuro-fuzzy network's training as Abroudi et al. (2013) give it, in Eq 6 to 9.
+
+It descends on half the squared error, row by row. The printed Eq 8 squares x - c by mistake, and
+Eq 1 and 2 omit the square of sigma that Eq 8 and 9 assume: both are corrected here.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._jit import inline, kernel
+from hybridsel._threads import blocks, checkpoint
+from hybridsel._typing import Doubles, Floats, Ints
+from hybridsel.kernels.elementary import exp
+from hybridsel.kernels.simd import (
+    LANES,
+    aligned_zeros,
+    fma,
+    lane_max,
+    lane_sum,
+    load,
+    maximum,
+    padded,
+    splat,
+    store,
+)
+from hybridsel.networks.activations import FLOOR
+from hybridsel.networks.gaussian_network import Frame, Units
+from hybridsel.networks.training import Examples, check_converged
+
+PREMISE_RATE = 0.3  # the paper's alpha, as a share of its eta
+NARROWEST = 0.05  # in standard deviations: Eq 9 alone could take a width through zero
+_CALL_WORK = 1 << 26  # rows x parameters in one kernel call
+
+
+class _Rules(NamedTuple):
+    """The rules lie along the last axis, which is padded to whole vectors."""
+
+    centres: Floats
+    widths: Floats
+    consequents: Floats
+    priors: Floats  # 0, or -inf so that the padding never fires
+    firing: Floats
+    blame: Floats  # for each rule, the sum over the classes of (f - y)(consequent - f)
+
+
+def train_by_rows(
+    units: Units,
+    frame: Frame,
+    examples: Examples,
+    epochs: int,
+    rate: float,
+    rng: np.random.Generator,
+) -> tuple[Units, Doubles]:
+    """The trained rules, and each epoch's mean error. The rate falls linearly to zero."""
+    X, labels, _ = examples
+    count, features = units.centres.shape
+    first = [
+        (units.centres - frame.means) / frame.scales,
+        units.widths / frame.scales,
+        units.weights,
+    ]
+    table = aligned_zeros(sum(array.shape[1] for array in first) + 3, padded(count))
+    centres, widths, consequents = np.split(table[:-3], [features, 2 * features])
+    widths[:], table[-3, count:] = 1, -np.inf
+    table[:-3, :count] = np.hstack(first).T
+    rules = _Rules(centres, widths, consequents, *table[-3:])
+    rows = X - frame.means.astype(np.float32)
+    rows /= frame.scales.astype(np.float32)
+    losses, fall = np.zeros(epochs), rate / (epochs * len(X))
+    for epoch in range(epochs):
+        order = rng.permutation(len(X))
+        for start, stop in blocks(len(X), max(1, _CALL_WORK // table.size)):
+            checkpoint()
+            now = rate - fall * (epoch * len(X) + start)
+            losses[epoch] += _visit(rules, rows, labels, order[start:stop], now, fall)
+    check_converged(table[:-3], rate)
+    centres, widths, consequents = (array[:, :count].T.astype(np.float64) for array in rules[:3])
+    trained = frame.means + frame.scales * centres, frame.scales * widths, consequents
+    return Units(*trained, units.biases), losses / len(X)
+
+
+@kernel
+def _visit(rules: _Rules, X: Floats, labels: Ints, order: Ints, rate: float, fall: float) -> float:
+    loss = 0.0
+    for row in order:
+        _fire(rules, X, row)
+        loss += _move_consequents(rules, labels[row], rate)
+        _move_premises(rules, X, row, rate * PREMISE_RATE)
+        rate -= fall
+    return loss
+
+
+@inline
+def _fire(rules: _Rules, X: Floats, row: int) -> None:
+    """Z / b of Eq 2 and 3, in log space: as printed, every rule can underflow at once."""
+    firing, highest, total = rules.firing, splat(-math.inf), splat(0)
+    for rule in range(0, len(firing), LANES):
+        exponent = load(rules.priors, rule)
+        for feature in range(X.shape[1]):
+            at = (feature, rule)
+            distance = (X[row, feature] - load(rules.centres, at)) / load(rules.widths, at)
+            exponent -= distance * distance
+        store(firing, rule, exponent)
+        highest = maximum(highest, exponent)
+    peak = lane_max(highest)
+    for rule in range(0, len(firing), LANES):
+        store(firing, rule, exp(maximum(FLOOR, load(firing, rule) - peak)))
+        total += load(firing, rule)
+    scale = 1 / lane_sum(total)
+    for rule in range(0, len(firing), LANES):
+        store(firing, rule, load(firing, rule) * scale)
+        store(rules.blame, rule, 0.0)
+
+
+@inline
+def _move_consequents(rules: _Rules, label: int, rate: float) -> float:
+    """Eq 7 for each class. Returns the error of Eq 6."""
+    loss = 0.0
+    for output in range(len(rules.consequents)):
+        total = splat(0)
+        for rule in range(0, len(rules.firing), LANES):
+            total = fma(load(rules.firing, rule), load(rules.consequents, (output, rule)), total)
+        value = lane_sum(total)
+        error = value - np.float32(output == label)
+        loss += error * error / 2
+        for rule in range(0, len(rules.firing), LANES):
+            old = load(rules.consequents, (output, rule))
+            store(rules.blame, rule, fma(old - value, error, load(rules.blame, rule)))
+            new = fma(load(rules.firing, rule), -rate * error, old)
+            store(rules.consequents, (output, rule), new)
+    return loss
+
+
+@inline
+def _move_premises(rules: _Rules, X: Floats, row: int, rate: float) -> None:
+    """Eq 8 and 9."""
+    for rule in range(0, len(rules.firing), LANES):
+        pull = load(rules.blame, rule) * load(rules.firing, rule) * (2 * rate)
+        for feature in range(X.shape[1]):
+            at = (feature, rule)
+            centre, width = load(rules.centres, at), load(rules.widths, at)
+            inverse = 1.0 / width
+            distance = (X[row, feature] - centre) * inverse
+            shift = pull * distance * inverse
+            store(rules.centres, at, centre - shift)
+            store(rules.widths, at, maximum(NARROWEST, width - shift * distance))

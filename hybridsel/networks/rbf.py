@@ -1,0 +1,74 @@
+"""The radial basis function network."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridsel._params import Count, NonNegative, Positive, Seed, generator
+from hybridsel._typing import Doubles
+from hybridsel._validation import new_data, training_data
+from hybridsel.networks.activations import RADIAL
+from hybridsel.networks.base import Network
+from hybridsel.networks.gaussian_network import (
+    Units,
+    first_units,
+    frame_of,
+    train_units,
+    unit_outputs,
+)
+from hybridsel.networks.plan import default_decay, default_units, new_plan
+from hybridsel.networks.training import Examples
+
+
+class RBFClassifier(Network):
+    """Round Gaussian units under a softmax, all trained on cross-entropy as the MLP is.
+
+    Unit l gives exp(-|x - centres_[l]|^2 / widths_[l]^2), and `coef_` and `intercept_` turn those
+    into scores. Of equal scores the first class wins. It expects features on one scale. An epoch
+    takes O(rows * units * (features + classes)) time.
+
+    Parameters
+    ----------
+    n_units : Default: 64, or 128 above 10 classes.
+    max_iter : The exact number of epochs. Default: as the MLP's.
+    batch_size : The most rows in a step. Default: as the MLP's.
+    learning_rate : It falls linearly to 0. Default: 0.1.
+    weight_decay : AdamW's. It also pulls the units towards broad, central ones.
+    random_state : Seeds the first centres and the batches.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_units: Count | None = None,
+        max_iter: Count | None = None,
+        batch_size: Count | None = None,
+        learning_rate: Positive | None = None,
+        weight_decay: NonNegative | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_units = n_units
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train the centres, widths and output weights."""
+        data, labels, classes = training_data(self, X, y)
+        rng = generator(self.random_state)
+        examples, frame = Examples(data, labels, np.arange(len(data))), frame_of(data, shared=True)
+        units = first_units(examples, self.n_units or default_units(len(classes)), frame, 1.0, rng)
+        plan = new_plan(self, len(data), 0.1, default_decay(*data.shape, len(classes)) / 40)
+        units, self.loss_curve_ = train_units(units, RADIAL, frame, examples, plan, rng)
+        self.centres_, self.widths_ = units.centres, units.widths[:, 0]
+        self.coef_, self.intercept_ = units.weights.T, units.biases
+        self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Doubles:
+        data = new_data(self, X)
+        units = Units(self.centres_, self.widths_[:, None], self.coef_.T, self.intercept_)
+        return unit_outputs(units, RADIAL, data)

@@ -1,0 +1,94 @@
+"""Two of scikit-learn's classifiers to compare the networks with, kept as plain arrays."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
+
+from hybridsel._params import Count, Seed
+from hybridsel._threads import blocks, parallel_map
+from hybridsel._typing import Doubles
+from hybridsel._validation import new_data, training_data
+from hybridsel.networks.base import Network
+
+
+class KNNClassifier(Network):
+    """scikit-learn's Euclidean nearest neighbours, whose search decides among equally near rows.
+
+    A tied vote goes to the first class. Predicting a row takes up to O(rows * features) time.
+
+    Parameters
+    ----------
+    n_neighbors : How many rows vote. If there are fewer, all of them do.
+    """
+
+    def __init__(self, *, n_neighbors: Count = 1) -> None:
+        self.n_neighbors = n_neighbors
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Store the rows."""
+        data, self.labels_, self.classes_ = training_data(self, X, y)
+        self.rows_ = data.copy()
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Doubles:
+        from sklearn.neighbors import KNeighborsClassifier
+
+        data = new_data(self, X)
+        search = KNeighborsClassifier(min(self.n_neighbors, len(self.rows_)))
+        search.fit(self.rows_, self.labels_)
+        openmp = ThreadpoolController().select(user_api="openmp")
+
+        def vote(span: tuple[int, int]) -> Doubles:
+            with openmp.limit(limits=1):  # its own threads could change which tied row wins
+                return search.predict_proba(data[slice(*span)])
+
+        return np.concatenate(parallel_map(vote, blocks(len(data), 1024)))
+
+
+class TreeClassifier(Network):
+    """scikit-learn's decision tree, split by entropy. It is not C4.5: no gain ratio, no pruning.
+
+    In a leaf of equally common classes the first wins. Growing takes O(rows * features * log(rows))
+    time for each level.
+
+    Parameters
+    ----------
+    max_depth : The most splits above a leaf. Default: no limit.
+    min_samples_leaf : The fewest training rows in a leaf.
+    random_state : Decides among equally good splits.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_depth: Count | None = None,
+        min_samples_leaf: Count = 1,
+        random_state: Seed = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Grow the tree, and keep its nodes."""
+        from sklearn.tree import DecisionTreeClassifier
+
+        data, labels, self.classes_ = training_data(self, X, y)
+        grower = DecisionTreeClassifier(criterion="entropy", **self.get_params())
+        tree = grower.fit(data, labels).tree_
+        self.children_ = np.column_stack((tree.children_left, tree.children_right))  # -1 in a leaf
+        self.features_, self.thresholds_ = tree.feature.copy(), tree.threshold.copy()
+        self.shares_, self.depth_ = tree.value[:, 0].copy(), int(tree.max_depth)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Doubles:
+        data = new_data(self, X)
+        nodes, moving = np.zeros(len(data), dtype=np.intp), np.arange(len(data))
+        for _ in range(self.depth_):
+            moving = moving[self.children_[nodes[moving], 0] >= 0]
+            here = nodes[moving]
+            right = data[moving, self.features_[here]] > self.thresholds_[here]
+            nodes[moving] = self.children_[here, right.astype(np.intp)]
+        return self.shares_[nodes]
