@@ -38,6 +38,10 @@ def prepare(X: Table) -> Space:
     return Space(X, sketch, np.einsum("ij,ij->i", sketch, sketch), 4.0**exponent, order, rank)
 
 
+def in_spatial_order(space: Space, rows: Ints) -> Ints:
+    return space.order[np.sort(space.rank[rows])]
+
+
 def within_range(X: Table) -> Table:
     """X, times a power of two if its squares would leave float64. That changes no comparison."""
     exponent = _exponent(X) if X.dtype == np.float64 else 0

@@ -9,17 +9,9 @@ from hybridsel._params import Seed, generator
 from hybridsel._threads import blocks
 from hybridsel._typing import Ints
 from hybridsel.kernels.distance import Table
-from hybridsel.kernels.neighbours import (
-    Index,
-    Neighbours,
-    empty_index,
-    enter,
-    in_spatial_order,
-    no_neighbours,
-    scan,
-    search,
-)
-from hybridsel.kernels.space import Space, prepare
+from hybridsel.kernels.leaves import Index, build_index, empty_index, enter
+from hybridsel.kernels.neighbours import Neighbours, no_neighbours, scan, search
+from hybridsel.kernels.space import Space, in_spatial_order, prepare
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
 
 _BLOCK = 2048  # rows that meet the earlier members together, before they are visited one by one
@@ -60,7 +52,8 @@ def condense(space: Space, labels: Ints, seed: int) -> Ints:
     while met[0] < len(members):
         for number, batch in enumerate(batches):
             rows = batch[~kept[batch]]
-            search(space, members[met[number] :], in_spatial_order(space, rows), found)
+            unmet = build_index(space, members[met[number] :])
+            search(space, unmet, in_spatial_order(space, rows), found)
             met[number] = len(members)
             index = empty_index(space, len(rows))
             added = index.members[: _visit(space, index, rows, labels, found)]
@@ -77,6 +70,6 @@ def _visit(space: Space, index: Index, rows: Ints, labels: Ints, found: Neighbou
         row, alone = rows[position], rows[position : position + 1]
         scan(space, index, size, alone, found)
         if labels[found.rows[row, 0]] != labels[row]:
-            enter(space, index, alone, size, found)
+            enter(space, index, alone, size)
             size += 1
     return int(size)

@@ -8,13 +8,15 @@ from hybridsel._jit import inline, kernel
 from hybridsel._params import Count
 from hybridsel._typing import Ints
 from hybridsel.kernels.distance import Table
-from hybridsel.kernels.neighbours import NOBODY, Index, in_spatial_order, no_neighbours, search
+from hybridsel.kernels.leaves import Index, build_index
+from hybridsel.kernels.neighbours import NOBODY, Neighbours, no_neighbours, search
 from hybridsel.kernels.space import Space, prepare
 from hybridsel.selection.editing import is_right, supported_rows
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
-from hybridsel.selection.thinning import Web, remove, thin, weave
+from hybridsel.selection.thinning import Web, follow, new_web, remove, try_each
 
-SPARE = [4]
+_STAGES = 8
+_SPARE = 4  # neighbours listed beyond those in use, so that few lists need a new search
 
 
 class DROP3(NeighbourRule):
@@ -43,21 +45,49 @@ def _drop(X: Table, labels: Ints, voters: int) -> Ints:
     members = supported_rows(space, labels, voters, voters)
     if len(members) <= voters + 1:
         return members
-    enemies = no_neighbours(len(X), 1, tags=labels)
-    search(space, members, in_spatial_order(space, members), enemies)
-    candidates = members[np.argsort(-enemies.distances[members, 0], kind="stable")]
-    web = weave(space, members, width=voters + 1, spare=SPARE[0])
-    thin(space, web, candidates, partial(_try_each, space, web, labels))
+    enemies = _nearest_enemies(space, members, labels)
+    farthest_first = members[np.argsort(-enemies.distances[members, 0], kind="stable")]
+    stages = np.array_split(farthest_first, _STAGES)
+    web = new_web(len(X), members, width=voters + 1, spare=_SPARE)
+    for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, voters), strict=True):
+        try_each(partial(_trials, space, follow(space, web, rows), web, labels), stage)
     return np.flatnonzero(web.kept)
 
 
+def _nearest_enemies(space: Space, members: Ints, labels: Ints) -> Neighbours:
+    """Each row's nearest member of another class."""
+    enemies = no_neighbours(len(labels), 1)
+    index = build_index(space, members)
+    norms, member_labels = index.norms[: len(members)], labels[index.members]
+    present, row_labels = norms.copy(), labels[space.order]
+    for label in np.unique(labels):
+        norms[:] = np.where(member_labels == label, np.inf, present)
+        search(space, index, space.order[row_labels == label], enemies)
+    return enemies
+
+
+def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, voters: int) -> list[Ints]:
+    """For each stage of the trials, the rows whose vote can first be lost in it.
+
+    Until then a row needs no list of neighbours: half of its voters are sure to have its class,
+    since so many members of later stages are nearer than its nearest enemy.
+    """
+    friends = no_neighbours(len(space.order), (voters + 1) // 2)
+    friends.distances[:], friends.limits[:] = enemies.distances, enemies.limits
+    at_risk, rows = [], space.order
+    for stage in stages[:0:-1]:
+        search(space, build_index(space, stage), rows, friends)
+        safe_before = friends.rows[rows, -1] != NOBODY
+        at_risk.append(rows[safe_before])
+        rows = rows[~safe_before]
+    return [rows, *at_risk[::-1]]
+
+
 @kernel
-def _try_each(space: Space, web: Web, labels: Ints, index: Index, members: Ints) -> None:
-    left = len(index.members)
+def _trials(space: Space, index: Index, web: Web, labels: Ints, members: Ints) -> None:
     for member in members:
-        if left > web.width and _gain_without(web, labels, member) >= 0:
+        if web.left[0] > web.width and _gain_without(web, labels, member) >= 0:
             remove(space, index, web, member)
-            left -= 1
 
 
 @inline

@@ -8,6 +8,7 @@ from hybridsel._jit import inline, kernel
 from hybridsel._params import Count
 from hybridsel._typing import Ints, Mask
 from hybridsel.kernels.distance import Table
+from hybridsel.kernels.leaves import build_index
 from hybridsel.kernels.neighbours import NOBODY, no_neighbours, search
 from hybridsel.kernels.space import Space, prepare
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
@@ -56,7 +57,7 @@ def supported_rows(space: Space, labels: Ints, fewest: int, most: int) -> Ints:
     """The rows that no vote of their `fewest` to `most` nearest others goes against."""
     depth = min(most, len(labels))
     found = no_neighbours(len(labels), depth)
-    search(space, space.order, space.order, found)
+    search(space, build_index(space, space.order), space.order, found)
     keep = np.ones(len(labels), dtype=np.bool_)
     _hold_votes(found.rows, labels, min(fewest, depth), keep)
     return np.flatnonzero(keep)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hybridsel._typing import Doubles, Ints
 from hybridsel.kernels.distance import Table, centroids
+from hybridsel.kernels.leaves import build_index
 from hybridsel.kernels.neighbours import no_neighbours, search
 from hybridsel.kernels.space import prepare
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
@@ -47,7 +48,7 @@ def grow(X: Table, labels: Ints, *, by_centroid: bool, nearest_only: bool) -> In
     while len(added):
         kept[added] = True
         others = others[~kept[others]]
-        search(space, added, others, found)
+        search(space, build_index(space, added), others, found)
         added = np.flatnonzero((labels[owners] != labels) & ~kept)
         if by_centroid and len(added):
             added = centroids(X, added, owners[added] * classes + labels[added])

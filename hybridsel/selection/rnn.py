@@ -7,10 +7,11 @@ import numpy as np
 from hybridsel._jit import inline, kernel
 from hybridsel._typing import Ints
 from hybridsel.kernels.distance import Table
-from hybridsel.kernels.neighbours import NOBODY, Index
+from hybridsel.kernels.leaves import Index
+from hybridsel.kernels.neighbours import NOBODY
 from hybridsel.kernels.space import Space, prepare
 from hybridsel.selection.cnn import CNN, condense
-from hybridsel.selection.thinning import Web, remove, thin, weave
+from hybridsel.selection.thinning import Web, follow, new_web, remove, try_each
 
 
 class RNN(CNN):
@@ -28,16 +29,17 @@ class RNN(CNN):
     def _apply(self, X: Table, labels: Ints, seed: int) -> Ints:
         space = prepare(X)
         members = condense(space, labels, seed)
-        web = weave(space, members, width=2, spare=0)
+        web = new_web(len(X), members, width=2, spare=0)
+        trials = partial(_trials, space, follow(space, web, space.order), web, labels)
         while True:
-            thin(space, web, members, partial(_try_each, space, web, labels))
+            try_each(trials, members)
             if web.kept[members].all():
                 return members
             members = np.flatnonzero(web.kept)
 
 
 @kernel
-def _try_each(space: Space, web: Web, labels: Ints, index: Index, members: Ints) -> None:
+def _trials(space: Space, index: Index, web: Web, labels: Ints, members: Ints) -> None:
     for member in members:
         if _can_go(web, labels, member):
             remove(space, index, web, member)

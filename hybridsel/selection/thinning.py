@@ -1,6 +1,6 @@
-"""Removing members one at a time, while every row keeps track of its nearest ones.
+"""Removing members one at a time, while rows keep track of their nearest ones.
 
-The associates of a member are the rows that have it among their `width` nearest.
+The associates of a member are the followed rows that have it among their `width` nearest.
 """
 
 from collections.abc import Callable
@@ -11,52 +11,50 @@ import numpy as np
 from hybridsel._jit import inline, kernel
 from hybridsel._threads import blocks, checkpoint
 from hybridsel._typing import Ints, Mask
-from hybridsel.kernels.neighbours import (
-    FAR,
-    NOBODY,
-    Index,
-    Neighbours,
-    build_index,
-    no_neighbours,
-    scan,
-    search,
-)
+from hybridsel.kernels.leaves import Index, build_index
+from hybridsel.kernels.neighbours import FAR, NOBODY, Neighbours, no_neighbours, scan, search
 from hybridsel.kernels.space import Space
 
-_TRIALS = 1024  # between two returns to Python, where the index is made tight again
+_TRIALS = 256  # between two returns to Python
 
 
 class Web(NamedTuple):
-    """Members and their associates. Link number `row * width + i` stands for `row`."""
+    """Members and the chains of their associates. Link `row * width + i` stands for `row`."""
 
     found: Neighbours  # beyond `width` a list holds spare rows, which may have been removed
     width: int
     kept: Mask
+    left: Ints  # one number: how many are kept
     slots: Ints  # each member's place in the index
     first_link: Ints
     next_link: Ints
     scratch: Ints
 
 
-def weave(space: Space, members: Ints, width: int, spare: int) -> Web:
-    count = len(space.order)
-    found = no_neighbours(count, width + spare)
-    search(space, members, space.order, found)
+def new_web(count: int, members: Ints, width: int, spare: int) -> Web:
+    """A web that follows none of the `count` rows yet."""
     kept = np.zeros(count, dtype=np.bool_)
     kept[members] = True
     slots, first_link, scratch = np.full((3, count), NOBODY)
-    web = Web(found, width, kept, slots, first_link, np.full(count * width, NOBODY), scratch)
-    _link_all(web, space.order)
-    return web
+    found = no_neighbours(count, width + spare)
+    left, next_link = np.array([len(members)]), np.full(count * width, NOBODY)
+    return Web(found, width, kept, left, slots, first_link, next_link, scratch)
 
 
-def thin(space: Space, web: Web, candidates: Ints, trials: Callable[[Index, Ints], None]) -> None:
-    """Pass the candidates, a block at a time, to a kernel that may `remove` each of them."""
-    for start, stop in blocks(len(candidates), _TRIALS):
+def follow(space: Space, web: Web, rows: Ints) -> Index:
+    """Make these rows associates from now on. Return a fresh index of the members."""
+    index = build_index(space, np.flatnonzero(web.kept))
+    web.slots[index.members] = np.arange(len(index.members))
+    search(space, index, rows, web.found)
+    _link_all(web, rows)
+    return index
+
+
+def try_each(trials: Callable[[Ints], None], members: Ints) -> None:
+    """Pass the members, a block at a time, to a kernel that may `remove` each of them."""
+    for start, stop in blocks(len(members), _TRIALS):
         checkpoint()
-        index = build_index(space, np.flatnonzero(web.kept), web.found)
-        web.slots[index.members] = np.arange(len(index.members))
-        trials(index, candidates[start:stop])
+        trials(members[start:stop])
 
 
 @kernel
@@ -76,6 +74,7 @@ def _link(web: Web, link: int, member: int) -> None:
 def remove(space: Space, index: Index, web: Web, member: int) -> None:
     """Remove the member. Each of its associates becomes one of its next nearest member."""
     web.kept[member] = False
+    web.left[0] -= 1
     index.norms[web.slots[member]] = np.inf
     link, exhausted = web.first_link[member], 0
     while link != NOBODY:
