@@ -224,6 +224,15 @@ def count_true(mask: VectorMask) -> int:
     return int(mask.sum())
 
 
+def count_bits(number: int) -> int:
+    """The set bits of a number that is not negative."""
+    return int(number).bit_count()
+
+
+type_callable(count_bits)(lambda _: lambda number: types.int64)
+lower_builtin(count_bits, types.int64)(lambda _, builder, __, values: builder.ctpop(values[0]))
+
+
 def lowest_bit(number: int) -> int:
     """The position of the lowest set bit of a number that is not 0."""
     return (int(number) & -int(number)).bit_length() - 1
@@ -259,6 +268,17 @@ def _power_of_two(builder: Any, exponent: Any) -> Any:
 def power_of_two(exponent: Vector) -> Vector:
     """2 ** exponent, for whole exponents from -126 to 127."""
     return np.exp2(exponent)
+
+
+def _low_bits_as_exponent(builder: Any, vector: Any) -> Any:
+    shifted = builder.shl(builder.bitcast(vector, _INTS), _INTS([23] * LANES))
+    return builder.bitcast(shifted, _FLOATS)
+
+
+@_compiled(_VECTOR, _low_bits_as_exponent)
+def low_bits_as_exponent(vector: Vector) -> Vector:
+    """The power of two whose sign and biased exponent are the lowest nine bits of each lane."""
+    return (vector.view(np.int32) << 23).view(np.float32)
 
 
 def _binary_exponent(builder: Any, vector: Any) -> Any:
