@@ -10,6 +10,9 @@ __version__ = "0.1.0"
 # Imported on first use, so that the command line starts without Numba and scikit-learn.
 _HOMES = {method.class_name: method.module for method in METHODS} | {
     "InputError": "hybridsel.errors",
+    "fit": "hybridsel.experiment.model_file",
+    "save": "hybridsel.experiment.model_file",
+    "shrink": "hybridsel.shrinking.shrink",
     "load": "hybridsel.experiment.model_file",
     "load_dataset": "hybridsel.data.sources",
     "run": "hybridsel.experiment.runner",

@@ -42,7 +42,12 @@ def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = "%.8g"
     safe = table.rename(columns=_as_text)
     for name, cells in safe.select_dtypes(exclude=["number", "bool"]).items():
         safe[name] = cells.map({cell: _as_text(cell) for cell in cells.unique()})
-    write_whole(path, safe.to_csv(index=False, float_format=float_format, lineterminator="\n"))
+    write_whole(path, csv_bytes(safe, float_format))
+
+
+def csv_bytes(table: pd.DataFrame, float_format: str | None = None) -> bytes:
+    """A table as CSV for programs, with its text untouched."""
+    return table.to_csv(index=False, float_format=float_format, lineterminator="\n").encode()
 
 
 def _as_text(cell: Any) -> Any:

@@ -1,4 +1,4 @@
-"""hybridsel list"""
+"""hybridsel list and hybridsel schema"""
 
 import json
 import textwrap
@@ -39,7 +39,7 @@ def _print_methods(role: Role) -> None:
     from hybridsel.experiment.steps import BUDGET_KEYS
 
     for name, method in methods(role).items():
-        step = parse_choices(role, name, allow_import=False)[0][0]
+        step = parse_choices(role, name, "refused")[0][0]
         budget = {BUDGET_KEYS[role]: None} if step.budget_parameter else {}
         options = " ".join(
             f"{key}={json.dumps(value, separators=(',', ':')).strip(chr(34))}"
@@ -48,3 +48,11 @@ def _print_methods(role: Role) -> None:
         )
         click.echo(f"  {name:<16}{method.summary}")
         click.secho(textwrap.indent(textwrap.fill(options, 80), " " * 18), dim=True)
+
+
+@click.command()
+def schema() -> None:
+    """Print the config's JSON Schema, for editors."""
+    from hybridsel.experiment.schema import config_schema
+
+    click.echo(json.dumps(config_schema(), indent=1))

@@ -31,7 +31,7 @@ def run(
     from hybridsel.experiment import runner
     from hybridsel.experiment.config import load_config
 
-    experiment = load_config(config, assignments, allow_import)
+    experiment = load_config(config, assignments, "allowed" if allow_import else "refused")
     output = output or experiment.output or Path("results", config.stem)
     with terminal.working() as progress:
         results = runner.run(experiment, output=output, progress=progress, **settings)

@@ -28,6 +28,18 @@ scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster."
 )
 
+
+def reading_options(command: Any) -> Any:
+    """Add the options that say how a file is written. They arrive as `load_dataset`'s keywords."""
+    for option in (
+        click.option("--sheet", help="The sheet of a workbook."),
+        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+        click.option("--missing", multiple=True, metavar="MARK", help="Stands for a missing cell."),
+    ):
+        command = option(command)
+    return command
+
+
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -37,16 +49,24 @@ def printable(text: str) -> str:
 
 
 class MessageHandler(logging.Handler):
+    """Prints each message once, though a command may read one data set for several runs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr)
+        if (message := record.getMessage()) not in self._shown:
+            self._shown.add(message)
+            print(printable(message), file=sys.stderr)
 
 
 @contextmanager
-def working(unit: str = "cells") -> Iterator[Callable[[int, int], None]]:
-    """Announce any compilation, and yield a function that moves a progress bar."""
+def compile_notice() -> Iterator[None]:
+    """Say so, once, if kernels have to be compiled."""
     from numba.core import event
 
-    class CompileNotice(event.Listener):
+    class Notice(event.Listener):
         shown = False
 
         def on_start(self, _: Any) -> None:
@@ -57,7 +77,14 @@ def working(unit: str = "cells") -> Iterator[Callable[[int, int], None]]:
         def on_end(self, _: Any) -> None:
             pass
 
-    with event.install_listener("numba:compile", CompileNotice()):
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+@contextmanager
+def working(unit: str = "cells") -> Iterator[Callable[[int, int | None], None]]:
+    """Yield a function that moves a progress bar to (done, total). Only a terminal gets one."""
+    with compile_notice():
         if not sys.stderr.isatty():
             yield lambda done, total: None
             return

@@ -17,6 +17,12 @@ class Column:
     name: str
     levels: tuple[str, ...] | None = None
 
+    def term(self, code: float) -> str:
+        """The name of the indicator of one level, or of the column itself if `code` is NaN."""
+        if self.levels is None or np.isnan(code):
+            return self.name
+        return f"{self.name}={self.levels[int(code)]}"
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -20,11 +20,11 @@ from pydantic import (
 )
 
 from hybridsel.data.encoding import Encoding
-from hybridsel.data.options import SourceOptions
+from hybridsel.data.options import SourceOptions, is_remote
 from hybridsel.errors import InputError, suggest
 from hybridsel.experiment.config_text import read_settings, with_setting
 from hybridsel.experiment.limits import check_grid_size
-from hybridsel.experiment.parsing import parse_choices
+from hybridsel.experiment.parsing import Imports, parse_choices
 from hybridsel.experiment.steps import Order, Pipeline, written
 from hybridsel.registry import Role
 
@@ -53,7 +53,7 @@ class Source(SourceOptions):
 
 def _locate(source: str, folder: Path) -> str:
     """A file's path from the config's folder; any other source as it is."""
-    if source.lower().startswith(("openml:", "uci:")):
+    if is_remote(source):
         return source
     path = folder / Path(source).expanduser()
     return str(path) if path.suffix or path.is_file() else source
@@ -88,7 +88,7 @@ class Evaluation(BaseModel):
 
 def _choices(role: Role) -> tuple[PlainValidator, PlainSerializer]:
     def parse(entry: Any, info: ValidationInfo) -> Any:
-        return parse_choices(role, entry, bool(info.context and info.context["allow_import"]))
+        return parse_choices(role, entry, info.context["imports"] if info.context else "refused")
 
     return PlainValidator(parse), PlainSerializer(lambda chains: list(map(written, chains)))
 
@@ -158,21 +158,21 @@ class Config(Grid):
 
 
 def load_config(
-    source: ConfigSource, assignments: Sequence[str] = (), allow_import: bool = False
+    source: ConfigSource, assignments: Sequence[str] = (), imports: Imports = "refused"
 ) -> Config:
     """Read and check a config: a YAML file or its content, and KEY=VALUE changes to it."""
     if isinstance(source, Mapping):
         settings, folder, where = dict(source), Path(), "The config"
     else:
         settings, folder, where = read_settings(Path(source)), Path(source).parent, str(source)
-    if allow_import and str(folder.resolve()) not in sys.path:
+    if imports == "allowed" and str(folder.resolve()) not in sys.path:
         sys.path.append(str(folder.resolve()))  # a user's module may lie beside the config
     for assignment in assignments:
         settings = with_setting(settings, assignment)
         if assignment.partition("=")[0] in ("dataset", "dataset.source"):
             folder = Path()  # a path typed in the shell starts from the shell's folder
     try:
-        context = {"folder": folder, "allow_import": allow_import}
+        context = {"folder": folder, "imports": imports}
         return Config.model_validate(settings, context=context)
     except ValidationError as error:
         problems = list(dict.fromkeys(map(_explain, error.errors())))

@@ -32,7 +32,7 @@ class Folder:
         self.path = Path(path)
 
     @contextmanager
-    def claim(self, record: dict[str, Any], overwrite: bool) -> Iterator[None]:
+    def claim(self, record: dict[str, Any], sketches: dict[str, Sketch], overwrite: bool) -> Iterator[None]:
         """Hold the folder for this experiment, unless it belongs to another."""
         if self.path.is_file():
             raise InputError(f"{self.path} is a file; the results need a folder.")
@@ -47,6 +47,8 @@ class Folder:
                 )
             self._remove(*(f"{part}.*{PARTIAL_SUFFIX}" for part in ("", "cells/", "datasets/")))
             write_whole(self.path / "run.json", json.dumps(record, indent=1) + "\n")
+            for entry in record["datasets"]:
+                write_archive(self._sketch_path(entry["hash"]), vars(sketches[entry["name"]]))
             yield
 
     @contextmanager
@@ -110,9 +112,6 @@ class Folder:
 
     def write_cell(self, key: str, cell: Cell) -> None:
         write_archive(self.path / "cells" / f"{key}.npz", vars(cell))
-
-    def write_sketch(self, digest: str, sketch: Sketch) -> None:
-        write_archive(self._sketch_path(digest), vars(sketch))
 
     def _sketch_path(self, digest: str) -> Path:
         return self.path / "datasets" / f"{Path(digest).name[:24]}.npz"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from sklearn.base import BaseEstimator
 
@@ -12,6 +12,11 @@ from hybridsel.experiment.limits import check_grid_size
 from hybridsel.experiment.steps import BUDGET_KEYS, SET_BY_RUNNER, Chain, Like, PerDataset, Step
 from hybridsel.registry import Role, Scale, methods
 
+Imports = Literal["allowed", "refused", "unsavable"]
+_REFUSALS = {
+    "refused": "runs outside code. If you trust it, pass --allow-import.",
+    "unsavable": "is imported, and a model file, having no pickle, holds only built-in methods.",
+}
 _INTERFACES = {
     "selector": ("fit_resample", "an imbalanced-learn sampler"),
     "reducer": ("transform", "a scikit-learn transformer"),
@@ -19,39 +24,39 @@ _INTERFACES = {
 }
 
 
-def parse_choices(role: Role, entry: Any, allow_import: bool) -> list[Chain]:
+def parse_choices(role: Role, entry: Any, imports: Imports) -> list[Chain]:
     """Each alternative that an entry stands for, as its steps: none, one, or a chain's."""
     if isinstance(entry, list | tuple):
         if not entry:
             raise InputError("the list is empty.")
-        return [chain for item in entry for chain in parse_choices(role, item, allow_import)]
+        return [chain for item in entry for chain in parse_choices(role, item, imports)]
     if entry in (None, "none", {"name": "none"}) and role != "network":
         return [()]
     if isinstance(entry, dict) and "chain" in entry:
-        return _chains(role, entry, allow_import)
+        return _chains(role, entry, imports)
     if not isinstance(entry, str | dict):
         raise InputError(f"expected a name or {{name: ..., OPTION: ...}}, got {entry!r}.")
     settings = {"name": entry} if isinstance(entry, str) else dict(entry)
-    step = _named_step(role, settings, allow_import)
+    step = _named_step(role, settings, imports)
     try:
-        return [(variant,) for variant in _configured(step, settings, allow_import)]
+        return [(variant,) for variant in _configured(step, settings, imports)]
     except InputError as error:
         raise InputError(f"{step.name}: {error}") from None
 
 
-def _chains(role: Role, entry: dict[str, Any], allow_import: bool) -> list[Chain]:
+def _chains(role: Role, entry: dict[str, Any], imports: Imports) -> list[Chain]:
     links = entry["chain"]
     if role != "selector" or len(entry) > 1 or not isinstance(links, list) or not links:
         raise InputError("a chain is a list of selectors, such as {chain: [enn, fcnn]}.")
-    choices = [parse_choices(role, link, allow_import) for link in links]
+    choices = [parse_choices(role, link, imports) for link in links]
     check_grid_size(*map(len, choices))
     return [sum(chain, ()) for chain in product(*choices)]
 
 
-def _named_step(role: Role, settings: dict[str, Any], allow_import: bool) -> Step:
+def _named_step(role: Role, settings: dict[str, Any], imports: Imports) -> Step:
     """Take the method's name or import path out of `settings`."""
     if "class" in settings:
-        return _imported_step(role, str(settings.pop("class")), allow_import)
+        return _imported_step(role, str(settings.pop("class")), imports)
     if "name" not in settings:
         raise InputError(f"the {role} needs a name, as in {{name: {next(iter(methods(role)))}}}.")
     name = str(settings.pop("name"))
@@ -63,9 +68,9 @@ def _named_step(role: Role, settings: dict[str, Any], allow_import: bool) -> Ste
     raise InputError(f"unknown {role} {name!r}. {suggest(name, methods(role))}")
 
 
-def _imported_step(role: Role, path: str, allow_import: bool) -> Step:
-    if not allow_import:
-        raise InputError(f"class {path!r} runs outside code. If you trust it, pass --allow-import.")
+def _imported_step(role: Role, path: str, imports: Imports) -> Step:
+    if imports != "allowed":
+        raise InputError(f"class {path!r} {_REFUSALS[imports]}")
     step = Step(role, path)
     try:
         found = step.estimator_class
@@ -83,7 +88,7 @@ def _classifies(estimator_class: type) -> bool:
     return not mixins & {"RegressorMixin", "ClusterMixin", "OutlierMixin"}
 
 
-def _configured(step: Step, settings: dict[str, Any], allow_import: bool) -> list[Step]:
+def _configured(step: Step, settings: dict[str, Any], imports: Imports) -> list[Step]:
     """The step with the settings checked and its defaults filled in, once for each budget."""
     step = replace(step, scale=_choice(settings, "scale", step.scale, get_args(Scale)))
     if step.role == "reducer":
@@ -105,7 +110,7 @@ def _configured(step: Step, settings: dict[str, Any], allow_import: bool) -> lis
         settings = known | dict(step.method.preset) | settings
     if settings.get("random_state") is None:
         settings.pop("random_state", None)  # the runner derives it from the seed
-    budgets = [None] if budget is None else _budgets(key, budget, allow_import)
+    budgets = [None] if budget is None else _budgets(key, budget, imports)
     return [replace(step, options=settings, budget=each) for each in budgets]
 
 
@@ -116,12 +121,12 @@ def _choice(settings: dict[str, Any], key: str, default: Any, valid: tuple[str, 
     return value
 
 
-def _budgets(key: str, entry: Any, allow_import: bool) -> list[Any]:
+def _budgets(key: str, entry: Any, imports: Imports) -> list[Any]:
     match entry:
         case [_, *_]:
-            return [budget for item in entry for budget in _budgets(key, item, allow_import)]
+            return [budget for item in entry for budget in _budgets(key, item, imports)]
         case {"like": other, **rest} if key == "rows" and not rest:
-            return [Like(chain) for chain in parse_choices("selector", other, allow_import)]
+            return [Like(chain) for chain in parse_choices("selector", other, imports)]
         case {"per_dataset": dict(by_name), **rest} if not rest:
             return [PerDataset({str(name): _amount(key, by_name[name]) for name in by_name})]
     return [_amount(key, entry)]

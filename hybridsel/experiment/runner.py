@@ -41,19 +41,17 @@ def run(
     that are finished, and of all.
     """
     if not isinstance(config, Config):
-        config = load_config(config, allow_import=allow_import)
+        config = load_config(config, imports="allowed" if allow_import else "refused")
     with cores(jobs):
         plans, record = make_plan(config)
         sketches = {plan.dataset.name: sketch_of(plan.dataset, plan.groups) for plan in plans}
         folder = Folder(path) if (path := output or config.output) else None
-        with folder.claim(record, overwrite) if folder else nullcontext():
+        with folder.claim(record, sketches, overwrite) if folder else nullcontext():
             cells = folder.read_cells(record) if folder else {}
             reasons: dict[str, str] = {}
             total = sum(len(task.pipelines) for plan in plans for task in plan.tasks)
             if cells:
                 _log.info("%d of %d cells were already finished.", len(cells), total)
-            for plan in plans if folder else ():
-                folder.write_sketch(plan.dataset.digest, sketches[plan.dataset.name])  # type: ignore[union-attr]
 
             def finished(key: str, outcome: Outcome) -> None:
                 if isinstance(outcome, Cell):
@@ -77,7 +75,7 @@ def run(
 
 @contextmanager
 def cores(jobs: int | None) -> Iterator[None]:
-    """Run on `jobs` threads of our own. BLAS threads beneath them would only fight for the cores."""
+    """Run on `jobs` threads of our own. BLAS threads beneath them would fight for the cores."""
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs should be at least 1, got {jobs}.")
     with threads(jobs), threadpool_limits(1):

@@ -54,7 +54,7 @@ class Log:
 class Selection:
     rows: Ints | None = None  # positions among the training rows; None for all
     made: Sample | None = None  # in their place, the rows that a user's sampler made up
-    log: Log = Log()  # noqa: RUF009
+    log: Log = Log()
 
     def of(self, sample: Sample) -> Sample:
         return self.made or (sample if self.rows is None else sample.take(self.rows))
@@ -168,7 +168,9 @@ class Trainer:
             _call(reducer.fit, encoder.transform(sample.X), sample)
             reduction = ImportedTransform(encoder, reducer)
             if step.method:
-                reduction = LinearMap(encoder, reducer.mean_, reducer.components_)
+                reduction = LinearMap(
+                    encoder, reducer.mean_, np.ascontiguousarray(reducer.components_)
+                )
         return reduction, Log().then(step, reducer, elapsed())
 
     def _reduced(self, space: Step | None) -> Sample:

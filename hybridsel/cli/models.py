@@ -1,0 +1,57 @@
+"""hybridsel fit and hybridsel predict"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hybridsel.cli import terminal
+from hybridsel.errors import InputError
+
+
+@click.command()
+@click.argument("config", type=terminal.PATH)
+@click.option("--output", "-o", type=terminal.PATH, required=True, help="The model file.")
+@terminal.set_option
+@terminal.jobs_option
+@click.option("--allow-import", is_flag=True, hidden=True, expose_value=False)  # to explain why not
+def fit(config: Path, output: Path, assignments: tuple[str, ...], jobs: int | None) -> None:
+    """Train a config's pipeline on all rows, and save it."""
+    from hybridsel.experiment import model_file
+    from hybridsel.experiment.config import load_config
+
+    experiment = load_config(config, assignments, "unsavable")
+    with terminal.compile_notice():
+        model = model_file.fit(experiment, output=output, jobs=jobs)
+    click.echo(terminal.printable(repr(model)))
+    click.echo(f"The model is in {output}", err=True)
+
+
+@click.command()
+@click.argument("model", type=terminal.PATH)
+@click.argument("data")
+@click.option("--output", "-o", type=terminal.PATH, help="A CSV file.  [default: standard output]")
+@click.option("--probabilities", "--proba", is_flag=True, help="Add a column for each class.")
+@terminal.reading_options
+def predict(
+    model: Path, data: str, output: Path | None, probabilities: bool, **options: Any
+) -> None:
+    """Apply a saved model to a table, whose columns it finds by name."""
+    import pandas as pd
+
+    from hybridsel._files import csv_bytes, write_whole
+    from hybridsel.experiment.model_file import load
+
+    if output and output.resolve() in (model.resolve(), Path(data).resolve()):
+        raise InputError(f"{output} is one of the inputs. Choose another --output.")
+    loaded = load(model)
+    with terminal.compile_notice():
+        predictions, chances = loaded.classify(data, **options)
+    table = pd.DataFrame({"prediction": pd.Index(loaded.classes)[predictions]})
+    if probabilities:
+        table[[f"probability_{name}" for name in loaded.classes]] = chances
+    if output:
+        write_whole(output, csv_bytes(table))
+    else:
+        sys.stdout.buffer.write(csv_bytes(table))

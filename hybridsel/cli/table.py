@@ -1,0 +1,67 @@
+"""hybridsel table"""
+
+import textwrap
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hybridsel.cli import terminal
+
+
+@click.command()
+@click.option("--study", type=click.Choice(["hybrid", "tsea"]), default="hybrid", show_default=True)
+@click.option("--datasets", default="", metavar="A,B", help="Names or ids of its sets, or `all`.")
+@click.option(
+    "--source",
+    type=click.Choice(["bundled", "openml", "uci"]),
+    default="bundled",
+    help="Where the sets come from. OpenML serves those that the source lacks.",
+)
+@click.option("--output", "-o", type=terminal.PATH, help="[default: results/STUDY]")
+@click.option("--repeats", type=click.IntRange(min=1), help="[default: 2 for hybrid, 10 for tsea]")
+@click.option("--fixed-split", is_flag=True, help="Repeats change the seeds, but not the split.")
+@click.option("--seed", type=click.IntRange(min=0), default=0)
+@terminal.set_option
+@terminal.jobs_option
+@terminal.overwrite_option
+@terminal.scheduler_option
+def table(
+    study: str,
+    datasets: str,
+    source: str,
+    output: Path | None,
+    repeats: int | None,
+    fixed_split: bool,
+    seed: int,
+    assignments: tuple[str, ...],
+    **running: Any,
+) -> None:
+    """Run a paper's experiment, and print and write its tables."""
+    from hybridsel.experiment import runner
+    from hybridsel.experiment.config import load_config
+    from hybridsel.studies.study import study_config
+
+    folder = output or Path("results", study)
+    settings = study_config(study, datasets.replace(",", " ").split(), source) | {"seed": seed}
+    settings["evaluation"] |= {"fixed_split": fixed_split} | (
+        {"repeats": repeats} if repeats else {}
+    )
+    failed = 0
+
+    def run(config: dict[str, Any], name: str) -> Any:
+        nonlocal failed
+        with terminal.working(f"{name} cells") as progress:
+            experiment = load_config(config, assignments)
+            results = runner.run(experiment, output=folder / name, progress=progress, **running)
+        failed += len(results.reasons)
+        return results
+
+    for each in import_module(f"hybridsel.studies.{study}").tables(settings, run):
+        each.write(folder)
+        click.echo(f"\n{textwrap.fill(each.caption, 100)}")
+        terminal.print_table(list(each.shown.columns), each.shown.to_numpy().tolist(), 1)
+    click.echo(f"The tables are in {folder}, as CSV, Markdown and LaTeX.", err=True)
+    if failed:
+        raise click.ClickException(f"{failed} cells failed, and their entries are empty.")

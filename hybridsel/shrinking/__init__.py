@@ -1,0 +1,1 @@
+"""`shrink`: a smaller training set, with evidence from rows that its search never saw."""
