@@ -64,8 +64,9 @@ def assemble(name: str, table: Table, options: SourceOptions, origin: Mapping[st
 
     target = table.names[roles.target]
     trusted = roles.target in roles.categorical | table.nominal
-    y, classes = classes_of(target, cast(Text, cells.pop(roles.target)), trusted)
-    reader.note_misspellings(target, y, classes)
+    target_cells = cast(Text, cells.pop(roles.target))
+    y, classes = classes_of(target, target_cells, trusted)
+    reader.note_misspellings(target, target_cells)
     groups = None if roles.groups is None else _groups(cast(Text, cells.pop(roles.groups)), notes)
     columns, values = zip(*_features(table, cells, roles, reader), strict=True)
     X = stack(values)
@@ -93,7 +94,8 @@ def _keep_labelled_rows(
 
 
 def _groups(cells: Text, notes: list[str]) -> Ints:
-    groups, names = cells.labels()
+    positions, names = cells.labels()
+    groups = np.append(positions, -1)[cells.codes]
     if loose := int((groups < 0).sum()):
         groups[groups < 0] = len(names) + np.arange(loose)
         notes.append(f"Each row with no group ({loose:,} in all) is a group of its own.")

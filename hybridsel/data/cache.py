@@ -94,10 +94,12 @@ def _download(service: str, key: str, progress: Progress) -> Download:
 def _reason(error: BaseException) -> str:
     if isinstance(error, HTTPError):
         return f"HTTP status {error.code}"
+    # HTTP libraries wrap the plain cause in several layers, each in its own way.
+    for inner in (error.__cause__, getattr(error, "reason", None), *error.args):
+        if isinstance(inner, BaseException):
+            return _reason(inner)
     if not isinstance(error, OSError | HTTPException):
         return "its reply is not a description of a data set"
-    while type(error) is not ConnectionError and error.__context__ is not None:
-        error = error.__context__  # HTTP libraries wrap the plain cause in several layers
     if isinstance(error, TimeoutError):
         return f"no answer within {servers.TIMEOUT:g} s"
     return " ".join(str(getattr(error, "strerror", None) or error).split())[:200]

@@ -5,10 +5,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from hybridsel._typing import Doubles, Ints, Mask
 from hybridsel.data import limits
@@ -18,6 +20,7 @@ from hybridsel.data.table import Table, as_text, tidy
 from hybridsel.errors import InputError
 
 _DECIMAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+(e[+-]?[0-9]+)?)?", re.IGNORECASE)
+_RESERVED_CELLS = 1 << 25  # memory costs nothing until it is written, and growing costs copies
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Text:
     def counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each text to one for each row, with NaN for a missing cell."""
+        return np.append(values, np.float32("nan")).take(self.codes)
+
     def among(self, chosen: Mask) -> Mask:
         """The rows that hold one of the chosen texts."""
         return np.append(chosen, False)[self.codes]
@@ -51,13 +58,12 @@ class Text:
         return Text(self.texts.filter(used), renumbered[codes], self.decimal)
 
     def labels(self, levels: tuple[str, ...] | None = None) -> tuple[Ints, tuple[str, ...]]:
-        """Each row's position in `levels`, by default the column's own in natural order, or -1."""
+        """Each text's position in `levels` or -1, and the levels: by default its own, sorted."""
         labels = [_label(text) for text in self.texts.to_pylist()]
         if levels is None:
             levels = tuple(sorted(set(labels), key=_natural_order))
         position = {level: index for index, level in enumerate(levels)}
-        codes = np.array([*(position.get(label, -1) for label in labels), -1], dtype=np.intp)
-        return codes[self.codes], levels
+        return np.array([position.get(label, -1) for label in labels], dtype=np.intp), levels
 
 
 Cells = Doubles | Text
@@ -68,15 +74,15 @@ def read_columns(
 ) -> dict[int, Cells]:
     """The wanted columns: as numbers if that is plainly all they hold, except for `labels`."""
     decimal = options.decimal or table.decimal
-    numbers = {index: bytearray() for index in wanted if index not in labels}  # grow in place
+    numbers = {index: np.empty(0) for index in wanted if index not in labels}
     texts: dict[int, list[pa.Array]] = {index: [] for index in wanted if index in labels}
     late, rows = set(), 0
     for batch in table.batches():
         for index in list(numbers):
-            values = plain_numbers(batch[index], decimal)
+            stored, values = numbers.pop(index), plain_numbers(batch[index], decimal)
             if values is not None:
-                numbers[index] += values.data
-            elif numbers.pop(index):
+                numbers[index] = _extended(stored, rows, values, _RESERVED_CELLS // len(batch))
+            elif rows:
                 late.add(index)  # the text of its earlier rows is gone, so it is read again
             else:
                 texts[index] = []
@@ -87,15 +93,27 @@ def read_columns(
     if rows == 0:
         raise InputError("There are no data rows.")
     columns = read_columns(table, late, late, options) if late else {}
-    columns |= {index: np.frombuffer(values) for index, values in numbers.items()}
-    for index in list(texts):
-        columns[index] = _text(texts.pop(index), options.missing, decimal)
+    columns |= {index: values[:rows] for index, values in numbers.items()}
+    columns |= {index: _text(texts.pop(index), options.missing, decimal) for index in list(texts)}
     pa.default_memory_pool().release_unused()
     return columns
 
 
+def _extended(stored: Doubles, used: int, values: Doubles, reserve: int) -> Doubles:
+    """`stored` with `values` after its first `used`, moved to a roomier array if need be."""
+    end = used + len(values)
+    if end > len(stored):
+        roomier = np.empty(end if used == 0 else max(2 * end, reserve))
+        roomier[:used] = stored[:used]
+        stored = roomier
+    # Adding 0 turns -0.0 into 0.0, so that equal tables hash equally.
+    np.add(values, 0.0, out=stored[used:end])
+    return stored
+
+
 def _text(parts: list[pa.Array], missing: tuple[str, ...], decimal: str | None) -> Text:
     column = pa.chunked_array(parts).combine_chunks()
+    column.dictionary.validate(full=True)  # UTF-8 is checked here, once for each distinct text
     texts = pc.utf8_trim_whitespace(column.dictionary)
     texts = pc.if_else(pc.is_in(texts, pa.array([*BLANKS, *missing])), None, texts)
     distinct = texts.dictionary_encode()

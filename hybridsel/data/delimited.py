@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -52,7 +53,7 @@ def _dialect(lines: list[str]) -> Dialect:
         marks = [" " if all(len(line.split()) > 1 for line in later) else ","]
     sample = "".join(lines)
     separator, quote = marks[0], '"'
-    if len(marks) > 1 or f"{separator}'" in sample:
+    if len(marks) > 1 or f"{separator}'" in sample or "\n'" in sample:
         import clevercsv  # takes 0.1 s, and most files leave it nothing to choose
 
         rows = [line.rstrip("\r\n")[:2000] for line in lines]
@@ -101,17 +102,20 @@ def _regular_batches(file: TextFile, dialect: Dialect, layout: Layout) -> Iterat
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator, quote_char=dialect.quote, newlines_in_values=True
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
         ):
             if len(rows) and _swallows_rows(rows[-1][-1].as_py(), dialect, layout.width):
                 raise pa.ArrowInvalid
-            yield _without_empty_rows(rows).columns
+            yield _without_empty_rows(rows.columns)
 
 
-def _without_empty_rows(rows: pa.RecordBatch) -> pa.RecordBatch:
-    empty = pa.scalar(True)
-    for index in range(rows.num_columns):
-        empty = pc.and_(empty, pc.equal(pc.utf8_trim_whitespace(rows[index]), ""))
-        if not pc.any(empty).as_py():
-            return rows
-    return rows.filter(pc.invert(empty))
+def _without_empty_rows(batch: Batch) -> Batch:
+    empty = np.arange(len(batch[0]))
+    for index, cells in enumerate(batch):
+        lengths = pc.binary_length(pc.ascii_trim_whitespace(cells.take(empty) if index else cells))
+        empty = empty[lengths.to_numpy() == 0]
+        if len(empty) == 0:
+            return batch
+    return [cells.take(np.delete(np.arange(len(cells)), empty)) for cells in batch]

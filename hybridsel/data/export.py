@@ -11,17 +11,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hybridsel._files import replacing
 from hybridsel._typing import Doubles, Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.numbers import plain_numbers
 from hybridsel.data.options import SourceOptions
-from hybridsel.data.sources import opened
+from hybridsel.data.sources import SourceLike, opened
 from hybridsel.data.table import Table, as_text
 from hybridsel.errors import InputError
 
 
 def write_rows(
-    source: str | Path,
+    source: SourceLike,
     dataset: Dataset,
     rows: Ints,
     columns: Sequence[str],
@@ -39,8 +40,7 @@ def write_rows(
     names = [table.names[index] for index in positions]
     numeric = {c.name: index for index, c in enumerate(dataset.columns) if c.levels is None}
     marks = pa.array(chosen.missing, pa.string())
-    partial = Path(path).with_name(f".{Path(path).name}.partial")
-    with partial.open("w", encoding="utf-8", newline="") as file:
+    with replacing(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(names)
         for start in range(0, len(rows), 8192):
@@ -55,7 +55,6 @@ def write_rows(
                     else map(_plain, cells.to_pylist(), X[:, numeric[name]].tolist())
                 )
             writer.writerows(zip(*block, strict=True))
-    partial.replace(path)
 
 
 def _cells(table: Table, rows: Ints, positions: list[int]) -> list[pa.Array]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow.compute as pc
 
-from hybridsel._typing import Doubles, Ints, Mask
+from hybridsel._typing import Doubles, Mask
 from hybridsel.data import limits
 from hybridsel.data.cells import Cells, Text, missing_numbers
 from hybridsel.data.dataset import Column
@@ -64,8 +64,10 @@ class Interpreter:
                 cells.among(cells.parsed.unclear),
                 'where the comma could mark decimals or thousands. Set `decimal` to "," or "."',
             )
-            cells = np.append(cells.parsed.values, np.nan)[cells.codes]
-        cells += 0.0  # -0.0 becomes 0.0, and below all NaNs become one: equal tables hash equally
+            cells = cells.spread(cells.parsed.values + 0.0)  # as for plain numbers, no -0.0
+        if not self.options.missing and max(cells.max(), -cells.min()) <= limits.MAX_MAGNITUDE:
+            return Column(name), cells
+        # NaNs are written again because their bits differ between formats.
         cells[np.isnan(cells) | np.isin(cells, missing_numbers(self.options))] = np.nan
         self._refuse(
             name,
@@ -82,28 +84,31 @@ class Interpreter:
                 f"Column {name!r} has {len(cells.texts):,} categories, and the limit is "
                 f"{limits.MAX_LEVELS:,}. Merge rare ones, or list the column under `drop`."
             )
-        codes, levels = cells.labels()
-        self.note_misspellings(name, codes, levels)
-        return Column(name, levels), np.where(codes < 0, np.nan, codes)
+        positions, levels = cells.labels()
+        self.note_misspellings(name, cells)
+        return Column(name, levels), cells.spread(positions.astype(np.float32))  # half the memory
 
     def as_trained(self, column: Column, cells: Cells) -> Doubles:
         """Read cells as `column` was read in training. A new category gets the code -1."""
         if column.levels is None or not isinstance(cells, Text):
             return self.numbers(column.name, cells)[1]
-        return np.where(cells.codes < 0, np.nan, cells.labels(column.levels)[0])
+        return cells.spread(cells.labels(column.levels)[0])
 
-    def note_misspellings(self, name: str, codes: Ints, levels: Sequence[str]) -> None:
+    def note_misspellings(self, name: str, cells: Text) -> None:
         """Point out a rare label that differs from a common one by case or a full stop alone."""
-        counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+        positions, levels = cells.labels()
+        plain = [unicodedata.normalize("NFKC", level).casefold().rstrip(".") for level in levels]
+        if len(set(plain)) == len(plain):
+            return
+        counts = np.bincount(positions, cells.counts)
         commonest: dict[str, int] = {}
-        for code in np.argsort(-counts, kind="stable").tolist():
-            plain = unicodedata.normalize("NFKC", levels[code]).casefold().rstrip(".")
-            usual = commonest.setdefault(plain, code)
-            if usual != code and 4 * counts[code] <= counts[usual]:
+        for level in np.argsort(-counts, kind="stable").tolist():
+            usual = commonest.setdefault(plain[level], level)
+            if 4 * counts[level] <= counts[usual]:
+                row = int(cells.among(positions == level).argmax())
                 self.notes.append(
-                    f"Column {name!r} has {levels[code]!r} on "
-                    f"{self.place(int((codes == code).argmax()))}, and it is kept apart from the "
-                    f"commoner {levels[usual]!r}."
+                    f"Column {name!r} has {levels[level]!r} on {self.place(row)}, and it is kept "
+                    f"apart from the commoner {levels[usual]!r}."
                 )
 
     def _refuse(self, name: str, cells: Cells, faulty: Mask, problem: str) -> None:
@@ -115,15 +120,16 @@ class Interpreter:
     def _holds_numbers(self, name: str, cells: Text) -> bool:
         """Whether any words in a column are strays, and not categories such as 1, 2, 3, more."""
         is_word, is_number = cells.parsed.words, ~np.isnan(cells.parsed.values)
-        if not is_word.any():
-            return bool(is_number.any()) or len(cells.texts) == 1
+        if 0 < is_number.sum() < 10:  # as in None, 1, 2, where it is no gap
+            is_word = is_word | np.array([t.lower() == "none" for t in cells.texts.to_pylist()])
+        if not is_word.any() or not is_number.any():
+            return bool(is_number.any() or (len(cells.texts) == 1 and not is_word[0]))
         words, numbers = cells.counts[is_word].sum(), cells.counts[is_number].sum()
-        if numbers > words and words <= max(1, numbers / 20):
-            return True
-        if is_number.sum() >= max(10, 5 * is_word.sum()):
-            return True
-        if (cells.parsed.values[is_number] != cells.parsed.values[is_number].round()).sum() > max(
-            3, is_word.sum()
+        fractions = (cells.parsed.values != cells.parsed.values.round()) & is_number
+        if (
+            (numbers > words and words <= max(1, numbers / 20))
+            or is_number.sum() >= max(10, 5 * is_word.sum())
+            or fractions.sum() > max(3, is_word.sum())
         ):
             return True
         if numbers > words and not _unusable_text(name, cells):
@@ -138,19 +144,18 @@ class Interpreter:
         """Distinct whole numbers may be measurements, so an id needs a name or a gapless run."""
         called_id = not named or _ID_NAME.search(name)
         first = values[:200]
-        if (first % 1 > 0).any() or not (called_id or len(np.unique(first)) == len(first)):
+        if (first % 1 > 0).any() or not (called_id or 2 * len(set(first.tolist())) >= len(first)):
             return None
-        distinct = np.unique(values)
-        unique = len(distinct) == len(values)
-        if unique and (np.diff(distinct) == 1).all():
-            in_order = (np.diff(values) == 1).all()
-            if in_order or len(values) > _MANY:
-                return "row numbers; `numeric` keeps such a column"
-        if called_id and (unique or len(distinct) > _MANY):
+        distinct, counts = np.unique(values, return_counts=True)
+        unique, many = len(distinct) == len(values), len(distinct) > _MANY
+        gapless = (np.diff(distinct) == 1).all() and (unique or (counts == 2).all())
+        if gapless and (many or (np.diff(values) == 1).all()):
+            return "row numbers; `numeric` keeps such a column"
+        if called_id and (unique or many):
             return "an id; `numeric` keeps such a column, and `groups` splits by it"
         if called_id:
             self.notes.append(f"Column {name!r} is kept as a number. If it is an id, `drop` it.")
-        elif unique and len(values) > _MANY and (len(values) > 200 or (np.diff(values) > 0).all()):
+        elif unique and many and (len(values) >= 100 or (np.diff(values) > 0).all()):
             self.notes.append(
                 f"Column {name!r} has another whole number in every row. If it is an id, `drop` it."
             )
@@ -158,11 +163,11 @@ class Interpreter:
 
 
 def _unusable_text(name: str, cells: Text) -> str | None:
-    distinct, filled = len(cells.texts), cells.counts.sum()
+    distinct, filled = len(cells.texts), np.count_nonzero(cells.codes >= 0)
     if pc.mean(pc.match_substring_regex(cells.texts[:1000], _DATE)).as_py() > 0.8:
         return "dates"
     mostly_distinct = 2 * distinct >= filled or _ID_NAME.search(name)
-    if distinct >= 0.9 * len(cells.codes) or (distinct > _MANY and mostly_distinct):
+    if distinct >= 0.9 * len(cells.codes) or (distinct >= _MANY and mostly_distinct):
         return "names, ids or free text; `categorical` keeps such a column"
     if distinct > limits.MAX_LEVELS:
         return f"more than {limits.MAX_LEVELS:,} categories"

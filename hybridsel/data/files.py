@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
-
 from hybridsel.data import limits
 from hybridsel.data.arff import is_arff, read_arff
+from hybridsel.data.columnar import read_parquet
 from hybridsel.data.delimited import read_delimited
 from hybridsel.data.layout import Layout
 from hybridsel.data.options import SourceOptions
-from hybridsel.data.table import Batch, Record, Table, as_text
+from hybridsel.data.table import Record, Table
 from hybridsel.data.text import TextFile
 from hybridsel.errors import InputError, suggest
 
@@ -23,7 +22,7 @@ def read_file(path: Path, options: SourceOptions) -> Table:
     with path.open("rb") as file:
         start = file.read(512)
     if start.startswith(b"PAR1"):
-        return _read_parquet(path)
+        return read_parquet(path)
     if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         return _read_workbook(path, options)
     text = TextFile.examine(path, gzipped=start.startswith(b"\x1f\x8b"))
@@ -31,39 +30,6 @@ def read_file(path: Path, options: SourceOptions) -> Table:
     if first.startswith(("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")) or "\0" in first:
         raise InputError(f"This is not a table in a known format. {_FORMATS}")
     return read_arff(text) if is_arff(text) else read_delimited(text, options.header)
-
-
-def _read_parquet(path: Path) -> Table:
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(path) as file:
-        schema, facts = file.schema_arrow, file.metadata
-    limits.check_shape(facts.num_rows, len(schema))
-    unpacked = sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups))
-    limits.check_size(unpacked, path.stat().st_size)
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    # pandas stores a frame's index after its columns, where the target is looked for.
-    excluded = {i: "the index of a data frame" for i, n in enumerate(schema.names) if n in index}
-    nested = {i for i, kind in enumerate(schema.types) if pa.types.is_nested(kind)}
-
-    def cells(position: int, array: pa.Array) -> pa.Array:
-        if position in nested:
-            return pa.repeat("", len(array))
-        # Through text, a float32 0.1 becomes the 0.1 that a CSV file gives.
-        return array if array.type == pa.float64() else as_text(array)
-
-    def batches() -> Iterator[Batch]:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            for rows in file.iter_batches(use_threads=False):
-                yield [cells(*column) for column in enumerate(rows.columns)]
-
-    return Table(
-        schema.names,
-        batches,
-        lambda row: f"row {row + 1}",
-        nominal=frozenset(i for i, kind in enumerate(schema.types) if pa.types.is_dictionary(kind)),
-        excluded=excluded | dict.fromkeys(nested, "lists or records"),
-    )
 
 
 def _read_workbook(path: Path, options: SourceOptions) -> Table:
@@ -74,7 +40,7 @@ def _read_workbook(path: Path, options: SourceOptions) -> Table:
             limits.check_size(sum(m.file_size for m in archive.infolist()), path.stat().st_size)
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
         names = book.sheet_names
         if options.sheet is not None and options.sheet not in names:
             raise InputError(

@@ -40,6 +40,11 @@ class Layout:
         if skipped := lines[:top] + lines[top + named : start]:
             where = f"{unit}{'s' * (len(skipped) > 1)} {', '.join(map(str, skipped))}"
             self.notes.append(f"Skipped {where}: neither column names nor data.")
+        if header is None and named and any(map(is_number, rows[top])):
+            self.notes.append(
+                f"{unit.capitalize()} {lines[top]} is taken for the header, though it has numbers. "
+                "If it is data, set `header: false`."
+            )
         if header is None and not named:
             self.notes.append(
                 f"{unit.capitalize()} {lines[top]} looks like data, so the columns are named "
@@ -106,27 +111,32 @@ class Layout:
         """Whether a row differs from the data as a title or a header does."""
         filled = [(index, cell) for index, cell in enumerate(row[: self.width]) if cell]
         numbers = [cell for _, cell in filled if is_number(cell)]
-        if len(numbers) > 2 and numbers == [str(count) for count in range(len(numbers))]:
-            return True  # the names that pandas gives to the columns of an array
-        over_numbers = unusual = usual = 0
+        over_numbers = unusual = usual = usual_numbers = 0
         for index, cell in filled:
             cells = self._columns[index]
             if self._numeric[index] and _is_word(cell):
                 over_numbers += 1
             elif cell in BLANKS or cells.count(cell) > 1:
                 usual += 1
+                usual_numbers += is_number(cell)
             elif not self._numeric[index] and 2 * len(set(cells)) <= len(cells) + 2:
                 unusual += 1
         if not usual and (not numbers or (self._is_sparse(row) and _is_word(filled[0][1]))):
             return True
-        if numbers and not _in_order(numbers):  # years or wavelengths may be names
+        if not numbers:
+            return over_numbers + unusual > usual
+        if not _could_be_names(numbers):
             return over_numbers > len(numbers)
-        return over_numbers + unusual > usual
+        if len(numbers) < 3:
+            return over_numbers + unusual > usual
+        # pandas names the columns of an array 0, 1, 2 and so on.
+        counting = row == [str(index) for index in range(len(row))]
+        return counting or over_numbers + unusual > usual - usual_numbers
 
     def _is_units(self, row: list[str]) -> bool:
         under_numbers = [cell for cell, kind in zip(row, self._numeric, strict=False) if kind]
         return (
-            any(map(_is_word, under_numbers))
+            (any(map(_is_word, under_numbers)) or set(row) <= NO_NUMBER)
             and not any(map(is_number, row))
             and not any(
                 cell and cells.count(cell) > 1
@@ -137,6 +147,8 @@ class Layout:
     def _names(self, row: list[str]) -> list[str]:
         if len(row) == self.width - 1 and any(self._columns[-1]):
             return ["", *row]  # R gives its row names no heading
+        if len(row) == self.width + 1 and row[0] == "#":
+            return row[1:]  # NumPy writes its header as a comment
         names = row + [""] * (self.width - len(row))
         return names if any(names[self.width :]) else names[: self.width]
 
@@ -159,7 +171,10 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
     return sum(map(is_number, cells)) > 2 * sum(map(_is_word, cells))
 
 
-def _in_order(numbers: list[str]) -> bool:
-    """Whether numbers rise or fall throughout. Padding makes their texts sort as they do."""
+def _could_be_names(numbers: list[str]) -> bool:
+    """Whether numbers rise or fall throughout as years or wavelengths do, and not by chance."""
+    if len(numbers) < 8 and not all(map(str.isdecimal, numbers)):
+        return False
+    # Padded, their texts sort as they do.
     keys = [number.partition(".")[0].zfill(20) + number.partition(".")[2] for number in numbers]
     return all(a < b for a, b in pairwise(keys)) or all(a > b for a, b in pairwise(keys))

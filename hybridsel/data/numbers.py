@@ -74,9 +74,10 @@ def plain_numbers(cells: pa.Array, decimal: str | None) -> Doubles | None:
 
 def _cast(cells: pa.Array) -> Doubles | None:
     try:
-        cells[:16].cast(pa.float64())  # a cast goes on after a failure, and failing is slow
+        if len(cells) and cells[0].is_valid:
+            float(cells[0].as_py())  # Arrow's cast goes on after a failure, and failing is slow
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
+    except ValueError:
         return None
 
 

@@ -38,7 +38,7 @@ def read_remote(source: str, options: SourceOptions) -> tuple[Table, SourceOptio
 
 def _as_in_papers(table: Table, name: str, recipe: catalog.Recipe, options: SourceOptions) -> Table:
     targets, notes = _positions(table, [recipe.target]) or table.targets, table.notes
-    if targets != table.targets and options.target is None:
+    if table.targets and targets != table.targets and options.target is None:
         notes += (f"The target is {table.names[targets[0]]!r}, as in the catalog's {name}.",)
     excluded = dict(table.excluded)
     if len(table.targets) > 1:  # a lone former target is a feature in the papers

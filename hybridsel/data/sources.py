@@ -8,12 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 import pyarrow as pa
 
 from hybridsel._typing import Doubles
 from hybridsel.data import catalog
 from hybridsel.data.assemble import assemble
 from hybridsel.data.cells import read_columns
+from hybridsel.data.columnar import read_frame
 from hybridsel.data.dataset import Column, Dataset
 from hybridsel.data.describe import listed
 from hybridsel.data.features import Interpreter, stack
@@ -23,6 +25,9 @@ from hybridsel.data.table import Table
 from hybridsel.data.target import join_indicators
 from hybridsel.errors import InputError, suggest
 
+SourceLike = str | Path | pd.DataFrame
+_FRAME = "data frame"
+
 
 class Source(NamedTuple):
     name: str
@@ -31,8 +36,8 @@ class Source(NamedTuple):
     origin: dict[str, str]
 
 
-def load_dataset(source: str | Path, **options: Any) -> Dataset:
-    """Read a bundled set, a file, `openml:ID`, `openml:NAME` or `uci:ID`.
+def load_dataset(source: SourceLike, **options: Any) -> Dataset:
+    """Read a bundled set, a file, a data frame, `openml:ID`, `openml:NAME` or `uci:ID`.
 
     The options are those of `SourceOptions`: `target`, `drop`, `categorical`, `numeric`, `groups`,
     `header`, `decimal`, `missing` and `sheet`.
@@ -41,17 +46,27 @@ def load_dataset(source: str | Path, **options: Any) -> Dataset:
         return assemble(*found)
 
 
-def read_features(source: str | Path, columns: Sequence[Column], **options: Any) -> Doubles:
+def read_features(
+    source: SourceLike,
+    columns: Sequence[Column],
+    all_columns: Sequence[Column] = (),
+    **options: Any,
+) -> Doubles:
     """Every row of a source, with `columns` found by name and read as they were in training.
 
-    A category that training did not have gets the code -1, and a missing cell is NaN.
+    A category that training did not have gets the code -1, and a missing cell is NaN. If `columns`
+    are only some of the training features, `all_columns` places them in a file with no header.
     """
     chosen = SourceOptions.checked(options)
-    headerless = all(re.fullmatch(r"column\d+", column.name) for column in columns)
-    header = None if headerless else True
+    order = [column.name for column in all_columns or columns]
+    header = not all(re.fullmatch(r"column\d+", name) for name in order)
+    if not header:
+        with opened(source, chosen.model_copy(update={"header": False})) as bare:
+            first_row = [cell for c in next(bare.table.batches(), []) for cell in c[:1].to_pylist()]
+        header = columns[0].name in first_row
     with opened(source, chosen.model_copy(update={"header": header})) as (_, table, chosen, _):
-        if headerless and not any(table.header) and len(table.header) == len(columns):
-            table = replace(table, header=[column.name for column in columns])
+        if not any(table.header):
+            table = _named_by_position(table, order)
         found = {i: c for c in columns if (i := table.match(c.name)) is not None}
         if len(found) < len(columns):
             absent = [repr(column.name) for column in columns if column not in found.values()]
@@ -65,24 +80,39 @@ def read_features(source: str | Path, columns: Sequence[Column], **options: Any)
         return stack([reader.as_trained(column, cells.pop(i)) for i, column in found.items()])
 
 
+def _named_by_position(table: Table, features: list[str]) -> Table:
+    """A table with no header has either the features alone, or each where it was in training."""
+    if len(table.header) == len(features):
+        return replace(table, header=features)
+    if table.match(features[-1]) is None:
+        raise InputError(
+            f"There are {len(table.header)} columns and no header. Give the {len(features)} "
+            "features alone, or all the columns that the training file had."
+        )
+    return table
+
+
 @contextmanager
-def opened(source: str | Path, options: SourceOptions) -> Iterator[Source]:
+def opened(source: SourceLike, options: SourceOptions) -> Iterator[Source]:
     """A source's table. Whatever goes wrong with it inside the block is reported under its name."""
+    label = _FRAME if isinstance(source, pd.DataFrame) else source
     try:
         found = _open(source, options)
         if len(found.table.targets) > 1 and options.target is None:
             found = found._replace(table=join_indicators(found.table))
         yield found
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        raise InputError(f"{label}: {error}") from None
     except UnicodeError:
-        raise InputError(f"{source}: The file mixes encodings. Save it as UTF-8.") from None
+        raise InputError(f"{label}: The file mixes encodings. Save it as UTF-8.") from None
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).strip()
-        raise InputError(f"{source}: The file cannot be read: {reason}") from None
+        raise InputError(f"{label}: It cannot be read: {reason}") from None
 
 
-def _open(source: str | Path, options: SourceOptions) -> Source:
+def _open(source: SourceLike, options: SourceOptions) -> Source:
+    if isinstance(source, pd.DataFrame):
+        return Source(_FRAME, read_frame(source), options, {"source": _FRAME})
     origin = {"source": str(source)}
     if is_remote(source):
         from hybridsel.data.remote import read_remote  # with its HTTP modules

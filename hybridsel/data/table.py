@@ -70,11 +70,16 @@ def tidy(text: str) -> str:
 
 def as_text(cells: pa.Array) -> pa.Array:
     """Cells as a CSV file would hold them: 1 and not 1.0, and nothing for a missing one."""
-    if pa.types.is_boolean(cells.type):
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if isinstance(cells.type, pa.BaseExtensionType):  # such as pandas' intervals
+        cells = pa.array(cells.to_pandas().astype("str"))
+    elif pa.types.is_boolean(cells.type):
         cells = pc.if_else(cells, "True", "False")
     elif pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
-    return cells.cast(pa.string()).fill_null("")
+    cells = cells.cast(pa.string())
+    return cells.fill_null("") if cells.null_count else cells
 
 
 def batched(records: Iterable[Record], width: int) -> Iterator[Batch]:

@@ -87,7 +87,9 @@ def classes_of(name: str, target: Text, trusted: bool) -> tuple[Ints, tuple[str,
             f"{limits.MIN_ROWS} is the least."
         )
     values = target.parsed.values
-    scattered = distinct > 0.8 * rows or (distinct > 20 and np.mean(target.counts == 1) > 0.25)
+    scattered = distinct > 0.8 * rows or (
+        distinct > 20 and (rows < 5 * distinct or np.mean(target.counts == 1) > 0.25)
+    )
     fractional = (values != np.floor(values)).any() and distinct > min(20, rows / 2)
     if not trusted and not np.isnan(values).any() and (scattered or fractional):
         raise InputError(
@@ -100,10 +102,10 @@ def classes_of(name: str, target: Text, trusted: bool) -> tuple[Ints, tuple[str,
             f"The target {name!r} has {distinct:,} different values in {rows:,} rows. A classifier "
             f"needs several rows a class, and at most {limits.MAX_CLASSES:,} classes. {_WAY_OUT}"
         )
-    y, classes = target.labels()
+    positions, classes = target.labels()
     if len(classes) == 1:
         raise InputError(
             f"The target {name!r} has only one class, {classes[0]!r}, and a classifier needs two. "
             + _WAY_OUT
         )
-    return y, classes
+    return positions[target.codes], classes

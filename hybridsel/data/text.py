@@ -35,7 +35,7 @@ class TextFile(NamedTuple):
                         evidence += file.read(4)  # to the end of a character
         best = charset_normalizer.from_bytes(evidence, cp_isolation=_ENCODINGS).best()
         if best is None:
-            raise InputError("This is not text in UTF-8, UTF-16 or Windows-1252.")
+            raise InputError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
         return cls(path, gzipped, best.encoding)
 
     def open(self) -> gzip.GzipFile | io.BufferedReader:

@@ -1,0 +1,193 @@
+"""What each column is taken for."""
+
+import numpy as np
+import pytest
+
+from hybridsel import InputError, load_dataset
+from hybridsel.data.describe import describe
+from tests.data.samples import as_csv, names, patients
+
+FRAME = patients()
+ROWS = np.arange(len(FRAME))
+SHUFFLED = np.random.default_rng(1).permutation(ROWS)
+
+
+@pytest.fixture
+def load(save):
+    """The sample with a first column added, or with a column replaced."""
+
+    def read(name, cells, sep=",", **options):
+        frame = FRAME.copy()
+        if name not in frame:
+            frame.insert(0, name, 0)
+        frame[name] = [cells[row % len(cells)] for row in ROWS]
+        return load_dataset(save(as_csv(frame, sep=sep)), **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("n", ROWS + 1, "row numbers"),
+        ("n", SHUFFLED, "row numbers"),
+        ("PatientID", SHUFFLED * 7, "an id"),
+        ("patient_id", SHUFFLED[:25] * 7, "an id"),
+        ("", ROWS * 3, "an id"),
+        ("remark", [f"Seen by doctor {row}" for row in ROWS], "free text"),
+        ("who", [f"P{row}" for row in ROWS[:20]], "free text"),
+        ("seen", ["2024-01-31", "2024-02-01"], "dates"),
+        ("seen", ["31/01/2024 10:30", "1/2/2024 9:00"], "dates"),
+        ("unused", [""], "no values"),
+        ("unused", ["", "NA"], "no values"),
+    ],
+)
+def test_left_out_with_a_note(name, cells, reason, load):
+    data = load(name, cells)
+    assert names(data) == list(FRAME)[:-1]
+    assert len(data.notes) == 1 and reason in data.notes[0] and name in data.notes[0]
+
+
+@pytest.mark.parametrize("name", ["platelets", "acid", "paid"])
+def test_distinct_whole_numbers_are_kept(name, load):
+    np.testing.assert_array_equal(load(name, SHUFFLED * 7).X[:, 0], SHUFFLED * 7)
+
+
+def test_options_overrule(load):
+    assert load("year", ROWS + 1980, numeric=["year"]).X[0, 0] == 1980
+    data = load("zip", ["007", "10", "9"], categorical=["zip"], drop=["dose"])
+    assert data.columns[0].levels == ("007", "9", "10") and "dose" not in names(data)
+
+
+@pytest.mark.parametrize(
+    "cells", [[1, 2, 3] * 3 + ["oops"] + [1] * 30, [*(ROWS[:9] + 0.5), "oops"]]
+)
+def test_a_stray_word_is_named_with_its_line(cells, load):
+    with pytest.raises(InputError, match="Column 'x' has 'oops' on line 11"):
+        load("x", cells)
+    assert np.isnan(load("x", cells, missing="oops").X[9, 0])
+    assert "oops" in load("x", cells, categorical="x").columns[0].levels
+
+
+def test_codes_and_words_are_categories_with_a_note(load):
+    data = load("children", ["more", 10, 2, 1])
+    assert data.columns[0].levels == ("1", "2", "10", "more")
+    assert "'more' on line 2" in data.notes[0]
+
+
+def test_none_among_a_few_numbers_is_a_category(load):
+    assert load("cars", ["None", 1, 2]).columns[0].levels == ("1", "2", "None")
+
+
+def test_row_numbers_in_a_doubled_table():
+    assert "n" not in names(load_dataset(FRAME.assign(n=ROWS).iloc[[*ROWS, *ROWS]], target=5))
+
+
+def test_marks_for_missing_numbers(load):
+    X = load("x", [1.5, "NA", "?", "n/a", "-999.0", 2], missing=[-999]).X
+    np.testing.assert_array_equal(X[:6, 0], [1.5, *[np.nan] * 4, 2])
+
+
+@pytest.mark.parametrize("value", ["inf", "-Infinity", "1e200", "1e999"])
+def test_absurd_numbers(value, load):
+    with pytest.raises(InputError, match=r"Column 'x' has .* on line 3"):
+        load("x", [1e30, value])
+
+
+def test_a_comma_that_could_be_either_mark(save):
+    path = save("x;y\n" + "1,234;a\n2,500;b\n12;a\n" * 3)
+    with pytest.raises(InputError, match=r"'1,234' on line 2.*`decimal`"):
+        load_dataset(path)
+    assert load_dataset(path, decimal=",").X[0, 0] == 1.234
+    assert load_dataset(path, decimal=".").X[0, 0] == 1234
+
+
+def test_other_columns_settle_the_mark(save):
+    assert load_dataset(save("x;z;y\n" + "1.234;0,5;a\n2.500;1;b\n" * 3)).X[0, 0] == 1234
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ("NA", "None"),
+        ("hId", "hid"),
+        ("False", "True"),
+        ("-1", "3", "20"),
+        ("0.5", "1.25"),
+        ("5-9", "10-14", "b2", "b10"),
+    ],
+)
+def test_classes_are_as_written_and_in_natural_order(classes, load):
+    for cells in (classes, classes[::-1]):
+        data = load("outcome", cells)
+        assert data.classes == classes and data.notes == ()
+        assert tuple(data.classes[code] for code in data.y[: len(cells)]) == cells
+
+
+def test_a_likely_misspelling_is_pointed_out(load):
+    data = load("outcome", ["yes", "no"] * 19 + ["Yes", "no"])
+    assert len(data.classes) == 3 and "'Yes' on line 40" in data.notes[0]
+
+
+def test_rows_with_no_target(load):
+    data = load("outcome", [0, "", 1, "?", "NA"])
+    assert data.source_rows[:4].tolist() == [0, 2, 5, 7] and data.classes == ("0", "1")
+    np.testing.assert_array_equal(data.X[:, 0], FRAME["age"][data.source_rows])
+    assert data.notes == ("Left out 24 rows with no target, the first on line 3.",)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (ROWS / 7, "continuous.*classifiers only"),
+        (ROWS[:30] * 1000, "continuous"),
+        ([f"name {row}" for row in ROWS], "40 different values"),
+        (["same"], "only one class"),
+        ([""], "no values"),
+        (["a", "b", "a"] + [""] * 37, "too few rows"),
+    ],
+)
+def test_unusable_targets(cells, message, load):
+    with pytest.raises(InputError, match=message):
+        load("outcome", cells)
+
+
+def test_no_usable_column(save):
+    with pytest.raises(InputError, match=r"No usable column.*'n': row numbers"):
+        load_dataset(save(as_csv(FRAME.assign(n=ROWS)[["n", "outcome"]])))
+    with pytest.raises(InputError, match="constant"):
+        load_dataset(save(as_csv(FRAME.assign(n=1)[["n", "outcome"]])))
+
+
+def test_groups(save):
+    sites = ["s10", "s9", "s9", "s10"] * 9 + ["s9", "s9", "", ""]
+    data = load_dataset(save(as_csv(FRAME.assign(site=sites))), groups="site")
+    assert data.target == "outcome" and "site" not in names(data)
+    assert data.groups.tolist() == [1, 0, 0, 1] * 9 + [0, 0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "outcom"}, "Did you mean 'outcome'"),
+        ({"drop": ["age", "9"]}, "no column '9' for `drop`"),
+        ({"target": "city", "groups": "city"}, "cannot also be"),
+        ({"categorical": "age", "numeric": "age"}, "both"),
+        ({"targt": "city"}, "Did you mean 'target'"),
+        ({"decimal": ";"}, "`decimal`"),
+    ],
+)
+def test_wrong_options(options, message, save):
+    with pytest.raises(InputError, match=message):
+        load_dataset(save(as_csv(FRAME)), **options)
+
+
+def test_description(save):
+    text = "id,x,colour,y\n1,0.5,red,a\n2,?,red,a\n3,2,blue,b\n4,1,,b\n5,7,blue,b\n"
+    assert describe(load_dataset(save(text))).splitlines() == [
+        "table: 5 rows, 2 features, 2 missing cells",
+        "  target 'y', 2 classes: a (2), b (3)",
+        "  1 numeric: x",
+        "  1 categorical (levels): colour (2)",
+        "  Left out 'id': row numbers; `numeric` keeps such a column.",
+    ]
