@@ -4,6 +4,7 @@ import numpy as np
 
 from hybridsel._jit import inline, kernel
 from hybridsel._typing import Floats
+from hybridsel.kernels.hints import keep_compact
 from hybridsel.kernels.simd import LANES, Vector, fma, load, splat, store, zip_high, zip_low
 
 TILE_ROWS, TILE_COLUMNS = 4, 2 * LANES
@@ -37,6 +38,7 @@ def multiply(
     out: Matrix, left: Matrix, right: Matrix, shape: tuple[int, int, int], mode: int
 ) -> None:
     """out = left @ right, for a shape of (rows, depth, columns). It writes whole tiles."""
+    keep_compact()
     target, target_start, target_step = out
     factors, factor_start, row_step = left
     vectors, vector_start, vector_step = right
@@ -77,6 +79,7 @@ def _interleave(four: Four) -> Four:
 @kernel
 def transpose(out: Matrix, matrix: Matrix, rows: int, columns: int) -> None:
     """out = matrix.T, in whole squares of one vector's length."""
+    keep_compact()
     target, target_start, target_step = out
     source, source_start, step = matrix
     for row in range(0, rows, LANES):

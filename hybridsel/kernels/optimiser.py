@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hybridsel._jit import inline
 from hybridsel._typing import Floats
+from hybridsel.kernels.hints import keep_compact
 from hybridsel.kernels.simd import LANES, Vector, aligned_zeros, fma, load, sqrt, store, where
 
 MEAN_MEMORY, SQUARE_MEMORY, EPSILON = 0.9, 0.999, 1e-8
@@ -40,6 +41,7 @@ def _flushed(vector: Vector) -> Vector:
 @inline
 def adamw_step(adam: AdamW, step: int) -> None:
     """Take step number `step`, counted from 0, and clear the gradient."""
+    keep_compact()
     rate = adam.rate * (1 - step / adam.steps)
     shrinkage = 1 - rate * adam.decay if rate * adam.decay < 1 else 0.0
     unbiased = math.sqrt(1 - SQUARE_MEMORY ** (step + 1.0))

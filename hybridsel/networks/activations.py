@@ -5,6 +5,7 @@ import math
 from hybridsel._jit import inline
 from hybridsel._typing import Floats
 from hybridsel.kernels.elementary import exp, log
+from hybridsel.kernels.hints import keep_compact
 from hybridsel.kernels.simd import LANES, lane_sum, load, maximum, minimum, splat, store, where
 from hybridsel.networks.layers import BLOCK, Layer
 
@@ -15,6 +16,7 @@ FLOOR = -25.0  # the least exponent: products of such small values are still not
 @inline
 def activate(values: Floats, parameters: Floats, layer: Layer, rows: int, kind: int) -> None:
     """Add the biases, and apply ReLU or the logistic function."""
+    keep_compact()
     start, step = layer.start, layer.step
     for unit in range(0, step, LANES):
         bias = load(parameters, layer.biases + unit)
@@ -32,6 +34,7 @@ def differentiate(
     deltas: Floats, values: Floats, gradient: Floats, layer: Layer, rows: int, kind: int
 ) -> None:
     """Take the deltas back through the activation, and add them to the biases' gradient."""
+    keep_compact()
     start, step = layer.start, layer.step
     for unit in range(0, step, LANES):
         total = load(gradient, layer.biases + unit)
@@ -50,6 +53,7 @@ def differentiate(
 @inline
 def softmax(values: Floats, parameters: Floats, layer: Layer, rows: int) -> None:
     """Turn the output layer's sums, a class to a line, into probabilities."""
+    keep_compact()
     for row in range(layer.start, layer.start + rows, LANES):
         highest, total = splat(-math.inf), splat(0)
         for label in range(layer.units):
@@ -70,6 +74,7 @@ def cross_entropy(
     values: Floats, targets: Floats, gradient: Floats, layer: Layer, weight: float
 ) -> float:
     """Replace the probabilities by weighted deltas, and return the sum of the rows' losses."""
+    keep_compact()
     loss = splat(0)
     for row in range(0, BLOCK, LANES):
         target, likelihood = load(targets, row), splat(1)

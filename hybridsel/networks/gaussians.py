@@ -11,6 +11,7 @@ from typing import NamedTuple
 from hybridsel._jit import inline, kernel
 from hybridsel._typing import Floats
 from hybridsel.kernels.elementary import exp
+from hybridsel.kernels.hints import keep_compact
 from hybridsel.kernels.simd import (
     LANES,
     fma,
@@ -41,6 +42,7 @@ class Gaussians(NamedTuple):
 @inline
 def add_squares(values: Floats, layer: Layer, rows: int, gaussians: Gaussians) -> None:
     """Standardise the block's rows, and write their squares behind them."""
+    keep_compact()
     means, factors, features, _, _ = gaussians
     shared = layer.inputs == features + 1
     for row in range(rows):
@@ -61,6 +63,7 @@ def add_squares(values: Floats, layer: Layer, rows: int, gaussians: Gaussians) -
 @inline
 def fire(values: Floats, net: Net, rows: int) -> None:
     """Turn the exponents into Gaussians. Those of rules are normalised, in log space."""
+    keep_compact()
     layer, parameters = net.layers[0], net.parameters
     start, step, biases = layer.start, layer.step, layer.biases
     # Separate passes keep each row's chain of dependent steps short, so the CPU overlaps rows.
@@ -88,6 +91,7 @@ def fire(values: Floats, net: Net, rows: int) -> None:
 @inline
 def centre_deltas(deltas: Floats, values: Floats, layer: Layer, rows: int) -> None:
     """Take the deltas back through the normalisation: subtract each row's weighted mean."""
+    keep_compact()
     for row in range(rows):
         at, total = layer.start + row * layer.step, splat(0)
         for unit in range(at, at + layer.step, LANES):
@@ -100,6 +104,7 @@ def centre_deltas(deltas: Floats, values: Floats, layer: Layer, rows: int) -> No
 @kernel
 def derive_weights(net: Net, gaussians: Gaussians) -> None:
     """Set the net's weights from the trained parameters."""
+    keep_compact()
     layer, weights, trained = net.layers[0], net.parameters, gaussians.trained
     features, step = gaussians.features, layer.step
     for at in range(net.layers[1].weights, len(weights), LANES):
@@ -123,6 +128,7 @@ def derive_weights(net: Net, gaussians: Gaussians) -> None:
 @inline
 def chain_gradient(net: Net, gaussians: Gaussians, gradient: Floats) -> None:
     """Turn the gradient of the net's weights into that of the trained parameters."""
+    keep_compact()
     layer, features = net.layers[0], gaussians.features
     step = layer.step
     for unit in range(0, step, LANES):

@@ -5,6 +5,7 @@ import numpy as np
 from hybridsel._jit import kernel
 from hybridsel._threads import blocks, parallel_map
 from hybridsel._typing import Doubles, Floats
+from hybridsel.kernels.hints import keep_compact
 from hybridsel.networks.activations import softmax
 from hybridsel.networks.gaussians import Gaussians
 from hybridsel.networks.layers import BLOCK, Net, Scratch, new_scratch
@@ -28,6 +29,7 @@ def outputs(net: Net, gaussians: Gaussians | None, X: Floats, raw: bool = False)
 def _predict(
     net: Net, gaussians: Gaussians | None, scratch: Scratch, X: Floats, raw: bool, out: Doubles
 ) -> None:
+    keep_compact()
     values, output = scratch.values, net.layers[-1]
     for start in range(0, len(X), BLOCK):
         rows = min(BLOCK, len(X) - start)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hybridsel._jit import inline
 from hybridsel._typing import Floats
+from hybridsel.kernels.hints import keep_compact
 from hybridsel.kernels.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
 from hybridsel.kernels.simd import LANES, load, store
 from hybridsel.networks.activations import RULES, activate, differentiate
@@ -19,6 +20,7 @@ _BLOCK = np.intp(BLOCK)  # Numba would compile a callee anew for a Python consta
 @inline
 def copy_row(values: Floats, start: int, X: Floats, row: int) -> None:
     """Copy a row of X to values[start:], and up to a vector of what follows it."""
+    keep_compact()
     features = X.shape[1]
     if (len(X) - 1 - row) * features >= LANES:
         for feature in range(0, features, LANES):
@@ -31,6 +33,7 @@ def copy_row(values: Floats, start: int, X: Floats, row: int) -> None:
 @inline
 def forward(net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int) -> None:
     """Take the rows at the start of `values` to the output layer's sums, without its biases."""
+    keep_compact()
     parameters, values = net.parameters, scratch.values
     if gaussians is not None:
         add_squares(values, net.layers[0], rows, gaussians)
@@ -59,6 +62,7 @@ def backward(
     net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int, gradient: Floats
 ) -> None:
     """From the deltas that have replaced the output layer's values, add to the gradient."""
+    keep_compact()
     parameters, values, deltas = net.parameters, scratch.values, scratch.deltas
     for index in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[index]

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._jit import kernel
+from hybridsel._jit import inline, kernel
 from hybridsel._threads import blocks, checkpoint, parallel_map
 from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.errors import InputError
+from hybridsel.kernels.hints import keep_compact, prefetch
 from hybridsel.kernels.optimiser import AdamW, adamw_step, new_adamw
 from hybridsel.kernels.simd import aligned_zeros
 from hybridsel.kernels.splitmix import State, below, new_state
@@ -23,6 +24,7 @@ _CALL_WORK = 1 << 29  # well under 0.1 s
 _SHARD_WORK = 1 << 23  # about 0.3 ms: any less does not repay starting a thread at each step
 _SHARD_ROWS = 4 * BLOCK  # with fewer, adding up the shards' gradients would cost too much
 _MOST_SHARDS = 16
+_WINDOW = 1 << 14  # after the first shuffle, swaps reach no further, and so stay in the cache
 
 
 class Examples(NamedTuple):
@@ -36,7 +38,9 @@ class Examples(NamedTuple):
 class Shard(NamedTuple):
     """Some examples, which give a share of every batch, with the room to work on them."""
 
-    examples: Examples
+    X: Floats
+    order: Ints
+    labels: Ints  # of the rows in `order`, and shuffled with it
     batches: int  # each epoch shuffles the examples and cuts them into so many, of even size
     weight: float  # of one row in the gradient
     state: State
@@ -58,6 +62,7 @@ class Trainer:
     ) -> None:
         self.net, self.gaussians, self.plan = net, gaussians, plan
         X, labels, order = examples
+        order = rng.permutation(order)
         self.rows = len(order)
         self.batches = -(-self.rows // plan.batch_size)
         batch = self.rows // self.batches
@@ -69,7 +74,9 @@ class Trainer:
         count = 1 << count.bit_length() - 1  # a power of two loads the usual core counts evenly
         self.shards = [
             Shard(
-                Examples(X, labels, order[index::count].copy()),
+                X,
+                order[index::count].copy(),
+                labels[order[index::count]],
                 self.batches,
                 self.batches / self.rows,
                 new_state(rng),
@@ -115,6 +122,19 @@ def check_converged(parameters: Floats, rate: float) -> None:
         raise InputError(f"Training diverged. Lower learning_rate, which is {rate:g}.")
 
 
+@inline
+def _draw(shard: Shard, first: int, last: int) -> None:
+    """Fill order[first:last] by Fisher and Yates's shuffle, and send for those rows."""
+    keep_compact()
+    X, order, labels = shard.X, shard.order, shard.labels
+    for at in range(first, last):
+        other = at + below(shard.state, min(len(order) - at, _WINDOW))
+        order[at], order[other] = order[other], order[at]
+        labels[at], labels[other] = labels[other], labels[at]
+        prefetch(X, order[at] * X.shape[1])
+        prefetch(X, (order[at] + 1) * X.shape[1] - 1)
+
+
 @kernel
 def _update(net: Net, gaussians: Gaussians | None, adam: AdamW, step: int) -> None:
     if gaussians is not None:
@@ -134,18 +154,17 @@ def _descend(
     update: bool,
 ) -> None:
     """For each step in the range, draw a batch, add up its gradient and perhaps apply it."""
-    (X, labels, order), batches, weight, state, scratch, gradient, losses = shard
+    keep_compact()
+    X, order, labels, batches, weight, _, scratch, gradient, losses = shard
     values, targets, output = scratch.values, scratch.targets, net.layers[-1]
     for step in range(steps[0], steps[1]):
         first = step % batches * len(order) // batches
         last = (step % batches + 1) * len(order) // batches
-        for at in range(first, last):
-            other = at + below(state, len(order) - at)
-            order[at], order[other] = order[other], order[at]
+        _draw(shard, first, last)
         for block in range(first, last, BLOCK):
             rows = min(BLOCK, last - block)
             for row in range(BLOCK):
-                targets[row] = labels[order[block + row]] if row < rows else -1
+                targets[row] = labels[block + row] if row < rows else -1
             for row in range(rows):
                 copy_row(values, row * net.layers[0].input_step, X, order[block + row])
             forward(net, gaussians, scratch, rows)
