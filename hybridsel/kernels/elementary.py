@@ -5,6 +5,7 @@ from hybridsel.kernels.simd import (
     Vector,
     binary_exponent,
     fma,
+    low_bits_as_exponent,
     maximum,
     minimum,
     power_of_two,
@@ -13,6 +14,7 @@ from hybridsel.kernels.simd import (
 
 EXP_LIMIT = 60.0  # leaves room for sums and products, clear of overflow and slow denormals
 _LN2 = 0.6931471805599453
+_ROUNDER = 1.5 * 2**23 + 127  # adding it leaves rint(x) + 127 in a float32's lowest bits
 
 
 @inline
@@ -29,10 +31,10 @@ def exp(x: Vector) -> Vector:
 @inline
 def rough_exp2(x: Vector) -> Vector:
     """2 ** x for -126 <= x <= 126, with a relative error under 4e-6. Exact at whole numbers."""
-    twos = rint(x)
-    rest = x - twos
+    rounded = x + _ROUNDER
+    rest = x - (rounded - _ROUNDER)
     series = fma(fma(fma(rest, 0.009582855, 0.055906426), rest, 0.240240986), rest, 0.693124193)
-    return fma(series, rest, 1.0) * power_of_two(twos)
+    return fma(series, rest, 1.0) * low_bits_as_exponent(rounded)
 
 
 @inline

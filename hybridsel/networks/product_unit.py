@@ -21,7 +21,7 @@ from hybridsel.networks.tsea.polish import Objective, polish
 from hybridsel.networks.tsea.weights import Weights, write_formula
 
 _EVOLVED_NODES = 4
-_SAMPLE_WORK, _FEWEST_ROWS = 50_000, 1_000  # rows x (classes + inputs / 4), and a floor on rows
+_SAMPLE_WORK, _FEWEST_ROWS = 50_000, 500  # rows x (classes + inputs / 4), and a floor on rows
 _POLISH_ROWS = 100_000
 _PREDICT_ROWS = 4096
 
@@ -43,7 +43,7 @@ class ProductUnitClassifier(Network):
     annealing: scale the noise by the temperature and keep some worse trials. By default the noise
         is unscaled, is tried a node at a time, and is undone if it lowers the fitness.
     sample_size: the count or share of rows that networks evolve on, drawn by class. The default is
-        50,000 / (classes + inputs / 4) rows, and at least 1,000.
+        50,000 / (classes + inputs / 4) rows, and at least 500.
     polish: end with penalised gradient descent on every link, absent ones too. It uses up to
         100,000 rows, or `sample_size` if that is more.
     polish_nodes: the polish adds nodes up to this many. Unless `max_nodes` is set, the default is

@@ -125,7 +125,7 @@ class Evolution:
 
 
 def adapted(steps: Steps, gains: int, trials: int) -> Steps:
-    """Rechenberg's rule: take longer steps if over a fifth of the trials gained, shorter if under."""
+    """The 1/5 rule: longer steps if over a fifth of the trials gained, shorter if under."""
     factor = 1.1 if 5 * gains > trials else 0.9 if 5 * gains < trials else 1.0
     return steps[0] * factor, steps[1] * factor
 

@@ -16,48 +16,57 @@ from hybridsel.kernels.elementary import EXP_LIMIT, log, rough_exp2
 from hybridsel.kernels.simd import (
     LANES,
     Vector,
+    VectorMask,
     aligned_zeros,
-    binary_exponent,
     fma,
     lane_sum,
     load,
     maximum,
     minimum,
     padded,
-    power_of_two,
     splat,
     store,
     where,
 )
+from hybridsel.kernels.splits import equal_rows
 
 SPARE, BIASES = -2, -1
 TILE = 4 * LANES  # rows scored at once: four independent chains hide the latency of each
 
 _LN2 = math.log(2)
 _BITS_LIMIT = EXP_LIMIT / _LN2
+# Scores are in bits, which saves a product a class: this exponent divides a node by ln 2 for free.
+_TO_BITS = -math.log2(_LN2)
 
 Span = tuple[int, int]  # start, stop
 Tile = tuple[Vector, Vector, Vector, Vector]
-# For each row so far: the top score, the sum of exp(score - top), and its own class's score.
+# For each row so far: the top score, the sum of 2 ** (score - top), and its own class's score.
 Softmax = tuple[Vector, Vector, Vector]
 
 
 class Sample(NamedTuple):
-    """The rows that networks are scored on."""
+    """The rows that networks are scored on. Equal rows are stored once, with their count."""
 
     logs: Floats  # tiles x inputs x TILE: log2 of the inputs
-    labels: Floats  # tiles x 1 x TILE; -1 pads the last tile
+    labels: Floats  # tiles x 1 x TILE
+    counts: Floats  # likewise; 0 pads the last tile
+    plain_tiles: int  # in so many leading tiles every count is 1
     rows: int
 
     @classmethod
     def of(cls, logs: Doubles, labels: Ints) -> Self:
         """Lay out the natural logarithms of the inputs, and the class numbers."""
-        return cls(_tiled(logs / _LN2, 0), _tiled(labels[:, None] * 1.0, -1), len(logs))
+        codes, _ = equal_rows(np.column_stack((logs, labels)))
+        _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+        order = np.argsort(counts, kind="stable")
+        kept, plain_tiles = firsts[order], int(np.sum(counts == 1)) // TILE
+        tiles = _tiled(logs[kept] / _LN2), _tiled(labels[kept, None]), _tiled(counts[order, None])
+        return cls(*tiles, plain_tiles, len(logs))
 
 
-def _tiled(table: Doubles, filler: int) -> Floats:
+def _tiled(table: Doubles | Ints) -> Floats:
     rows, columns = table.shape
-    whole = np.pad(table, ((0, padded(rows, TILE) - rows), (0, 0)), constant_values=filler)
+    whole = np.pad(table, ((0, padded(rows, TILE) - rows), (0, 0)))
     tiles = aligned_zeros(len(whole) // TILE, columns, TILE)
     tiles[:] = whole.reshape(-1, TILE, columns).swapaxes(1, 2)
     return tiles
@@ -66,8 +75,7 @@ def _tiled(table: Doubles, filler: int) -> Floats:
 class Scratch(NamedTuple):
     """One thread's working memory. It keeps the nodes' values from one trial to the next."""
 
-    values: Floats  # tiles x slots x TILE
-    slots: Ints  # where each node's values are, and last a free slot
+    values: Floats  # tiles x nodes x TILE
     links: Ints  # for each node, the inputs that it has, and last their count
     genes: Floats  # a network on trial
 
@@ -76,8 +84,7 @@ class Scratch(NamedTuple):
         """Room to score any network of the same shape as `genes`."""
         (tiles, inputs, _), nodes = sample.logs.shape, len(genes) + SPARE
         links = np.empty((nodes, inputs + 1), dtype=np.intp)
-        values = aligned_zeros(tiles, nodes + 1, TILE)
-        return cls(values, np.arange(nodes + 1), links, np.empty_like(genes))
+        return cls(aligned_zeros(tiles, nodes, TILE), links, np.empty_like(genes))
 
 
 @kernel
@@ -90,12 +97,16 @@ def fitness(genes: Floats, nodes: int, changed: Span, sample: Sample, scratch: S
             scratch.links[node, count] = column
             count += genes[node, column] != 0
         scratch.links[node, -1] = count
-    # A row's loss is its gap to the top score plus the log of its softmax sum. The sums are
-    # multiplied, with the powers of two kept apart, so that one log serves all rows.
-    gaps, product, twos = splat(0), splat(1), splat(0)
     for tile in range(tiles):
         for node in range(*changed):
             _activate(genes, node, tile, sample, scratch)
+    return 1 / (1 + _summed_loss(genes, nodes, sample, scratch) / sample.rows)
+
+
+@inline
+def _summed_loss(genes: Floats, nodes: int, sample: Sample, scratch: Scratch) -> float:
+    (tiles, inputs, _), loss = sample.logs.shape, splat(0)
+    for tile in range(tiles):
         truth = _load_tile(sample.labels, tile, 0)
         a = b = c = d = (splat(0), splat(1), splat(0))  # the last class, whose score is 0
         for output in range(genes.shape[1] - inputs):
@@ -105,27 +116,26 @@ def fitness(genes: Floats, nodes: int, changed: Span, sample: Sample, scratch: S
             b = _add_class(b, scores[1], truth[1] == label)
             c = _add_class(c, scores[2], truth[2] == label)
             d = _add_class(d, scores[3], truth[3] == label)
-        if tile == tiles - 1:
-            a, b = _unpadded(a, truth[0]), _unpadded(b, truth[1])
-            c, d = _unpadded(c, truth[2]), _unpadded(d, truth[3])
-        gaps += (a[0] - a[2] + (b[0] - b[2])) + (c[0] - c[2] + (d[0] - d[2]))
-        product *= (a[1] * b[1]) * (c[1] * d[1])
-        excess = binary_exponent(product)
-        product, twos = product * power_of_two(0.0 - excess), twos + excess
-    return 1 / (1 + lane_sum(gaps + fma(twos, _LN2, log(product))) / sample.rows)
+        if tile < sample.plain_tiles:  # one logarithm, of a product, serves four rows
+            loss += _row_loss(_merged(_merged(a, b), _merged(c, d)))
+        else:
+            counts = _load_tile(sample.counts, tile, 0)
+            loss += counts[0] * _row_loss(a) + counts[1] * _row_loss(b)
+            loss += counts[2] * _row_loss(c) + counts[3] * _row_loss(d)
+    return lane_sum(loss)
 
 
 @inline
 def _activate(genes: Floats, node: int, tile: int, sample: Sample, scratch: Scratch) -> None:
-    sums = (splat(0), splat(0), splat(0), splat(0))
+    start = splat(_TO_BITS)
+    sums = (start, start, start, start)
     for link in range(scratch.links[node, -1]):
         column = np.uintp(scratch.links[node, link])  # unsigned: no test for a negative index
         sums = _add_scaled(sums, genes[node, column], _load_tile(sample.logs, tile, column))
-    slot = scratch.slots[node]
-    store(scratch.values, (tile, slot, 0), _unit(sums[0]))
-    store(scratch.values, (tile, slot, LANES), _unit(sums[1]))
-    store(scratch.values, (tile, slot, 2 * LANES), _unit(sums[2]))
-    store(scratch.values, (tile, slot, 3 * LANES), _unit(sums[3]))
+    store(scratch.values, (tile, node, 0), _unit(sums[0]))
+    store(scratch.values, (tile, node, LANES), _unit(sums[1]))
+    store(scratch.values, (tile, node, 2 * LANES), _unit(sums[2]))
+    store(scratch.values, (tile, node, 3 * LANES), _unit(sums[3]))
 
 
 @inline
@@ -135,27 +145,33 @@ def _unit(bits: Vector) -> Vector:
 
 @inline
 def _scores(genes: Floats, nodes: int, column: int, tile: int, scratch: Scratch) -> Tile:
-    bias = splat(genes[BIASES, column])
+    bias = splat(genes[BIASES, column] * np.float32(1 / _LN2))
     sums = (bias, bias, bias, bias)
     for node in range(nodes):
-        values = _load_tile(scratch.values, tile, scratch.slots[node])
+        values = _load_tile(scratch.values, tile, node)
         sums = _add_scaled(sums, genes[node, column], values)
     return sums
 
 
 @inline
-def _add_class(softmax: Softmax, score: Vector, is_own: Vector) -> Softmax:
+def _add_class(softmax: Softmax, score: Vector, is_own: VectorMask) -> Softmax:
     top, total, own = softmax
     new_top = maximum(top, score)
-    ratio = rough_exp2(maximum((minimum(top, score) - new_top) * (1 / _LN2), -_BITS_LIMIT))
+    ratio = rough_exp2(maximum(minimum(top, score) - new_top, -_BITS_LIMIT))
     total = where(score > top, fma(total, ratio, 1.0), total + ratio)
     return new_top, total, where(is_own, score, own)
 
 
 @inline
-def _unpadded(softmax: Softmax, labels: Vector) -> Softmax:
+def _merged(first: Softmax, second: Softmax) -> Softmax:
+    """A softmax whose loss is the sum of both. Gaps are taken first, as scores can be huge."""
+    return first[0] - first[2] + (second[0] - second[2]), first[1] * second[1], splat(0)
+
+
+@inline
+def _row_loss(softmax: Softmax) -> Vector:
     top, total, own = softmax
-    return where(labels < 0.0, own, top), where(labels < 0.0, 1.0, total), own
+    return fma(top - own, _LN2, log(total))
 
 
 @inline

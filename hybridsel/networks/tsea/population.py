@@ -72,23 +72,21 @@ def tune(
 
     Returns the number of trials that raised it.
     """
-    inputs, slots, gains = sample.logs.shape[1], scratch.slots, 0
+    inputs, gains = sample.logs.shape[1], 0
     for member in members:
         genes, nodes = population.genes[member], population.nodes[member]
-        best = fitness(genes, nodes, (0, nodes), sample, scratch)  # stores the nodes' values
+        best, stale = population.fitness[member], (0, nodes)  # nodes whose values are not stored
         for trial in range(nodes + 1):
             row = trial if trial < nodes else len(genes) + BIASES
             copy_row(genes, row, len(genes) + SPARE)
             _add_noise(genes[row], inputs, steps, population.streams[member])
-            # New values go to the free slot, so swapping back undoes them.
-            slots[trial], slots[-1] = slots[-1], slots[trial]
-            tried = fitness(genes, nodes, (trial, min(trial + 1, nodes)), sample, scratch)
+            tried = fitness(genes, nodes, stale, sample, scratch)
             gains += tried > best
             if tried >= best:
                 best = tried
             else:
                 copy_row(genes, len(genes) + SPARE, row)
-                slots[trial], slots[-1] = slots[-1], slots[trial]
+            stale = (trial + 1 if tried == best else trial, min(trial + 2, nodes))
         population.fitness[member] = best
     return gains
 

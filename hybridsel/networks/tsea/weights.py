@@ -8,7 +8,7 @@ import numpy as np
 
 from hybridsel._typing import Doubles
 
-_LARGEST_POWER = 300.0  # of e: far beyond any trained node, and clear of overflow
+_LARGEST_POWER = 650.0  # of e: far beyond any trained node, and clear of overflow
 _DIGITS = 7
 _LINE_WIDTH = 100
 

@@ -1,0 +1,220 @@
+import numpy as np
+import pytest
+
+from hybridsel._jit import kernel
+from hybridsel.kernels.splitmix import new_state, normal
+from hybridsel.networks.tsea import structure
+from hybridsel.networks.tsea.evolution import Evolution, adapted
+from hybridsel.networks.tsea.fitness import BIASES, Sample, Scratch, fitness
+from hybridsel.networks.tsea.polish import Objective
+from hybridsel.networks.tsea.population import anneal, tune
+from hybridsel.networks.tsea.structure import REFUSED, apply_move
+from tests.networks import naive_tsea
+
+INPUTS = 5
+
+
+def problem(rows=150, classes=3, levels=1000, annealing=False, size=40):
+    rng = np.random.default_rng(0)
+    X = 1 + rng.integers(levels, size=(rows, INPUTS)) / (levels - 1)
+    labels = ((X[:, 0] * X[:, 1] + rng.uniform(0, 0.5, rows)) * classes / 2).astype(int) % classes
+    return X, labels, Evolution(Sample.of(np.log(X), labels), classes - 1, size, annealing, rng)
+
+
+def naive_fitness(X, labels, population):
+    return [
+        naive_tsea.fitness(
+            X, labels, genes[:nodes, :INPUTS], genes[:nodes, INPUTS:], genes[BIASES, INPUTS:]
+        )
+        for genes, nodes in zip(population.genes, population.nodes, strict=True)
+    ]
+
+
+def assert_well_formed(genes, nodes):
+    links = genes[:nodes] != 0
+    assert links[:, :INPUTS].any(axis=1).all()
+    assert links[:, INPUTS:].any(axis=1).all()
+    assert links[:, INPUTS:].any(axis=0).all()
+    assert genes[BIASES, INPUTS:].all()
+    assert np.abs(genes).max() <= 25
+
+
+@kernel
+def move_once(move, genes, nodes, limits, state):
+    return apply_move(move, genes, nodes, INPUTS, limits, state)
+
+
+def moves(move, limits=(2, 5)):
+    """The nodes of random networks before and after each success of the move."""
+    population = problem(classes=4, size=300)[2].draw((3, 4), 5)
+    for genes, nodes, _, state in zip(*population, strict=True):
+        before = genes[:nodes].copy()
+        outcome = move_once(move, genes, nodes, limits, state)
+        if outcome == REFUSED:
+            assert np.array_equal(genes[:nodes], before)
+        else:
+            assert_well_formed(genes, outcome)
+            yield before, genes[:outcome]
+
+
+def as_set(nodes):
+    return set(map(tuple, nodes))
+
+
+@pytest.mark.parametrize("annealing", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "classes", "levels"), [(3, 2, 9), (128, 2, 1000), (150, 7, 1000), (500, 3, 3)]
+)
+def test_evolved_networks_are_well_formed_and_carry_their_true_fitness(
+    rows, classes, levels, annealing
+):
+    X, labels, evolution = problem(rows, classes, levels, annealing)
+    population = evolution.two_stage(3, 12)
+    assert population.fitness == pytest.approx(naive_fitness(X, labels, population), rel=1e-3)
+    assert set(population.nodes) <= {2, 3, 4}
+    for genes, nodes in zip(population.genes, population.nodes, strict=True):
+        assert_well_formed(genes, nodes)
+    assert np.all(np.diff(evolution.curve) >= 0)
+    assert evolution.curve[-1] == population.fitness.max()
+
+
+def test_the_benchmark_peer_computes_the_same_fitness():
+    X, labels, evolution = problem()
+    population = evolution.draw((3, 3), 3)
+    genes, indicators = population.genes, (labels == np.arange(2)[:, None]).astype(np.float32)
+    weights = genes[:, :3, :INPUTS], genes[:, :3, INPUTS:].mT, genes[:, BIASES, INPUTS:, None]
+    batched = naive_tsea.batched_fitness(np.log(X.T, dtype=np.float32), indicators, *weights)
+    assert batched == pytest.approx(population.fitness, rel=1e-4)
+
+
+def test_huge_nodes_give_a_finite_fitness():
+    sample = Sample.of(np.full((70, INPUTS), np.log(2)), np.arange(70) % 3)
+    for sign in (1, -1):
+        genes = np.full((4, INPUTS + 2), 25, dtype=np.float32)
+        genes[:, INPUTS:] *= sign
+        assert 0 <= fitness(genes, 2, (0, 2), sample, Scratch.of(sample, genes)) < 1e-20
+
+
+def test_a_new_population_is_the_fittest_tenth_of_the_draws():
+    _, _, evolution = problem(size=100)
+    evolution.rng = np.random.default_rng(1)
+    chosen = evolution.draw((1, 2), 2)
+    assert evolution.evaluations == 1000
+    assert np.all(np.diff(chosen.fitness) <= 0)
+    assert set(chosen.nodes) == {1, 2}
+    assert np.abs(chosen.genes).max() <= 5
+    # The same draws again, as the winners of a hundred groups of ten.
+    evolution.size, evolution.rng = 1, np.random.default_rng(1)
+    singles = [evolution.draw((1, 2), 2).fitness[0] for _ in range(100)]
+    assert max(singles) == chosen.fitness[0]
+    assert {value for value in singles if value > chosen.fitness[-1]} <= set(chosen.fitness)
+
+
+def test_adding_a_node_keeps_the_others():
+    pairs = list(moves(structure.ADD_NODE))
+    assert all(np.array_equal(after[:-1], before) for before, after in pairs)
+    assert {np.count_nonzero(after[-1, INPUTS:]) for _, after in pairs} == {1, 2, 3}
+
+
+def test_deleting_a_node_keeps_the_others():
+    pairs = list(moves(structure.DELETE_NODE))
+    assert 100 < len(pairs) < 300  # some would leave an output without a node
+    assert all(as_set(new) < as_set(old) and len(new) == len(old) - 1 for old, new in pairs)
+
+
+@pytest.mark.parametrize("move", [structure.ADD_LINKS, structure.DELETE_LINKS])
+def test_link_moves_change_a_share_of_each_layer(move):
+    changes = np.zeros(2)
+    for before, after in moves(move):
+        changed = before != after
+        new = after[changed]
+        assert np.all((new > 0) & (new <= 1) if move == structure.ADD_LINKS else new == 0)
+        assert changed[:, :INPUTS].sum() <= max(1, 0.3 * np.count_nonzero(before[:, :INPUTS]))
+        assert changed[:, INPUTS:].sum() <= 1
+        changes += changed[:, :INPUTS].sum(), changed[:, INPUTS:].sum()
+    assert changes.min() > 20
+
+
+def test_fusion_averages_shared_exponents_and_adds_coefficients():
+    survivals = []
+    for before, after in moves(structure.FUSE_NODES):
+        a, b = np.array(sorted(as_set(before) - as_set(after)))
+        (fused,) = np.array(list(as_set(after) - as_set(before)))
+        assert fused[INPUTS:] == pytest.approx((a + b)[INPUTS:])
+        a, b, fused = a[:INPUTS], b[:INPUTS], fused[:INPUTS]
+        shared = a * b != 0
+        assert fused[shared] == pytest.approx((a + b)[shared] / 2)
+        assert np.all((fused == 0) | (fused == a + b) | shared)
+        survivals += list(fused[(a != 0) != (b != 0)] != 0)
+    assert 0.45 < np.mean(survivals) < 0.6
+
+
+@pytest.mark.parametrize("move", [structure.ADD_NODE, structure.DELETE_NODE, structure.FUSE_NODES])
+def test_moves_respect_the_node_limits(move):
+    assert {len(after) for _, after in moves(move, limits=(3, 4))} in ({3}, {4})
+
+
+@pytest.mark.parametrize("mutation", [tune, anneal])
+def test_parametric_mutation_keeps_the_links_and_only_annealing_keeps_worse_trials(mutation):
+    _, _, evolution = problem(size=200)
+    population, members = evolution.draw((2, 3), 3), np.arange(200)
+    before, scratch = population.take(members), Scratch.of(evolution.sample, population.genes[0])
+    gains = mutation(population, members, evolution.sample, scratch, (0.5, 1.0))
+    for old, new, nodes in zip(before.genes, population.genes, before.nodes, strict=True):
+        assert np.array_equal(old[:nodes] != 0, new[:nodes] != 0)
+    assert gains >= np.sum(population.fitness > before.fitness) > 20
+    assert np.any(population.fitness < before.fitness) == (mutation is anneal)
+
+
+def test_the_one_fifth_rule():
+    assert adapted((1, 2), 21, 100) == (1.1, 2.2)
+    assert adapted((1, 2), 20, 100) == (1, 2)
+    assert adapted((1, 2), 19, 100) == (0.9, 1.8)
+
+
+def test_annealing_passes_the_best_tenth_on_unchanged():
+    _, _, evolution = problem(annealing=True, size=100)
+    population = evolution.draw((2, 3), 3)
+    best = population.fitness[:10].copy()
+    _, trials = evolution.generation(population, population.ranking(), (2, 3), (0.5, 1.0))
+    assert trials == 9
+    assert set(best) <= set(population.fitness)
+
+
+def test_the_base_algorithm_keeps_to_its_limit_and_stops_when_it_stagnates():
+    sample = Sample.of(np.zeros((4, INPUTS)), np.arange(4) % 2)
+    evolution = Evolution(sample, 1, 50, False, np.random.default_rng(0))
+    assert evolution.one_stage(3, 5000).nodes.max() <= 3
+    assert 20 < len(evolution.curve) < 1000
+    assert evolution.curve[-1] == pytest.approx(1 / (1 + np.log(2)), abs=1e-4)
+
+
+@kernel
+def fill_normal(out, state):
+    for at in range(len(out)):
+        out[at] = normal(state)
+
+
+def test_the_noise_is_standard_normal():
+    noise = np.empty(20_000)
+    fill_normal(noise, new_state(np.random.default_rng(0)))
+    assert [noise.mean(), noise.std(), np.mean(noise**4) / 3] == pytest.approx([0, 1, 1], abs=0.05)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("nodes", [3, 35])
+def test_the_polish_descends_on_the_loss_of_the_network_that_it_returns(classes, nodes):
+    X, labels, _ = problem(classes=classes)
+    objective = Objective(np.log(X), labels, nodes, classes, 15.0)
+    point = np.random.default_rng(0).normal(0, 0.3, len(objective.penalties))
+
+    def naive(point):
+        exponents, coefficients, biases = objective.weights(point)
+        loss = 1 / naive_tsea.fitness(X, labels, exponents.T, coefficients[:, :-1], biases[:-1]) - 1
+        return np.log(loss + 0.05) + objective.penalties @ point**2 / 2
+
+    value, gradient = objective(point)
+    steps = 1e-6 * np.eye(len(point))
+    differences = [(naive(point + step) - naive(point - step)) / 2e-6 for step in steps]
+    assert value == pytest.approx(naive(point), abs=1e-5)
+    assert gradient == pytest.approx(differences, abs=2e-5)
