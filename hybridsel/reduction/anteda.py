@@ -14,7 +14,7 @@ from hybridsel.kernels.simd import LANES, aligned_zeros, load, minimum, padded, 
 from hybridsel.kernels.splitmix import State, uniform
 from hybridsel.reduction.evolution import Elite, ErrorRate, EvolvedProjection
 
-_STRAYS = 2.0
+_STRAYS = 3  # weights at which an ant leaves a settled trail, with the default lower bound
 
 
 class Rules(NamedTuple):
@@ -60,7 +60,7 @@ class AntEDA(EvolvedProjection):
     alpha : the power of the pheromone in an ant's choice.
     evaporation : the share of the pheromone that an iteration removes.
     deposit : the pheromone that a best ant adds to each of its values.
-    min_pheromone : lower bound; by default, an ant leaves a settled trail at about two weights.
+    min_pheromone : lower bound; by default, an ant leaves a settled trail at about three weights.
     max_pheromone : upper bound; by default the level at which evaporation cancels all deposits.
     standardize : let the weights act on standardised columns, so that units do not matter.
     random_state : seed of the ants' choices.
@@ -71,7 +71,7 @@ class AntEDA(EvolvedProjection):
         *,
         n_components: Budget | None = None,
         n_ants: Count = 48,
-        n_best: Count = 5,
+        n_best: Count = 10,
         max_iter: Count = 200,
         target_error: ErrorRate = 0.0,
         n_values: Annotated[int, Field(ge=2, le=10_001)] = 201,
@@ -105,10 +105,11 @@ class AntEDA(EvolvedProjection):
         bounds = np.empty(self.n_values + 1, dtype=np.float32)
 
         def colonies() -> Iterator[Floats]:
+            best = elite.genes[:0]
             while True:
-                _walk(trails, rules, state, bounds, ants)
+                _next_colony(trails, rules, best, state, bounds, ants)
                 yield ants
-                _reinforce(trails, rules, elite.genes)
+                best = elite.genes
 
         return self.n_ants, elite, colonies()
 
@@ -123,6 +124,14 @@ class AntEDA(EvolvedProjection):
 
 
 @kernel
+def _next_colony(
+    trails: Trails, rules: Rules, best: Floats, state: State, bounds: Floats, ants: Floats
+) -> None:
+    _reinforce(trails, rules, best)
+    _walk(trails, rules, state, bounds, ants)
+
+
+@inline
 def _walk(trails: Trails, rules: Rules, state: State, bounds: Floats, ants: Floats) -> None:
     """Eq 13: an even draw from the grid for the lower bound, plus each marked value's excess."""
     lengths, values, pheromone = trails
@@ -150,7 +159,7 @@ def _appeal(pheromone: float, rules: Rules) -> float:
     return share if rules.alpha == 1 else max(share**rules.alpha, 1e-30)
 
 
-@kernel
+@inline
 def _reinforce(trails: Trails, rules: Rules, best: Floats) -> None:
     """Eq 15, then the bounds. A value that sinks to the lower one is no longer listed."""
     lengths, values, pheromone = trails

@@ -9,7 +9,6 @@ from pydantic import Field
 from hybridsel._params import Budget
 from hybridsel._typing import Doubles, Ints
 from hybridsel._validation import training_data
-from hybridsel.errors import InputError
 from hybridsel.reduction.base import Projection
 from hybridsel.reduction.budget import component_count, feature_count
 
@@ -69,15 +68,6 @@ class FDA(Projection):
     def __init__(self, *, n_components: Budget | None = None, shrinkage: Shrinkage = None) -> None:
         self.n_components = n_components
         self.shrinkage = shrinkage
-
-    def check_classes(self, n_classes: int, n_columns: int) -> None:
-        """Refuse a budget that no rows of this many classes could meet."""
-        wanted = feature_count(self.n_components or 1, n_columns)
-        if wanted >= n_classes:
-            raise InputError(
-                f"fda gives at most classes - 1 features: {n_classes - 1} here, not {wanted}. "
-                "Ask for fewer, or use anteda, eda or pca, which have no such limit."
-            )
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the discriminants."""

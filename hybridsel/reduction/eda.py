@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from hybridsel._jit import kernel
 from hybridsel._params import Budget, Count, Positive, Seed
-from hybridsel._typing import Floats, Ints
+from hybridsel._typing import Floats
 from hybridsel.kernels.simd import (
     LANES,
     aligned_zeros,
@@ -20,10 +21,11 @@ from hybridsel.kernels.simd import (
     padded,
     store,
 )
-from hybridsel.kernels.splitmix import State, below, uniform
+from hybridsel.kernels.splitmix import State, below
 from hybridsel.reduction.evolution import Elite, ErrorRate, EvolvedProjection
 
 _QUANTILE_BITS = 12  # so one random number gives four normal ones
+_LARGEST_STEP = 10.0  # beyond this nearly every weight is clipped anyway
 
 
 class EDA(EvolvedProjection):
@@ -84,10 +86,6 @@ class EDA(EvolvedProjection):
         return self.n_children, elite, generations()
 
 
-_LARGEST_STEP = 10.0
-_RATE = 1.0
-
-
 @cache
 def _normal_quantiles() -> Floats:
     return ndtri((np.arange(1 << _QUANTILE_BITS) + 0.5) / (1 << _QUANTILE_BITS)).astype(np.float32)
@@ -95,7 +93,12 @@ def _normal_quantiles() -> Floats:
 
 @kernel
 def _breed(
-    genes: Floats, quantiles: Floats, state: State, parents: Ints, noise: Floats, children: Floats
+    genes: Floats,
+    quantiles: Floats,
+    state: State,
+    parents: NDArray[np.uint32],
+    noise: Floats,
+    children: Floats,
 ) -> None:
     n_weights, width = len(children) - 1, len(parents)
     for child in range(width):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from hybridsel.reduction.nearest_mean import NearestMeanCost
 ErrorRate = Annotated[float, Field(ge=0, le=1)]
 
 _SORT_FROM = 1000  # with fewer rows, sorting them costs more than it saves
+_GATHER_AT = (6, 20, 60)  # iterations: ever fewer, as the best projection settles
 
 
 class Elite(NamedTuple):
@@ -52,21 +54,25 @@ class EvolvedProjection(Projection, ABC):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Search for the projection."""
-        data, labels, classes = training_data(self, X, y)
+        # Doubles are centred before they are rounded, or a column far from 0 would lose its digits.
+        dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
+        data, labels, classes = training_data(self, X, y, dtype)
         n_components = component_count(self.n_components, data.shape[1], len(classes))
         scaler = Encoder.fit(data, np.zeros(data.shape[1], dtype=np.bool_))
-        factors = scaler.factors if self.standardize else np.ones(data.shape[1])
-        rows = data - scaler.centres.astype(np.float32)
-        rows *= factors.astype(np.float32)
-        self.weights_, errors = self._search(rows, labels, n_components)
+        factors, varies = scaler.factors, scaler.factors > 0
+        if not self.standardize:  # one factor for all changes no error, and keeps float32 in range
+            scaler = replace(scaler, factors=varies * factors.min(where=varies, initial=1e300))
+            factors = np.ones(len(factors))
+        self.weights_, errors = self._search(scaler.transform(data), labels, n_components)
         self.components_, self.mean_ = self.weights_ * factors, scaler.centres
-        self.error_curve_, self.n_iter_ = np.array(errors) / len(rows), len(errors)
+        self.error_curve_, self.n_iter_ = np.array(errors) / len(data), len(errors)
         self.notes_ = []
         if len(classes) == 1:
             self.notes_.append("The rows hold one class, so the projection is random.")
-        if (varying := np.count_nonzero(scaler.factors)) < n_components:
+        if varies.sum() < n_components:
             self.notes_.append(
-                f"Only {varying} columns vary, so some of the {n_components} features add nothing."
+                f"Only {varies.sum()} of the columns vary, "
+                f"so some of the {n_components} features add nothing."
             )
         return self
 
@@ -84,8 +90,10 @@ class EvolvedProjection(Projection, ABC):
             curve.append(elite.errors[best])
             if curve[-1] / len(rows) <= self.target_error:
                 break
-            if done >= 4 and done.bit_count() == 1 and len(rows) >= _SORT_FROM:
-                cost.put_hard_rows_first(weights)
+            if len(rows) >= _SORT_FROM and done in _GATHER_AT:
+                cost.gather_hard_rows(weights)
+            if len(rows) >= _SORT_FROM and done % 4 == 0:
+                cost.put_fruitful_duels_first()
         return weights, curve
 
 

@@ -79,7 +79,7 @@ def _sum_terms(
     table: Naturals,
     sums: Ints,
 ) -> None:
-    """Count each pair of bins. Rows take turns at four counters, so that none waits for the last."""
+    """Count each pair of bins. Rows take turns at four counters, so none waits for the last."""
     n_rows, stride = len(pivot), np.uintp(4 * n_bins)
     for place in range(len(columns)):
         column = columns[place]

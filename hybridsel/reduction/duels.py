@@ -1,0 +1,110 @@
+"""The kernel of the nearest-mean cost. A duel finds the rows of a tile that one rival class takes.
+
+A tile holds rows of one class. Its rows' errors are bits, so the duels can run in any order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridsel._jit import inline, kernel
+from hybridsel._typing import Floats, Ints
+from hybridsel.kernels.simd import LANES, Vector, bits, count_bits, fma, load, splat, store
+
+
+Naturals = NDArray[np.uint32]
+TILE = 2 * LANES
+_ALL_ROWS = (1 << TILE) - 1
+Four = tuple[int, int, int, int]
+
+
+class Board(NamedTuple):
+    """What all threads share."""
+
+    tiles: Floats  # tiles x features x rows
+    rules: Floats  # classes x (features, then the bias) x candidates
+    wrong: Naturals  # tiles x candidates, a bit a row
+    errors: Ints  # shards x candidates
+
+
+class Shard(NamedTuple):
+    """The duels of some tiles, which one thread takes, and its scratch space."""
+
+    number: int
+    duels: Naturals  # the tile, its class, the rival class
+    yields: Floats  # a running mean of the new errors that each duel finds for a candidate
+    order: Ints
+    rule: Floats
+    live: Naturals
+
+
+@kernel
+def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None:
+    """Hold the duels order[start:stop] for the candidates that are not yet over the limit."""
+    tiles, rules, wrong, errors = board
+    number, duels, yields, order, rule, live = shard
+    own, n_live, pair = errors[number], errors.shape[1], -1
+    for candidate in range(n_live):
+        live[candidate] = candidate
+    for step in range(stop - start):
+        if step % 8 == 0:
+            n_live = _drop(live, n_live, errors, limit)
+            if n_live == 0:
+                return
+        duel = order[start + step]
+        tile, owner, rival = duels[duel, 0], duels[duel, 1], duels[duel, 2]
+        low, high = min(owner, rival), max(owner, rival)
+        if pair != low * len(rules) + high:
+            pair = low * len(rules) + high
+            for line in range(len(rule)):
+                for lane in range(0, rule.shape[1], LANES):
+                    lead = load(rules, (high, line, lane)) - load(rules, (low, line, lane))
+                    store(rule, (line, lane), lead)
+        found, marks, flip = 0, wrong[tile], _ALL_ROWS if owner == high else 0
+        for first in range(0, n_live, 4):
+            four = live[first], live[first + 1], live[first + 2], live[first + 3]
+            if marks[four[0]] & marks[four[1]] & marks[four[2]] & marks[four[3]] == _ALL_ROWS:
+                continue
+            won = _positive_rows(tiles[tile], rule, four)
+            for turn in range(4):
+                new = (won[turn] ^ flip) & ~np.intp(marks[four[turn]])
+                marks[four[turn]] |= new
+                own[four[turn]] += count_bits(new)
+                found += count_bits(new)
+        yields[duel] = 0.7 * yields[duel] + 0.3 * (found / n_live + 0.1)
+
+
+@inline
+def _drop(live: Naturals, n_before: int, errors: Ints, limit: int) -> int:
+    """Keep the candidates within the limit. Another thread's count so far is a lower bound."""
+    n_live = 0
+    for place in range(n_before):
+        candidate, total = live[place], 0
+        for shard in range(len(errors)):
+            total += errors[shard, candidate]
+        live[n_live] = candidate
+        n_live += total <= limit
+    for spare in range(3):  # fills the last four; a repeat finds no new errors
+        live[n_live + spare] = live[0]
+    return n_live
+
+
+@inline
+def _positive_rows(tile: Floats, rule: Floats, four: Four) -> Four:
+    """Where each of four candidates' rules is above 0. Eight sums keep the multipliers busy."""
+    a, b, c, d = four
+    bias = rule[len(tile)]
+    a0, b0, c0, d0 = a1, b1, c1, d1 = splat(bias[a]), splat(bias[b]), splat(bias[c]), splat(bias[d])
+    for feature in range(len(tile)):
+        x0, x1, slope = load(tile, (feature, 0)), load(tile, (feature, LANES)), rule[feature]
+        a0, a1 = fma(x0, slope[a], a0), fma(x1, slope[a], a1)
+        b0, b1 = fma(x0, slope[b], b0), fma(x1, slope[b], b1)
+        c0, c1 = fma(x0, slope[c], c0), fma(x1, slope[c], c1)
+        d0, d1 = fma(x0, slope[d], d0), fma(x1, slope[d], d1)
+    return _positive(a0, a1), _positive(b0, b1), _positive(c0, c1), _positive(d0, d1)
+
+
+@inline
+def _positive(first: Vector, second: Vector) -> int:
+    return bits(first > 0.0) | bits(second > 0.0) << LANES
