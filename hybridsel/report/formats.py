@@ -16,7 +16,7 @@ _LATEX_TEXT = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
 )
 _LIGATURE = re.compile(r"([-',])(?=\1)")
-_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 
 
 def one_line(text: object) -> str:
@@ -26,7 +26,7 @@ def one_line(text: object) -> str:
 
 def to_markdown(frame: pd.DataFrame, caption: str) -> str:
     """A pipe table under its caption. The frame's index is left out."""
-    rows, numeric = _cells(frame, _markdown_text, str)
+    rows, numeric = as_text(frame, _markdown_text, str)
     rule = ["--:" if right else ":--" for right in numeric]
     lines = [f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:])]
     return "\n".join([_markdown_text(caption), "", *lines, ""])
@@ -34,7 +34,7 @@ def to_markdown(frame: pd.DataFrame, caption: str) -> str:
 
 def to_latex(frame: pd.DataFrame, caption: str) -> str:
     """A table for the booktabs package. The frame's index is left out."""
-    rows, numeric = _cells(frame, _latex_text, lambda number: number.replace("-", "$-$"))
+    rows, numeric = as_text(frame, _latex_text, lambda number: number.replace("-", "$-$"))
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     alignment = "".join("r" if right else "l" for right in numeric)
     lines = [
@@ -53,7 +53,7 @@ def _latex_text(text: object) -> str:
     return _LIGATURE.sub(r"\1{}", one_line(text).translate(_LATEX_TEXT))
 
 
-def _cells(
+def as_text(
     frame: pd.DataFrame, text: Callable[[object], str], number: Callable[[str], str]
 ) -> tuple[list[tuple[str, ...]], list[bool]]:
     """The header and the rows as text, and which columns hold numbers."""

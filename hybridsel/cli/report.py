@@ -1,0 +1,40 @@
+"""hybridsel report"""
+
+from pathlib import Path
+
+import click
+
+from hybridsel.cli import terminal
+
+
+@click.command()
+@click.argument("folder", type=terminal.PATH, metavar="DIR")
+@click.option(
+    "--figures",
+    multiple=True,
+    type=click.Choice(["svg", "pdf"]),
+    help="Also write each figure to DIR/figures. Can be repeated.",
+)
+@click.option(
+    "--tables",
+    multiple=True,
+    type=click.Choice(["latex", "markdown", "csv"]),
+    help="Also write each table to DIR/tables. Can be repeated.",
+)
+def report(folder: Path, figures: tuple[str, ...], tables: tuple[str, ...]) -> None:
+    """Write report.html, one self-contained page, for a results folder."""
+    from hybridsel._files import write_whole
+    from hybridsel.report.export import export_figures, export_tables
+    from hybridsel.report.page import read_report
+
+    content = read_report(folder)
+    write_whole(folder / "report.html", content.html().encode(errors="replace"))
+    click.echo(folder / "report.html")
+    for caveat in filter(None, (content.optimistic, content.unfinished)):
+        click.echo(caveat, err=True)
+    if figures:
+        export_figures(content, folder / "figures", figures)
+        click.echo(folder / "figures")
+    if tables:
+        export_tables(content, folder / "tables", tables)
+        click.echo(folder / "tables")

@@ -1,0 +1,185 @@
+import html
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sklearn.datasets import make_classification
+from sklearn.metrics import recall_score
+
+import hybridsel
+from hybridsel.cli.report import report as command
+from hybridsel.experiment.protocols import PAPER_WARNING
+from hybridsel.report.canvas import Text
+from hybridsel.report.exhibits import Figures
+from hybridsel.report.page import read_report
+from hybridsel.report.ranks import holm
+from hybridsel.report.scores import recall_of
+from hybridsel.report.stages import class_shares
+from hybridsel.report.study import judge
+from hybridsel.report.verdicts import verdicts_of
+from tests.report.examples import HOSTILE
+
+ALL_TABLES = ("--tables", "latex", "--tables", "markdown", "--tables", "csv")
+
+
+def write(path, *options):
+    CliRunner().invoke(command, [str(path), *options], catch_exceptions=False)
+    return html.unescape((path / "report.html").read_text(encoding="utf-8"))
+
+
+def headings(section):
+    return {exhibit.heading for exhibit in section.exhibits}
+
+
+def svg_texts(path):
+    return [each.text for each in ElementTree.parse(path).iterfind(".//{*}text")]
+
+
+def test_a_verdict_needs_a_small_p_value():
+    cases = [(1, 0.01), (-1, 0.01), (9, 0.05), (9, np.nan)]
+    expected = ["better", "worse", "too close to tell", "too few folds to test"]
+    assert [judge(*case) for case in cases] == expected
+
+
+def test_verdicts_are_corrected_within_a_data_set_without_the_controls_themselves(folder):
+    report = read_report(folder("grid"))
+    summary, entries = report.results.summary, report.studies[0].entries
+    found = [entry.differences["random"].p for entry in entries if "random" in entry.differences]
+    np.testing.assert_allclose(found, holm(summary["vs_random_p"][:4]))
+    found = [entry.differences["full"].p for entry in entries]
+    np.testing.assert_allclose(found, holm(summary["vs_full_p"]))
+    rows = verdicts_of(report.studies).rows
+    assert rows[4].pipeline == "random(rows=0.02) → knn"
+    assert rows[4].findings[0].detail == "this is the control"
+
+
+def test_a_clear_loss_is_called_a_cost_on_each_data_set_and_overall(tmp_path):
+    config = {
+        "dataset": [{"source": "vowel", "name": name} for name in "abcdef"],
+        "selector": {"name": "random", "rows": 22},
+        "network": "knn",
+        "evaluation": "holdout",
+    }
+    cost = -hybridsel.run(config, output=tmp_path).summary["vs_full"][0]
+    page = write(tmp_path)
+    assert f"costs {cost:.1f} points" in page
+    assert "worse on 6" in page
+    assert "worse overall" in page
+
+
+def test_recall_and_balance_agree_with_the_cells(folder):
+    study = read_report(folder("grid")).studies[0]
+    cells, y = study.entries[0].line.finished, study.sketch.y
+    truth = np.concatenate([y[cell.test_rows] for cell in cells])
+    recall = recall_score(truth, np.concatenate([c.predictions for c in cells]), average=None)
+    np.testing.assert_allclose(recall_of(study.entries[0], 2), 100 * recall)
+    shares = class_shares(study.sketch, study.stage_cells("selector"))
+    assert shares["all rows"][1] == pytest.approx(100 * 268 / 768)
+    kept = np.concatenate([y[cell.kept_rows] for cell in cells])
+    assert shares["fcnn"][1] == pytest.approx(100 * kept.mean())
+
+
+def test_only_what_applies_is_shown(folder):
+    (plain,) = read_report(path := folder("plain")).sections
+    assert headings(plain) == {"Results", "Recall by class", "Time by stage"}
+    assert "No verdict: the run had no controls" in write(path)
+    (grid,) = read_report(folder("grid")).sections
+    assert headings(grid) - headings(plain) == {
+        *("Against random rows", "Against all the data", "Class balance", "Kept rows"),
+        *("Accuracy against rows kept", "Accuracy against features kept", "Convergence"),
+    }
+    across, first, *_ = read_report(folder("hostile")).sections
+    assert "Critical difference" in headings(across)
+    assert "Columns chosen" in headings(first)
+
+
+def test_the_page_is_self_contained_and_changes_no_other_file(folder):
+    path = folder("grid")
+    before = {each: each.read_bytes() for each in path.rglob("*") if each.is_file()}
+    page = write(path, "--figures", "svg", *ALL_TABLES)
+    assert not re.search(r"src=|href=|url\(|@import|\bnan\b", page)
+    assert page == write(path)
+    assert all(each.read_bytes() == content for each, content in before.items())
+
+
+def test_the_paper_protocol_is_labelled_in_every_output(folder):
+    path = folder("paper")
+    assert PAPER_WARNING in write(path, "--figures", "svg", *ALL_TABLES)
+    figures, tables = list(path.glob("figures/*")), list(path.glob("tables/*"))
+    assert len(figures) > 10
+    assert len(tables) == 9
+    assert all(PAPER_WARNING in " ".join(svg_texts(figure)) for figure in figures)
+    for table in tables:
+        label = "paper (optimistic)" if table.suffix == ".csv" else PAPER_WARNING
+        assert label in table.read_text(encoding="utf-8")
+
+
+def test_hostile_names_stay_text_in_every_export(folder):
+    path = folder("hostile")
+    write(path, "--figures", "svg", *ALL_TABLES)
+    assert all(re.fullmatch(r"[a-z0-9-]+\.\w+", each.name) for each in path.glob("[ft]*/*"))
+    assert set(HOSTILE) <= set(svg_texts(path / "figures/a-b-columns-chosen.svg"))
+    table = path / "tables/across-data-sets-accuracy-by-data-set"
+    assert "'=1+1" in pd.read_csv(table.with_suffix(".csv")).columns
+    assert r"& a\_b\% & ../\$x\$ \\" in table.with_suffix(".tex").read_text(encoding="utf-8")
+    assert "| &lt;script&gt;" in table.with_suffix(".md").read_text(encoding="utf-8")
+
+
+def test_each_figure_exports_as_pdf(folder):
+    path = folder("plain")
+    write(path, "--figures", "pdf")
+    starts = {each.name: each.read_bytes()[:5] for each in path.glob("figures/*")}
+    assert starts == {"wine-recall-by-class.pdf": b"%PDF-", "wine-time-by-stage.pdf": b"%PDF-"}
+
+
+@pytest.mark.parametrize("name", ["grid", "hostile"])
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9, 1])
+def test_an_interrupted_run_says_what_is_missing(folder, name, share):
+    path = folder(name)
+    cells = sorted(path.glob("cells/*"))
+    lost = round(share * len(cells))
+    for cell in cells[:lost]:
+        cell.unlink()
+    page = write(path, "--figures", "svg", *ALL_TABLES)
+    assert f"Incomplete: {lost} of {len(cells)} cells" in page
+    assert not re.search(r"\bnan\b", page)
+    assert all("Incomplete" in " ".join(svg_texts(each)) for each in path.glob("figures/*"))
+
+
+def test_failed_cells_are_listed_with_their_reason(tmp_path):
+    selectors = [{"name": "random", "rows": rows} for rows in (0.5, 178)]
+    config = {"dataset": "wine", "selector": selectors, "network": "knn", "evaluation": "paper"}
+    reason = hybridsel.run(config, output=tmp_path).failures["reason"][0]
+    page = write(tmp_path)
+    assert reason in page
+    assert "no fold has finished" in page
+
+
+def test_many_classes_and_columns_are_cut_to_what_a_figure_holds(tmp_path):
+    X, y = make_classification(400, 120, n_informative=12, n_classes=40, random_state=0)
+    pd.DataFrame(X).add_prefix("x").assign(y=[f"c{each}" for each in y]).to_csv(
+        tmp_path / "wide.csv", index=False
+    )
+    config = {
+        "dataset": str(tmp_path / "wide.csv"),
+        "selector": "fcnn",
+        "reducer": {"name": "mrmr", "features": [40, 60]},
+        "network": "knn",
+        "evaluation": "holdout",
+    }
+    hybridsel.run(config, output=tmp_path / "run")
+    exhibits = read_report(tmp_path / "run").sections[0].exhibits
+    figures = {each.heading: each for each in exhibits if isinstance(each, Figures)}
+    for heading in ("Recall by class", "Class balance", "Columns chosen"):
+        texts = [each.text for each in figures[heading].panels[0].shapes if isinstance(each, Text)]
+        assert sum(bool(re.fullmatch(r"[cx]\d+", text)) for text in texts) == 30
+        assert "the 30" in figures[heading].caption
+
+
+def test_a_folder_without_results_is_refused(tmp_path):
+    with pytest.raises(hybridsel.InputError, match="not a results folder"):
+        write(tmp_path)
+    assert not any(tmp_path.iterdir())
