@@ -16,9 +16,11 @@ from hybridsel.data.options import SourceOptions
 from hybridsel.errors import InputError
 
 _MANY = 20  # more distinct values than a set of codes usually has
-_ID_NAME = re.compile(
-    r"(?i:^(|id|idx|index|key|row|no|nr|#|unnamed: \d+|(row|record|case|serial|sample)"
-    r"[ _.]?(id|no|nr|num|number|name|names|code number))\.?:?$|[ _.-]id$|^id[ _.-])|[a-z]I[Dd]$"
+_ID_NAME = re.compile(r"(?i:(^|[ _.-]|row|record|case|sample)id:?$|^id[ _.-])|[a-z]I[Dd]$")
+# These also name measurements, so they count only if no value repeats.
+_ROW_NAME = re.compile(
+    r"(?i)(idx|index|key|row|no|nr|#|unnamed: \d+|(row|record|case|serial|sample)[ _.]?"
+    r"(no|nr|num|number|names?))\.?"
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
@@ -151,7 +153,7 @@ class Interpreter:
         gapless = (np.diff(distinct) == 1).all() and (unique or (counts == 2).all())
         if gapless and (many or (np.diff(values) == 1).all()):
             return "row numbers; `numeric` keeps such a column"
-        if called_id and (unique or many):
+        if (called_id and (unique or many)) or (unique and _ROW_NAME.fullmatch(name)):
             return "an id; `numeric` keeps such a column, and `groups` splits by it"
         if called_id:
             self.notes.append(f"Column {name!r} is kept as a number. If it is an id, `drop` it.")

@@ -40,13 +40,14 @@ def _read_workbook(path: Path, options: SourceOptions) -> Table:
             limits.check_size(sum(m.file_size for m in archive.infolist()), path.stat().st_size)
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         names = book.sheet_names
         if options.sheet is not None and options.sheet not in names:
             raise InputError(
                 f"There is no sheet {options.sheet!r}. {suggest(options.sheet, names)}"
             )
-        sheets = map(book.get_sheet_by_name, [options.sheet] if options.sheet else names)
+        wanted = [options.sheet] if options.sheet else names
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     except CalamineError as error:
         raise InputError(f"This is not a readable workbook ({error}). {_FORMATS}") from None

@@ -25,17 +25,27 @@ class SourceOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    target: str | None = Field(None, description="The class column. By default the last one.")
-    drop: Names = Field((), description="Columns to leave out.")
-    categorical: Names = Field((), description="Columns to read as categories, whatever they hold.")
-    numeric: Names = Field((), description="Columns to keep as numbers, though they look like ids.")
-    groups: str | None = Field(
-        None, description="A column whose equal values stay on one side of every split."
+    target: str | None = Field(
+        default=None, description="The class column. By default the last one."
     )
-    header: bool | None = Field(None, description="Whether the first row names the columns.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    missing: Names = Field((), description="More words or numbers that stand for a missing cell.")
-    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    drop: Names = Field(default=(), description="Columns to leave out.")
+    categorical: Names = Field(
+        default=(), description="Columns to read as categories, whatever they hold."
+    )
+    numeric: Names = Field(
+        default=(), description="Columns to keep as numbers, though they look like ids."
+    )
+    groups: str | None = Field(
+        default=None, description="A column whose equal values stay on one side of every split."
+    )
+    header: bool | None = Field(
+        default=None, description="Whether the first row names the columns."
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    missing: Names = Field(
+        default=(), description="More words or numbers that stand for a missing cell."
+    )
+    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
 
     @classmethod
     def checked(cls, options: Mapping[str, Any]) -> Self:

@@ -31,6 +31,7 @@ def load(save):
     [
         ("n", ROWS + 1, "row numbers"),
         ("n", SHUFFLED, "row numbers"),
+        ("No.", ROWS * 3, "an id"),
         ("PatientID", SHUFFLED * 7, "an id"),
         ("patient_id", SHUFFLED[:25] * 7, "an id"),
         ("", ROWS * 3, "an id"),
@@ -51,6 +52,10 @@ def test_left_out_with_a_note(name, cells, reason, load):
 @pytest.mark.parametrize("name", ["platelets", "acid", "paid"])
 def test_distinct_whole_numbers_are_kept(name, load):
     np.testing.assert_array_equal(load(name, SHUFFLED * 7).X[:, 0], SHUFFLED * 7)
+
+
+def test_a_measurement_named_like_a_row_number_is_kept(load):
+    assert names(load("NO", SHUFFLED[:30] * 7))[0] == "NO"
 
 
 def test_options_overrule(load):
