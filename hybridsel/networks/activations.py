@@ -61,7 +61,7 @@ def softmax(values: Floats, parameters: Floats, layer: Layer, rows: int) -> None
             store(values, row + label * BLOCK, score)
             highest = maximum(highest, score)
         for label in range(layer.units):
-            share = exp(maximum(FLOOR, load(values, row + label * BLOCK) - highest))
+            share = exp(maximum(load(values, row + label * BLOCK) - highest, FLOOR))  # never NaN
             store(values, row + label * BLOCK, share)
             total += share
         scale = 1.0 / total

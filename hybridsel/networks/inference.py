@@ -38,6 +38,7 @@ def _predict(
         forward(net, gaussians, scratch, rows)
         if not raw:
             softmax(values, net.parameters, output, rows)
-        for row in range(rows):
-            for label in range(output.units):
-                out[start + row, label] = values[np.uintp(output.start + label * BLOCK + row)]
+        for label in range(out.shape[1]):
+            line = output.start + label * BLOCK
+            for row in range(rows):
+                out[np.uintp(start + row), label] = values[np.uintp(line + row)]

@@ -27,7 +27,7 @@ _FIELDS = (
     "weights",  # in the parameters, where all weights come before all biases
     "biases",
 )
-_LAYER = np.dtype([(name, np.intp) for name in _FIELDS])
+_LAYER = np.dtype((np.record, [(name, np.intp) for name in _FIELDS]))
 
 
 class Net(NamedTuple):

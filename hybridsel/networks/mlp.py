@@ -75,16 +75,15 @@ class MLPClassifier(Network):
         hidden = self.hidden_layer_sizes
         hidden = default_units(len(classes)) if hidden is None else hidden
         sizes = [data.shape[1], *np.atleast_1d(hidden).tolist(), len(classes)]
-        net = self._first_net(sizes, classes, rng)
-        rows, stop = np.arange(len(data)), None
-        self.notes_: list[str] = []
+        aside = np.zeros(len(data), dtype=np.bool_)
         if self.early_stopping:
             aside = set_aside(data, labels, groups, self.validation_fraction, rng)
-            if aside.any():
-                rows = rows[~aside]
-                stop = EarlyStop(net, data[aside], labels[aside], self.n_iter_no_change)
-            else:
-                self.notes_.append("The MLP had too few rows to set any aside for early stopping.")
+        net, rows, stop = self._first_net(sizes, classes, rng), np.flatnonzero(~aside), None
+        self.notes_: list[str] = []
+        if aside.any():
+            stop = EarlyStop(net, data[aside], labels[aside], self.n_iter_no_change)
+        elif self.early_stopping:
+            self.notes_.append("The MLP had too few rows to set any aside for early stopping.")
         plan = self._plan(len(rows), sizes)
         self.loss_curve_ = Trainer(net, None, Examples(data, labels, rows), plan, rng).run(stop)
         if self.early_stopping:

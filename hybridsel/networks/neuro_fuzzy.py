@@ -36,7 +36,7 @@ class NeuroFuzzyClassifier(Network):
         fits the scores to 0 and 1 by squared error, row by row (Abroudi et al., 2013, Eq 6 to 9).
     max_iter : The exact number of epochs. Default: as the MLP's, or about 20 for "paper".
     batch_size : The most rows in a step of "adam". Default: as the MLP's.
-    learning_rate : It falls linearly to 0. Default: 0.05, or 1 for "paper".
+    learning_rate : It falls linearly to 0. Default: 0.04, or 1 for "paper".
     weight_decay : That of "adam". It also pulls the rules towards broad, central ones.
     random_state : Seeds the first centres and the order of the rows.
     """
@@ -73,7 +73,7 @@ class NeuroFuzzyClassifier(Network):
             rules, self.loss_curve_ = train_by_rows(rules, frame, examples, epochs, rate, rng)
         else:
             rules = first_units(examples, count, frame, 2.0, rng)
-            plan = new_plan(self, rows, 0.05, default_decay(*data.shape, len(classes)) / 10)
+            plan = new_plan(self, rows, 0.04, default_decay(*data.shape, len(classes)) / 10)
             rules, self.loss_curve_ = train_units(rules, RULES, frame, examples, plan, rng)
         self.centres_, self.widths_ = rules.centres, rules.widths
         self.consequents_ = rules.weights + rules.biases  # the normalised strengths add up to 1

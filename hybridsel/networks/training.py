@@ -21,7 +21,7 @@ from hybridsel.networks.plan import Plan
 
 # Work is counted in rows x parameters.
 _CALL_WORK = 1 << 29  # well under 0.1 s
-_SHARD_WORK = 1 << 23  # about 0.3 ms: any less does not repay starting a thread at each step
+_SHARD_WORK = 1 << 24  # about 0.5 ms: much less does not repay starting a thread at each step
 _SHARD_ROWS = 4 * BLOCK  # with fewer, adding up the shards' gradients would cost too much
 _MOST_SHARDS = 16
 _WINDOW = 1 << 14  # after the first shuffle, swaps reach no further, and so stay in the cache

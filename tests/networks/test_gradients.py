@@ -1,0 +1,114 @@
+"""Each network's training gradient against finite differences of its NumPy twin."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+
+from hybridsel.kernels.optimiser import MEAN_MEMORY
+from hybridsel.networks import paper_solver, training
+from hybridsel.networks.activations import LOGISTIC, RADIAL, RELU, RULES
+from hybridsel.networks.gaussian_network import Frame, Units, _as_net
+from hybridsel.networks.layers import assign, new_net, views
+from hybridsel.networks.plan import Plan
+from hybridsel.networks.training import Examples, Trainer
+from tests.networks import naive_gradient_networks as naive
+
+
+def examples(rows, features, classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, features)).astype(np.float32)
+    return Examples(X, rng.integers(classes, size=rows), np.arange(rows))
+
+
+def first_step(net, gaussians, data):
+    """The loss and gradient of one full batch, which Adam's mean holds after a single step."""
+    plan = Plan(epochs=1, batch_size=len(data.X), rate=0.01, decay=0)
+    trainer = Trainer(net, gaussians, data, plan, np.random.default_rng(0))
+    loss = trainer.run()[0]
+    return loss, *views(trainer.adam.mean / np.float32(1 - MEAN_MEMORY), net.layers)
+
+
+@pytest.mark.parametrize("activation", ["relu", "logistic"])
+@pytest.mark.parametrize(
+    ("rows", "sizes"), [(5, [1, 1, 2]), (70, [17, 33, 5]), (131, [3, 35, 6, 18, 19])]
+)
+def test_mlp(rows, sizes, activation):
+    rng, data = np.random.default_rng(1), examples(rows, sizes[0], sizes[-1])
+    net = new_net(sizes, RELU if activation == "relu" else LOGISTIC)
+    weights, biases = (
+        [rng.normal(0.05, 0.3, view.shape) for view in part]
+        for part in views(net.parameters, net.layers)
+    )
+    assign(net.parameters, net.layers, weights + biases)
+
+    def loss():
+        return naive.cross_entropy(naive.mlp(data.X, weights, biases, activation), data.labels)
+
+    our_loss, by_weights, by_biases = first_step(net, None, data)
+    assert our_loss == pytest.approx(loss(), rel=1e-5)
+    for ours, array in zip(by_weights + by_biases, weights + biases, strict=True):
+        assert_allclose(ours, naive.finite_differences(loss, array), atol=2e-6)
+
+
+@pytest.mark.parametrize("kind", [RULES, RADIAL])
+@pytest.mark.parametrize(("rows", "features", "count"), [(9, 1, 3), (70, 17, 5), (40, 3, 35)])
+def test_gaussian_layers(rows, features, count, kind):
+    rng, data = np.random.default_rng(1), examples(rows, features, 3)
+    n_widths = features if kind == RULES else 1
+    centres = rng.normal(size=(count, features))
+    logarithms = rng.normal(-np.log(features), 0.3, (count, n_widths))
+    weights, biases = rng.normal(size=(count, 3)), rng.normal(size=3)
+
+    def loss():
+        widths = np.exp(-logarithms / 2)
+        if kind == RADIAL:
+            shares = naive.rbf(data.X, centres, widths, weights, biases)
+        else:
+            shares = softmax(naive.fuzzy_scores(data.X, centres, widths, weights) + biases, axis=1)
+        return naive.cross_entropy(shares, data.labels)
+
+    units = Units(centres, np.exp(-logarithms / 2), weights, biases)
+    frame = Frame(np.zeros(features), np.ones(n_widths))
+    our_loss, (first, second), (_, by_biases) = first_step(*_as_net(units, kind, frame, 0.5), data)
+    assert our_loss == pytest.approx(loss(), rel=1e-5)
+    gradients = first[:features].T, first[features:].T, second, by_biases
+    for ours, array in zip(gradients, (centres, logarithms, weights, biases), strict=True):
+        assert_allclose(ours, naive.finite_differences(loss, array), atol=2e-6)
+
+
+def test_shards_add_up_to_the_gradient_of_the_whole_batch(monkeypatch):
+    data, results = examples(1100, 4, 3), []
+    for work in (1 << 40, 1):
+        monkeypatch.setattr(training, "_SHARD_WORK", work)
+        net = new_net([4, 8, 3], RELU)
+        for matrix in views(net.parameters, net.layers)[0]:
+            matrix[:] = np.random.default_rng(0).normal(size=matrix.shape)
+        loss, weights, biases = first_step(net, None, data)
+        results.append(np.concatenate([[loss], *map(np.ravel, weights + biases)]))
+    assert not np.array_equal(*results)  # the sums were made in another order
+    assert_allclose(*results, atol=1e-5)
+
+
+def test_the_papers_rule_descends_on_the_squared_error_row_by_row():
+    rng, data = np.random.default_rng(1), examples(4, 3, 3)
+    arrays = rng.normal(size=(18, 3)), rng.uniform(1, 2, (18, 3)), rng.uniform(size=(18, 3))
+    frame, rate = Frame(np.zeros(3), np.ones(3)), 0.5
+    trained, losses = paper_solver.train_by_rows(
+        Units(*arrays, np.zeros(3)), frame, data, 1, rate, np.random.default_rng(2)
+    )
+    errors = []
+    for visit, row in enumerate(np.random.default_rng(2).permutation(4)):
+
+        def error(row=row):
+            scores = naive.fuzzy_scores(data.X[[row]], *arrays)
+            return ((scores - np.eye(3)[data.labels[row]]) ** 2).sum() / 2
+
+        errors.append(error())
+        slopes = [naive.finite_differences(error, array) for array in arrays]
+        shares = paper_solver.PREMISE_RATE, paper_solver.PREMISE_RATE, 1
+        for array, slope, share in zip(arrays, slopes, shares, strict=True):
+            array -= rate * (1 - visit / 4) * share * slope
+    assert losses[0] == pytest.approx(np.mean(errors), rel=1e-5)
+    for ours, expected in zip(trained[:3], arrays, strict=True):
+        assert_allclose(ours, expected, atol=1e-5)
