@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsel._jit import kernel
-from hybridsel._typing import Floats, Ints
+from hybridsel._typing import Floats, Ints, Mask
 from hybridsel.kernels.simd import (
     LANES,
     aligned_zeros,
@@ -16,7 +16,7 @@ from hybridsel.kernels.simd import (
     minimum,
     where,
 )
-from hybridsel.kernels.space import Space, in_spatial_order
+from hybridsel.kernels.space import FEW_ROWS, Space, in_spatial_order
 
 LEAF = 2 * LANES
 GROVE = LANES * LEAF  # the members whose leaves' boxes fill one vector
@@ -31,18 +31,28 @@ class Index(NamedTuple):
     boxes: Floats  # grove, feature, then the lower ends of its leaves and the upper ends
 
 
-def empty_index(space: Space, capacity: int) -> Index:
+def empty_index(space: Space, capacity: int, *, prune: bool) -> Index:
+    """Without `prune` the boxes cover one feature, which is enough to tell the empty leaves."""
     leaves, features = -(-capacity // LEAF), space.sketch.shape[1]
-    storage = aligned_zeros(leaves + -(-capacity // GROVE), features, LEAF)
-    storage[leaves:, :, :LANES] = np.inf  # no query is near the box of an empty leaf
-    norms = np.full(leaves * LEAF, np.inf, dtype=np.float32)
-    return Index(np.empty(capacity, dtype=np.intp), storage[:leaves], norms, storage[leaves:])
+    boxes = np.full((-(-capacity // GROVE), features if prune else 1, LEAF), np.inf, np.float32)
+    norms = np.full(leaves * LEAF, np.inf, np.float32)
+    return Index(np.empty(capacity, np.intp), aligned_zeros(leaves, features, LEAF), norms, boxes)
 
 
 def build_index(space: Space, members: Ints) -> Index:
-    index = empty_index(space, len(members))
+    prune = len(members) > 4 * LEAF and len(space.order) > FEW_ROWS
+    index = empty_index(space, len(members), prune=prune)
     enter(space, index, in_spatial_order(space, members), 0)
     return index
+
+
+def without(index: Index, hidden: Mask) -> Index:
+    """The index with these of its members hidden. It shares the leaves, so it is quickly made."""
+    norms = np.full(len(index.boxes) * GROVE, np.inf, np.float32)
+    np.copyto(norms[: len(hidden)], index.norms[: len(hidden)], where=~hidden)
+    empty = np.isinf(norms).reshape(-1, 1, LANES, LEAF).all(axis=3)
+    boxes = np.where(np.tile(empty, 2), np.inf, index.boxes)
+    return index._replace(norms=norms, boxes=boxes)
 
 
 @kernel
@@ -59,7 +69,7 @@ def enter(space: Space, index: Index, rows: Ints, first_slot: int) -> None:
             has_left = load(index.norms, leaf * LEAF) < np.inf
             has_right = load(index.norms, leaf * LEAF + LANES) < np.inf
             box, lane = index.boxes[leaf // LANES], leaf % LANES
-            for feature in range(features):
+            for feature in range(len(box)):
                 first = index.leaves[leaf, feature, 0]
                 left = where(has_left, load(index.leaves, (leaf, feature, 0)), first)
                 right = where(has_right, load(index.leaves, (leaf, feature, LANES)), first)

@@ -5,6 +5,7 @@ products with the others. That only rules members out, with a margin for all its
 rest are measured in float64, and the lower row wins a tie, so no order of work shows.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ from hybridsel.kernels.space import Space
 NOBODY = -1
 FAR = 1e38  # in the sketch: beyond every member, short of an empty slot
 _BATCH = 64  # queries that pass through a grove while it is in the cache
+_FEW_GROVES = 16
 _TASK_WORK = 3e8  # multiplications in one task: some milliseconds
 
 Four = tuple[int, int, int, int]
@@ -71,11 +73,41 @@ def scan(space: Space, index: Index, size: int, queries: Ints, found: Neighbours
         batch = queries[start : start + _BATCH]
         # Outwards from the queries' own place, as near members make the limits tight soon.
         home = _home_slot(space, index, size, batch[0]) // GROVE
+        spread = _spread(space, batch) if groves > _FEW_GROVES else np.inf
+        limit = FAR
         for step in range(2 * groves):
             grove = home + (-1 - step // 2 if step % 2 else step // 2)
-            if 0 <= grove < groves:
+            if 0 <= grove < groves and _is_near(space, index, grove, batch[0], limit):
                 for at in range(0, len(batch), 4):
                     _scan_grove(space, index, grove, batch[at : at + 4], found)
+                limit = _limit(space, batch[0], (spread + _reach(batch, found)) ** 2)
+
+
+@inline
+def _spread(space: Space, batch: Ints) -> float:
+    """How far the batch lies from its first row, which can then rule groves out for them all."""
+    most = 0.0
+    for row in batch:
+        most = max(most, squared_distance(space.exact, batch[0], row))
+    return math.sqrt(most)
+
+
+@inline
+def _reach(batch: Ints, found: Neighbours) -> float:
+    most = 0.0
+    for row in batch:
+        most = max(most, found.distances[row, -1])
+    return math.sqrt(most)
+
+
+@inline
+def _is_near(space: Space, index: Index, grove: int, row: int, limit: float) -> bool:
+    gap = splat(0.0)
+    for feature in range(index.boxes.shape[1]):
+        low = load(index.boxes, (grove, feature, 0))
+        high = load(index.boxes, (grove, feature, LANES))
+        gap = _add_gap(gap, space.sketch[row, feature], low, high)
+    return bits(gap <= limit) != 0
 
 
 @inline
@@ -96,7 +128,7 @@ def _scan_grove(space: Space, index: Index, grove: int, rows: Ints, found: Neigh
     count, limits = len(rows), found.limits
     a, b, c, d = four = rows[0], rows[int(count > 1)], rows[2 * (count > 2)], rows[count - 1]
     gap_a = gap_b = gap_c = gap_d = splat(0.0)
-    for feature in range(space.sketch.shape[1]):
+    for feature in range(index.boxes.shape[1]):
         low = load(index.boxes, (grove, feature, 0))
         high = load(index.boxes, (grove, feature, LANES))
         gap_a = _add_gap(gap_a, space.sketch[a, feature], low, high)
@@ -179,11 +211,19 @@ def _offer(space: Space, row: int, member: int, found: Neighbours) -> None:
         rows[place], distances[place] = rows[place - 1], distances[place - 1]
         place -= 1
     rows[place], distances[place] = member, distance
-    # For a query q and a member m at squared distance D, the sketch errs by less than
-    # (features + 8) * 2^-23 * (|q|^2 + |m|^2), and |m|^2 <= 2 |q|^2 + 2 D. Underflow adds 1e-30.
-    reach = distances[last] * space.scale
+    found.limits[row] = _limit(space, row, distances[last])
+
+
+@inline
+def _limit(space: Space, row: int, distance: float) -> float:
+    """The most that this squared distance from the row can come to in the sketch.
+
+    For a query q and a member m at squared distance D, the sketch errs by less than
+    (features + 8) * 2^-23 * (|q|^2 + |m|^2), and |m|^2 <= 2 |q|^2 + 2 D. Underflow adds 1e-30.
+    """
+    reach = distance * space.scale
     margin = (space.sketch.shape[1] + 8) * 2.0**-23 * (3 * space.norms[row] + 2 * reach) + 1e-30
-    found.limits[row] = reach + margin if reach < FAR else FAR
+    return reach + margin if reach < FAR else FAR
 
 
 @inline

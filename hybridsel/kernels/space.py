@@ -11,7 +11,7 @@ from hybridsel.kernels.distance import Table
 
 _SKETCH_EXPONENT = 48  # leaves float32 room for sums of squares, and 33 decades below
 _SAMPLE = 32  # rows that choose the feature of a split
-_FEW_ROWS = 2000  # up to here, ordering costs more than it saves
+FEW_ROWS = 2000  # up to here, ordering costs more than it saves
 _RUN = 8
 
 
@@ -32,7 +32,7 @@ def prepare(X: Table) -> Space:
     centred = X - centre
     exponent = _SKETCH_EXPONENT - max(_exponent(centred), -400)
     sketch = np.ldexp(centred, exponent, out=centred).astype(np.float32, copy=False)
-    order = spatial_order(sketch, _RUN) if len(X) > _FEW_ROWS else np.arange(len(X))
+    order = spatial_order(sketch, _RUN) if len(X) > FEW_ROWS else np.arange(len(X))
     rank = np.empty_like(order)
     rank[order] = np.arange(len(X))
     return Space(X, sketch, np.einsum("ij,ij->i", sketch, sketch), 4.0**exponent, order, rank)

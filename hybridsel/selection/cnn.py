@@ -55,7 +55,7 @@ def condense(space: Space, labels: Ints, seed: int) -> Ints:
             unmet = build_index(space, members[met[number] :])
             search(space, unmet, in_spatial_order(space, rows), found)
             met[number] = len(members)
-            index = empty_index(space, len(rows))
+            index = empty_index(space, len(rows), prune=False)
             added = index.members[: _visit(space, index, rows, labels, found)]
             kept[added] = True
             members = np.concatenate((members, added))

@@ -8,14 +8,15 @@ from hybridsel._jit import inline, kernel
 from hybridsel._params import Count
 from hybridsel._typing import Ints
 from hybridsel.kernels.distance import Table
-from hybridsel.kernels.leaves import Index, build_index
+from hybridsel.kernels.leaves import Index, build_index, without
 from hybridsel.kernels.neighbours import NOBODY, Neighbours, no_neighbours, search
 from hybridsel.kernels.space import Space, prepare
 from hybridsel.selection.editing import is_right, supported_rows
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
 from hybridsel.selection.thinning import Web, follow, new_web, remove, try_each
 
-_STAGES = 8
+_STAGE_SHARE = 0.25  # of the trials that are left
+_LAST_STAGE = 200
 _SPARE = 4  # neighbours listed beyond those in use, so that few lists need a new search
 
 
@@ -47,7 +48,7 @@ def _drop(X: Table, labels: Ints, voters: int) -> Ints:
         return members
     enemies = _nearest_enemies(space, members, labels)
     farthest_first = members[np.argsort(-enemies.distances[members, 0], kind="stable")]
-    stages = np.array_split(farthest_first, _STAGES)
+    stages = _stages(farthest_first)
     web = new_web(len(X), members, width=voters + 1, spare=_SPARE)
     for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, voters), strict=True):
         try_each(partial(_trials, space, follow(space, web, rows), web, labels), stage)
@@ -58,12 +59,19 @@ def _nearest_enemies(space: Space, members: Ints, labels: Ints) -> Neighbours:
     """Each row's nearest member of another class."""
     enemies = no_neighbours(len(labels), 1)
     index = build_index(space, members)
-    norms, member_labels = index.norms[: len(members)], labels[index.members]
-    present, row_labels = norms.copy(), labels[space.order]
+    member_labels, row_labels = labels[index.members], labels[space.order]
     for label in np.unique(labels):
-        norms[:] = np.where(member_labels == label, np.inf, present)
-        search(space, index, space.order[row_labels == label], enemies)
+        others = without(index, member_labels == label)
+        search(space, others, space.order[row_labels == label], enemies)
     return enemies
+
+
+def _stages(trials: Ints) -> list[Ints]:
+    """Cut the trials into ever shorter stages, as ever more rows are at risk."""
+    if len(trials) <= _LAST_STAGE:
+        return [trials]
+    cut = int(len(trials) * _STAGE_SHARE)
+    return [trials[:cut], *_stages(trials[cut:])]
 
 
 def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, voters: int) -> list[Ints]:

@@ -9,8 +9,8 @@ from sklearn.datasets import load_wine
 from sklearn.preprocessing import minmax_scale
 
 from hybridsel import CNN, DROP3, ENN, FCNN, MFCNN, POP, RNN, AllKNN, threads
-from hybridsel.kernels import neighbours, space
-from hybridsel.selection import cnn, thinning
+from hybridsel.kernels import leaves, neighbours, space
+from hybridsel.selection import cnn, drop3, thinning
 from tests.selection import naive_rules as naive
 
 RULES = {
@@ -70,7 +70,9 @@ def tables():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make small tables cross the boundaries that large ones do."""
-    monkeypatch.setattr(space, "_FEW_ROWS", 220)
+    monkeypatch.setattr(space, "FEW_ROWS", 220)
+    monkeypatch.setattr(leaves, "FEW_ROWS", 220)
+    monkeypatch.setattr(drop3, "_LAST_STAGE", 10)
     monkeypatch.setattr(neighbours, "_TASK_WORK", 1)
     monkeypatch.setattr(cnn, "_BLOCK", 128)
     monkeypatch.setattr(thinning, "_TRIALS", 100)

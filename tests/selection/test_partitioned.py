@@ -1,0 +1,57 @@
+"""The partitioned mode and the notice of a long run."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from hybridsel import CNN, DROP3, ENN, FCNN, MFCNN, RNN, AllKNN, threads
+from hybridsel.selection import neighbour_rule
+from hybridsel.selection.neighbour_rule import partition
+from tests.selection.test_rules import kept, smooth
+
+SELECTORS = [MFCNN(), FCNN(), CNN(random_state=0), RNN(random_state=0), ENN(), AllKNN(), DROP3()]
+X, y = smooth(1003, features=3)
+
+
+def test_parts_are_disjoint_boxes_that_cover_the_rows():
+    parts = partition(X, 150)
+    assert [len(part) for part in parts] == [144] * 6 + [139]
+    assert sorted(np.concatenate(parts)) == list(range(len(X)))
+    for a, b in combinations(parts, 2):
+        assert (X[a].max(axis=0) <= X[b].min(axis=0)).any()
+
+
+@pytest.mark.parametrize("selector", SELECTORS, ids=repr)
+def test_partitioned_is_the_exact_rule_in_each_part_on_any_threads(selector):
+    rule = selector._rule()
+    expected = sorted(row for part in partition(X, 150) for row in part[rule(X[part], y[part])])
+    partitioned = clone(selector).set_params(partition_size=150)
+    for count in (1, 4):
+        with threads(count):
+            assert kept(partitioned, X, y) == expected
+    assert "7 regions" in partitioned.notes_[0]
+    assert kept(partitioned.set_params(partition_size=len(X)), X, y) == kept(selector, X, y)
+
+
+@pytest.mark.parametrize("selector", SELECTORS, ids=repr)
+def test_a_long_run_is_announced_and_keeps_the_same_rows(selector, monkeypatch, caplog):
+    expected = kept(selector, X, y)
+    assert not caplog.records
+    monkeypatch.setattr(neighbour_rule, "_SURELY_SHORT", 0)
+    monkeypatch.setattr(neighbour_rule, "_LONG_SECONDS", 0)
+    assert kept(selector, X, y) == expected
+    (record,) = caplog.records
+    assert "1,003 rows will take roughly" in record.message
+    assert "partition_size" in record.message
+
+
+def test_the_estimate_extends_the_measured_growth(monkeypatch):
+    clock = [0.0]
+
+    def quadratic(rows, labels):
+        clock[0] += len(rows) ** 2 / 1e4
+
+    monkeypatch.setattr(neighbour_rule.time, "thread_time", lambda: clock[0])
+    assert neighbour_rule.estimate_seconds(quadratic, X[:600], y[:600]) == pytest.approx(36)
