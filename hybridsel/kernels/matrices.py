@@ -1,5 +1,7 @@
 """Products and transposes of small matrices that lie in flat arrays, padded to whole tiles."""
 
+from typing import Any
+
 import numpy as np
 
 from hybridsel._jit import inline, kernel
@@ -11,7 +13,10 @@ TILE_ROWS, TILE_COLUMNS = 4, 2 * LANES
 # How to multiply. They are NumPy integers because Numba would compile anew for each Python one.
 PLAIN, TRANSPOSED, ADD = np.arange(3)  # TRANSPOSED applies to `left`; ADD adds to `out`
 
-Matrix = tuple[Floats, int, int]  # the array, where the matrix starts, the step between its rows
+Index = Any  # a Python or NumPy integer
+Matrix = tuple[
+    Floats, Index, Index
+]  # the array, where the matrix starts, the step between its rows
 Four = tuple[Vector, Vector, Vector, Vector]
 
 
@@ -35,7 +40,7 @@ def _store_four(array: Floats, at: int, step: int, four: Four) -> None:
 
 @kernel
 def multiply(
-    out: Matrix, left: Matrix, right: Matrix, shape: tuple[int, int, int], mode: int
+    out: Matrix, left: Matrix, right: Matrix, shape: tuple[int, int, int], mode: Index
 ) -> None:
     """out = left @ right, for a shape of (rows, depth, columns). It writes whole tiles."""
     keep_compact()

@@ -73,7 +73,7 @@ class NeuroFuzzyClassifier(Network):
             rules, self.loss_curve_ = train_by_rows(rules, frame, examples, epochs, rate, rng)
         else:
             rules = first_units(examples, count, frame, 2.0, rng)
-            plan = new_plan(self, rows, 0.04, default_decay(*data.shape, len(classes)) / 10)
+            plan = new_plan(self, rows, 0.04, default_decay(rows, data.shape[1], len(classes)) / 10)
             rules, self.loss_curve_ = train_units(rules, RULES, frame, examples, plan, rng)
         self.centres_, self.widths_ = rules.centres, rules.widths
         self.consequents_ = rules.weights + rules.biases  # the normalised strengths add up to 1

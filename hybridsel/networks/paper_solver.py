@@ -55,30 +55,33 @@ def train_by_rows(
 ) -> tuple[Units, Doubles]:
     """The trained rules, and each epoch's mean error. The rate falls linearly to zero."""
     X, labels, _ = examples
-    count, features = units.centres.shape
-    first = [
-        (units.centres - frame.means) / frame.scales,
-        units.widths / frame.scales,
-        units.weights,
-    ]
-    table = aligned_zeros(sum(array.shape[1] for array in first) + 3, padded(count))
-    centres, widths, consequents = np.split(table[:-3], [features, 2 * features])
-    widths[:], table[-3, count:] = 1, -np.inf
-    table[:-3, :count] = np.hstack(first).T
-    rules = _Rules(centres, widths, consequents, *table[-3:])
-    rows = X - frame.means.astype(np.float32)
-    rows /= frame.scales.astype(np.float32)
+    rules = _new_rules(units, frame)
+    standard = X - frame.means.astype(np.float32)
+    standard /= frame.scales.astype(np.float32)
     losses, fall = np.zeros(epochs), rate / (epochs * len(X))
+    spans = blocks(len(X), max(1, _CALL_WORK // sum(array.size for array in rules)))
     for epoch in range(epochs):
         order = rng.permutation(len(X))
-        for start, stop in blocks(len(X), max(1, _CALL_WORK // table.size)):
+        for start, stop in spans:
             checkpoint()
             now = rate - fall * (epoch * len(X) + start)
-            losses[epoch] += _visit(rules, rows, labels, order[start:stop], now, fall)
-    check_converged(table[:-3], rate)
-    centres, widths, consequents = (array[:, :count].T.astype(np.float64) for array in rules[:3])
-    trained = frame.means + frame.scales * centres, frame.scales * widths, consequents
-    return Units(*trained, units.biases), losses / len(X)
+            losses[epoch] += _visit(rules, standard, labels, order[start:stop], now, fall)
+    table = np.concatenate(rules[:3])[:, : len(units.centres)]
+    check_converged(table, rate)
+    centres, widths, weights = np.hsplit(table.T.astype(np.float64), [X.shape[1], 2 * X.shape[1]])
+    centres, widths = frame.means + frame.scales * centres, frame.scales * widths
+    return Units(centres, widths, weights, units.biases), losses / len(X)
+
+
+def _new_rules(units: Units, frame: Frame) -> _Rules:
+    (count, classes), features = units.weights.shape, len(frame.means)
+    heights = (features, features, classes, 3)
+    centres, widths, consequents, work = (aligned_zeros(size, padded(count)) for size in heights)
+    widths[:], work[0, count:] = 1, -np.inf
+    centres[:, :count] = ((units.centres - frame.means) / frame.scales).T
+    widths[:, :count] = (units.widths / frame.scales).T
+    consequents[:, :count] = units.weights.T
+    return _Rules(centres, widths, consequents, *work)
 
 
 @kernel

@@ -14,7 +14,7 @@ from hybridsel.networks.activations import RULES, activate, differentiate
 from hybridsel.networks.gaussians import Gaussians, add_squares, centre_deltas, fire
 from hybridsel.networks.layers import BLOCK, Net, Scratch
 
-_BLOCK = np.intp(BLOCK)  # Numba would compile a callee anew for a Python constant
+_ZERO, _BLOCK = np.intp(0), np.intp(BLOCK)  # Numba compiles a callee anew for a Python constant
 
 
 @inline
@@ -37,24 +37,22 @@ def forward(net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int) 
     parameters, values = net.parameters, scratch.values
     if gaussians is not None:
         add_squares(values, net.layers[0], rows, gaussians)
-    for index in range(len(net.layers)):
+    for index in range(len(net.layers) - 1):
         layer = net.layers[index]
-        below = (values, layer.input_start, layer.input_step)
-        if index < len(net.layers) - 1:
-            out, weights = (
-                (values, layer.start, layer.step),
-                (parameters, layer.weights, layer.step),
-            )
-            multiply(out, below, weights, (rows, layer.inputs, layer.units), PLAIN)
-            if gaussians is None:
-                activate(values, parameters, layer, rows, net.activation)
-            else:
-                fire(values, net, rows)
+        below, out = (
+            (values, layer.input_start, layer.input_step),
+            (values, layer.start, layer.step),
+        )
+        weights = (parameters, layer.weights, layer.step)
+        multiply(out, below, weights, (rows, layer.inputs, layer.units), PLAIN)
+        if gaussians is None:
+            activate(values, parameters, layer, rows, net.activation)
         else:
-            out, turned = (values, layer.start, _BLOCK), (scratch.turned, np.intp(0), _BLOCK)
-            transpose(turned, below, rows, layer.inputs)
-            weights = (parameters, layer.weights, layer.input_step)
-            multiply(out, weights, turned, (layer.units, layer.inputs, rows), PLAIN)
+            fire(values, net, rows)
+    layer, turned = net.layers[-1], (scratch.turned, _ZERO, _BLOCK)
+    transpose(turned, (values, layer.input_start, layer.input_step), rows, layer.inputs)
+    out, weights = (values, layer.start, _BLOCK), (parameters, layer.weights, layer.input_step)
+    multiply(out, weights, turned, (layer.units, layer.inputs, rows), PLAIN)
 
 
 @inline
@@ -66,25 +64,21 @@ def backward(
     parameters, values, deltas = net.parameters, scratch.values, scratch.deltas
     for index in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[index]
-        below = (values, layer.input_start, layer.input_step)
-        blame = (deltas, layer.input_start, layer.input_step)
+        inputs, units, input_step = layer.inputs, layer.units, layer.input_step
+        below = (values, layer.input_start, input_step)
+        deltas_below = (deltas, layer.input_start, input_step)
         if index == len(net.layers) - 1:
-            delta, slopes = (
-                (values, layer.start, _BLOCK),
-                (gradient, layer.weights, layer.input_step),
-            )
-            multiply(slopes, delta, below, (layer.units, rows, layer.inputs), ADD)
-            weights = (parameters, layer.weights, layer.input_step)
-            multiply(blame, delta, weights, (rows, layer.units, layer.inputs), TRANSPOSED)
+            delta, slopes = (values, layer.start, _BLOCK), (gradient, layer.weights, input_step)
+            multiply(slopes, delta, below, (units, rows, inputs), ADD)
+            weights = (parameters, layer.weights, input_step)
+            multiply(deltas_below, delta, weights, (rows, units, inputs), TRANSPOSED)
             continue
         if gaussians is not None and net.activation == RULES:
             centre_deltas(deltas, values, layer, rows)
         differentiate(deltas, values, gradient, layer, rows, net.activation)
         delta, slopes = (deltas, layer.start, layer.step), (gradient, layer.weights, layer.step)
-        multiply(slopes, below, delta, (layer.inputs, rows, layer.units), ADD | TRANSPOSED)
-        if index:
-            turned = (scratch.turned, np.intp(0), layer.input_step)
-            transpose(
-                turned, (parameters, layer.weights, layer.step), layer.input_step, layer.units
-            )
-            multiply(blame, delta, turned, (rows, layer.units, layer.inputs), PLAIN)
+        multiply(slopes, below, delta, (inputs, rows, units), ADD | TRANSPOSED)
+        if index > 0:
+            turned = (scratch.turned, _ZERO, input_step)
+            transpose(turned, (parameters, layer.weights, layer.step), input_step, units)
+            multiply(deltas_below, delta, turned, (rows, units, inputs), PLAIN)

@@ -61,7 +61,9 @@ class RBFClassifier(Network):
         rng = generator(self.random_state)
         examples, frame = Examples(data, labels, np.arange(len(data))), frame_of(data, shared=True)
         units = first_units(examples, self.n_units or default_units(len(classes)), frame, 1.0, rng)
-        plan = new_plan(self, len(data), 0.1, default_decay(*data.shape, len(classes)) / 40)
+        plan = new_plan(
+            self, len(data), 0.1, default_decay(len(data), data.shape[1], len(classes)) / 40
+        )
         units, self.loss_curve_ = train_units(units, RADIAL, frame, examples, plan, rng)
         self.centres_, self.widths_ = units.centres, units.widths[:, 0]
         self.coef_, self.intercept_ = units.weights.T, units.biases
