@@ -80,7 +80,7 @@ def bars(title: str, rows: Mapping[str, Doubles], parts: Sequence[str], label: s
 
 
 def heat(title: str, rows: Mapping[str, Doubles], columns: Sequence[str], top: float) -> Canvas:
-    """Percentages in cells that are darkest at `top`. NaN leaves a cell empty."""
+    """Percentages in cells, darkest at `top`, above their title. NaN leaves a cell empty."""
     heads = [shorten(name, 24) for name in columns]
     widest = max(map(text_width, heads))
     level = len(heads) * (widest + 8) <= 400 or widest < _CELL_WIDTH
@@ -98,7 +98,8 @@ def heat(title: str, rows: Mapping[str, Doubles], columns: Sequence[str], top: f
             ink = WHITE if share > 0.75 else INK if share else GREY
             canvas.add(Patch(box(x, y - 9, step - 1, 18), tint(BLUE, 0.04 + 0.96 * share)))
             canvas.add(Text(x + step / 2, y, shown, "middle", ink))
-    canvas.height += 4
+    canvas.add(Text(left + step * len(heads) / 2, canvas.height + 12, title, "middle", MUTED))
+    canvas.height += 24
     return canvas
 
 

@@ -38,7 +38,7 @@ def to_latex(frame: pd.DataFrame, caption: str) -> str:
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     alignment = "".join("r" if right else "l" for right in numeric)
     lines = [
-        *(r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(caption)}}}"),
+        *(r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(caption)}}}\medskip"),
         *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body),
         *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
     ]

@@ -1,6 +1,5 @@
 """How well the pipelines did on one data set."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,18 +11,13 @@ from hybridsel.report import charts
 from hybridsel.report.axes import (
     BLUE,
     GREY,
-    PANEL_WIDTH,
     RED,
     Mark,
-    Scale,
-    colour_of,
     legend,
-    x_axis,
-    y_axis,
 )
-from hybridsel.report.canvas import MUTED, Canvas, Stroke, tint
 from hybridsel.report.exhibits import Exhibit, Figures, Table
 from hybridsel.report.study import AGAINST, BETTER, CLOSE, UNTESTED, WORSE, Entry, Study
+from hybridsel.report.trade_offs import trade_offs
 
 MOST_COLUMNS = 30
 _VERDICT_MARKS = {
@@ -39,13 +33,12 @@ _MEASURES = {
     "balanced": "balanced_accuracy",
     "log loss": "log_loss",
 }
-_NUMERIC_BUDGET = re.compile(r"(rows|features)=[\d.e/-]+(, )?")
 
 
 def score_exhibits(study: Study) -> Iterator[Exhibit]:
     yield _results_table(study)
     yield from _differences(study)
-    yield from _trade_offs(study)
+    yield from trade_offs(study)
     yield _recall(study)
 
 
@@ -89,86 +82,6 @@ def _differences(study: Study) -> Iterator[Exhibit]:
         yield Table(heading, caption, pd.DataFrame(table, columns=columns))
 
 
-def _trade_offs(study: Study) -> Iterator[Figures]:
-    networks = dict.fromkeys(entry.line.names["network"] for entry in study.entries)
-    for role, unit in (("selector", "rows"), ("reducer", "features")):
-        if any(entry.uses(role) for entry in study.entries):
-            panels = [_trade_off(study, network, role) for network in networks]
-            caption = f"A mark for each pipeline. Solid lines join the budgets of one {role}."
-            yield Figures(f"Accuracy against {unit} kept", caption, panels)
-
-
-def _trade_off(study: Study, network: str, role: str) -> Canvas:
-    """Colour tells the methods of `role` apart, and form those of the other stage."""
-    by_rows, everyone = role == "selector", study.with_references
-    other = "reducer" if by_rows else "selector"
-    entries = [entry for entry in everyone if entry.line.names["network"] == network]
-    methods = list(dict.fromkeys(_method(entry, role) for entry in everyone if entry.uses(role)))
-    colours = {name: colour_of(at) for at, name in enumerate(methods)} | {"none": GREY}
-    forms = list(dict.fromkeys(entry.line.names[other] for entry in study.entries))
-    series: dict[Mark, list[tuple[float, float, str]]] = {}
-    whole = []
-    for entry in entries:
-        kept, accuracy = entry.mean("features_kept"), entry.mean("accuracy")
-        if not (entry.uses(role) or entry.uses(other)):
-            whole.append(accuracy)
-            continue
-        mark = Mark(colours[_method(entry, role)], forms.index(entry.line.names[other]))
-        if by_rows:
-            kept = 100 * entry.mean("rows_kept") / entry.mean("train_rows")
-        if by_rows and "random" in entry.differences:
-            drawn = kept, _random_accuracy(entry), f"random rows for {entry.name}"
-            series.setdefault(mark._replace(hollow=True), []).append(drawn)
-        series.setdefault(mark, []).append((kept, accuracy, entry.name))
-
-    canvas = Canvas(network, PANEL_WIDTH)
-    canvas.write(network, bold=True)
-    # Every network's panel gets the same scale.
-    span = [entry.mean("accuracy") for entry in everyone]
-    span += [_random_accuracy(entry) for entry in study.entries if by_rows]
-    y, left, right = y_axis(canvas, span, "accuracy (%)")
-    most = 100 if by_rows else len(study.sketch.columns)
-    budgets = [most, *(point[0] for points in series.values() for point in points)]
-    log = max(budgets) > 20 * min(budgets) > 0
-    x = Scale.around(budgets + [0] * (not log), left, right, log)
-    canvas.add(*(Stroke([(left, y(level)), (right, y(level))], dashed=True) for level in whole))
-    _draw_series(canvas, series, x, y)
-    label = "training rows kept (%)" if by_rows else "features kept"
-    x_axis(canvas, x, y.end, label + ", log scale" * log, least_step=1)
-    used = {mark.colour for mark in series}
-    named = {name if name != "none" else f"no {role}": c for name, c in colours.items()}
-    keys: list[tuple[str, Mark | None]] = [(n, Mark(c)) for n, c in named.items() if c in used]
-    keys += [("its random control", Mark(MUTED, hollow=True))] * any(mark.hollow for mark in series)
-    legend(canvas, keys + [("all data", None)] * len(whole))
-    if len(forms) > 1:
-        names = (name if name != "none" else f"no {other}" for name in forms)
-        legend(canvas, [(name, Mark(MUTED, form)) for form, name in enumerate(names)])
-    return canvas
-
-
-def _draw_series(
-    canvas: Canvas, series: dict[Mark, list[tuple[float, float, str]]], x: Scale, y: Scale
-) -> None:
-    for mark, points in series.items():
-        if len(points) > 1 and not mark.hollow:
-            line = [(x(kept), y(accuracy)) for kept, accuracy, _ in sorted(points)]
-            canvas.add(Stroke(line, tint(mark.colour, 0.55), 1.2))
-    for mark in sorted(series, key=lambda mark: not mark.hollow):
-        for kept, accuracy, name in series[mark]:
-            canvas.add(*mark.at(x(kept), y(accuracy), f"{name}: {accuracy:.2f} %"))
-
-
-def _random_accuracy(entry: Entry) -> float:
-    """From the paired difference, which also exists if the control lacks a fold."""
-    return entry.mean("accuracy") - entry.summary["vs_random"]
-
-
-def _method(entry: Entry, role: str) -> str:
-    """The stage's label without its budget, which the axis shows."""
-    label = _NUMERIC_BUDGET.sub("", entry.line.names[role])
-    return label.replace(", )", ")").replace("()", "")
-
-
 def _recall(study: Study) -> Figures:
     classes = study.sketch.classes
     rows = {entry.name: recall_of(entry, len(classes)) for entry in study.with_references}
@@ -177,7 +90,7 @@ def _recall(study: Study) -> Figures:
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} hardest of {len(classes):,} classes."
     rows = {name: values[shown] for name, values in rows.items()}
-    canvas = charts.heat("Recall (%)", rows, [classes[at] for at in shown], 100)
+    canvas = charts.heat("recall (%)", rows, [classes[at] for at in shown], 100)
     return Figures("Recall by class", caption, [canvas])
 
 

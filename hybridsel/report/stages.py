@@ -79,15 +79,16 @@ def class_shares(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> dict[s
 def _balance(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> Figures:
     title, classes, rows = "Class balance", sketch.classes, class_shares(sketch, selections)
     caption = "Each class's share of the rows before and after selection, in percent."
+    label = "share of rows (%)"
     if len(classes) <= _MOST_COLOURS:
-        return Figures(title, caption, [charts.bars(title, rows, classes, "share of rows (%)")])
+        return Figures(title, caption, [charts.bars(title, rows, classes, label)])
     table = np.array(list(rows.values()))
     shown = lowest(-np.ptp(table, axis=0))
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} of {len(classes):,} classes that changed most."
     rows = {name: shares[shown] for name, shares in rows.items()}
     names = [classes[at] for at in shown]
-    return Figures(title, caption, [charts.heat(title, rows, names, table[:, shown].max())])
+    return Figures(title, caption, [charts.heat(label, rows, names, table[:, shown].max())])
 
 
 def _views(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> Figures:
@@ -128,7 +129,7 @@ def _view(sketch: Sketch, name: str, cell: Cell) -> Canvas:
 
 
 def _columns(names: list[str], choices: Mapping[str, list[list[int]]]) -> Figures:
-    title = "Columns chosen"
+    title, label = "Columns chosen", "folds (%)"
     shares = {
         name: 100 * np.bincount(np.concatenate(folds), minlength=len(names)) / len(folds)
         for name, folds in choices.items()
@@ -143,9 +144,9 @@ def _columns(names: list[str], choices: Mapping[str, list[list[int]]]) -> Figure
     )
     if len(shares) == 1:
         bars = {names[at]: totals[[at]] for at in shown}
-        return Figures(title, caption, [charts.bars(title, bars, ["kept"], "folds (%)")])
+        return Figures(title, caption, [charts.bars(title, bars, ["kept"], label)])
     rows = {name: values[shown] for name, values in shares.items()}
-    return Figures(title, caption, [charts.heat(title, rows, [names[at] for at in shown], 100)])
+    return Figures(title, caption, [charts.heat(label, rows, [names[at] for at in shown], 100)])
 
 
 def _convergence(study: Study) -> Iterator[Canvas]:

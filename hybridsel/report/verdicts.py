@@ -1,7 +1,6 @@
 """The opening of the report: each pipeline's outcome in plain words."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -43,23 +42,31 @@ def verdicts_of(studies: Sequence[Study]) -> Verdicts:
             if (verdict := tests.get(group[0].pipeline)) in (BETTER, WORSE):
                 finding.badges.insert(0, (verdict, f"{verdict} overall"))
         rows.append(Verdict(name, _facts(finished, several), findings))
-    noun = "results on single data sets" if several else "pipelines"
-    headlines = [_headline(entries, control, noun) for control in controls]
+    headlines = [
+        _headline(name, _verdicts(entries, name), list(overall.get(name, ()))) for name in controls
+    ]
     return Verdicts(headlines, [AGAINST[control] for control in controls], rows)
 
 
-def _tally(entries: Sequence[Entry], control: str) -> list[tuple[str, int]]:
-    found = Counter(e.differences[control].verdict for e in entries if control in e.differences)
-    return [(verdict, found[verdict]) for verdict in _ORDER if found[verdict]]
+def _verdicts(entries: Iterable[Entry], control: str) -> list[str]:
+    return [entry.differences[control].verdict for entry in entries if control in entry.differences]
 
 
-def _headline(entries: Sequence[Entry], control: str, noun: str) -> str:
-    tally = _tally(entries, control)
-    total = sum(count for _, count in tally)
-    if total == 1:
-        return f"Against {AGAINST[control]}: {tally[0][0]}."
-    parts = ", ".join(f"{count} {verdict}" for verdict, count in tally)
-    return f"Against {AGAINST[control]}, of {total:,} {noun}: {parts}."
+def _tally(verdicts: list[str]) -> list[tuple[str, int]]:
+    return [(verdict, verdicts.count(verdict)) for verdict in _ORDER if verdict in verdicts]
+
+
+def _in_words(verdicts: list[str]) -> str:
+    if len(verdicts) == 1:
+        return verdicts[0]
+    return ", ".join(f"{count:,} {verdict}" for verdict, count in _tally(verdicts))
+
+
+def _headline(control: str, singly: list[str], overall: list[str]) -> str:
+    text = f"Against {AGAINST[control]}"
+    if overall:
+        text += f", overall: {_in_words(overall)}. On single data sets"
+    return f"{text}: {_in_words(singly)}."
 
 
 def _facts(entries: Sequence[Entry], several: bool) -> str:
@@ -88,7 +95,8 @@ def _finding(entries: Sequence[Entry], control: str) -> Finding:
         return Finding([], "not finished" if entries[0].line.keys[control] else "keeps every row")
     mean = fmean(each.mean for each in found)
     if len(entries) > 1:
-        badges = [(verdict, f"{verdict} on {n}") for verdict, n in _tally(entries, control)]
+        tally = _tally(_verdicts(entries, control))
+        badges = [(verdict, f"{verdict} on {n}") for verdict, n in tally]
         return Finding(badges, f"{_signed(mean)} points on average")
     verdict = wording = found[0].verdict
     if control == "full" and verdict in (BETTER, WORSE):
