@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+from numba import config
+from numba.core.codegen import get_host_cpu_features
 
 from hybridsel._jit import inline, kernel
 from hybridsel._typing import Floats
@@ -10,6 +12,9 @@ from hybridsel.kernels.hints import keep_compact
 from hybridsel.kernels.simd import LANES, Vector, fma, load, splat, store, zip_high, zip_low
 
 TILE_ROWS, TILE_COLUMNS = 4, 2 * LANES
+# Only AVX-512 has registers for a whole tile. Elsewhere we do half at a time, with the same bits.
+_WHOLE_TILE = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
+_STRIP = TILE_COLUMNS if _WHOLE_TILE else LANES
 # How to multiply. They are NumPy integers because Numba would compile anew for each Python one.
 PLAIN, TRANSPOSED, ADD = np.arange(3)  # TRANSPOSED applies to `left`; ADD adds to `out`
 
@@ -42,7 +47,7 @@ def _store_four(array: Floats, at: int, step: int, four: Four) -> None:
 def multiply(
     out: Matrix, left: Matrix, right: Matrix, shape: tuple[int, int, int], mode: Index
 ) -> None:
-    """out = left @ right, for a shape of (rows, depth, columns). It writes whole tiles."""
+    """out = left @ right, for a shape of (rows, depth, columns). It may fill up whole tiles."""
     keep_compact()
     target, target_start, target_step = out
     factors, factor_start, row_step = left
@@ -51,7 +56,7 @@ def multiply(
     depth_step = 1
     if mode & TRANSPOSED:
         row_step, depth_step = depth_step, row_step
-    for column in range(0, columns, TILE_COLUMNS):
+    for column in range(0, columns, _STRIP):
         for row in range(0, rows, TILE_ROWS):
             corner = target_start + row * target_step + column
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
@@ -71,7 +76,8 @@ def multiply(
                 factor = factors[np.uintp(at + 3 * row_step)]
                 a3, b3 = fma(factor, a, a3), fma(factor, b, b3)
             _store_four(target, corner, target_step, (a0, a1, a2, a3))
-            _store_four(target, corner + LANES, target_step, (b0, b1, b2, b3))
+            if _WHOLE_TILE:  # otherwise the compiler drops all work on b
+                _store_four(target, corner + LANES, target_step, (b0, b1, b2, b3))
 
 
 @inline

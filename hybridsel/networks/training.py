@@ -65,7 +65,7 @@ class Trainer:
         order = rng.permutation(order)
         self.rows = len(order)
         self.batches = -(-self.rows // plan.batch_size)
-        batch = self.rows // self.batches
+        batch = min(plan.batch_size, self.rows)
         self.step_work = max(batch, BLOCK) * len(net.parameters)
         trained = net.parameters if gaussians is None else gaussians.trained
         steps, weights = plan.epochs * self.batches, net.layers["biases"][0]
