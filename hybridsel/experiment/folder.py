@@ -32,7 +32,9 @@ class Folder:
         self.path = Path(path)
 
     @contextmanager
-    def claim(self, record: dict[str, Any], sketches: dict[str, Sketch], overwrite: bool) -> Iterator[None]:
+    def claim(
+        self, record: dict[str, Any], sketches: dict[str, Sketch], overwrite: bool
+    ) -> Iterator[None]:
         """Hold the folder for this experiment, unless it belongs to another."""
         if self.path.is_file():
             raise InputError(f"{self.path} is a file; the results need a folder.")
@@ -45,6 +47,7 @@ class Folder:
                     f"{self.path} holds another experiment: {change}. "
                     "Choose another --output, or replace it with --overwrite."
                 )
+            self._remove("report.html")  # it would show the run before
             self._remove(*(f"{part}.*{PARTIAL_SUFFIX}" for part in ("", "cells/", "datasets/")))
             write_whole(self.path / "run.json", json.dumps(record, indent=1) + "\n")
             for entry in record["datasets"]:

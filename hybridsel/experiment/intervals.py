@@ -15,11 +15,16 @@ class Estimate(NamedTuple):
     p: float = np.nan  # two-sided, against a mean of 0
 
 
-def over_folds(values: Doubles, test_to_train: float) -> Estimate:
-    """Nadeau and Bengio's corrected t. Folds share training rows, so plain t is too narrow."""
+def over_folds(values: Doubles, test_rows: float, train_rows: float) -> Estimate:
+    """Nadeau and Bengio's corrected t, in percent. Folds share rows, so plain t is too narrow.
+
+    Folds that agree exactly do not make a result certain: the standard error is at least that of
+    half a row of the table.
+    """
     if len(values) < 2:
         return Estimate(float(values.mean()))
-    variance = values.var(ddof=1) * (1 / len(values) + test_to_train)
+    variance = values.var(ddof=1) * (1 / len(values) + test_rows / train_rows)
+    variance = max(variance, (50 / (test_rows + train_rows)) ** 2)
     return _student(float(values.mean()), variance, len(values) - 1)
 
 
@@ -41,5 +46,5 @@ def over_rows(values: Doubles, groups: Ints) -> Estimate:
 def _student(mean: float, variance: float, freedom: int) -> Estimate:
     error = float(np.sqrt(variance))
     margin = float(stdtrit(freedom, 0.975)) * error
-    p = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
-    return Estimate(mean, mean - margin, mean + margin, p)
+    p = 2 * float(stdtr(freedom, -abs(mean) / error))
+    return Estimate(mean, max(mean - margin, -100), min(mean + margin, 100), p)

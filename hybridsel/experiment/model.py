@@ -62,7 +62,9 @@ class Model:
                 raise InputError(f"Expected {len(self.columns)} columns, got {np.shape(rows)}.")
             rows = pd.DataFrame(rows, columns=[column.name for column in self.columns])
         options["missing"] = (*self.missing, *options.get("missing", ()))
-        X = read_features(rows, [self.columns[index] for index in self.needed], **options)
+        X = read_features(
+            rows, [self.columns[index] for index in self.needed], self.columns, **options
+        )
         if X.shape[1] < len(self.columns):
             X, read = np.zeros((len(X), len(self.columns))), X
             X[:, self.needed] = read

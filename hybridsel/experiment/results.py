@@ -115,7 +115,7 @@ class Results:
         if self.protocol == "paper":
             return row
         _, low, high, _ = self._estimate(line.sketch, [(cell, None) for cell in line.finished])
-        row |= {"accuracy_low": np.maximum(low, 0), "accuracy_high": np.minimum(high, 100)}
+        row |= {"accuracy_low": np.maximum(low, 0), "accuracy_high": high}
         for control in CONTROLS:
             both = zip(line.cells["own"], line.cells[control], strict=False)
             if pairs := [(own, other) for own, other in both if own and other]:
@@ -139,7 +139,7 @@ class Results:
             return over_rows(scores, sketch.groups[rows])
         values = [a.measures["accuracy"] - (b.measures["accuracy"] if b else 0) for a, b in pairs]
         test, train = (sum(c.measures[key] for c in cells) for key in ("test_rows", "train_rows"))
-        return over_folds(np.array(values), test / train)
+        return over_folds(np.array(values), test / len(cells), train / len(cells))
 
 
 def _fold_rows(line: Line) -> Iterator[dict[str, Any]]:

@@ -50,7 +50,7 @@ def _method(method: Method) -> Schema:
         options[parameter] = options[BUDGET_KEYS[method.role]] = _budget(method.role)
     if method.role == "reducer":
         options["fit_on"] = {"enum": ["selected", "all"], "default": Step.fit_on}
-    options["scale"] = {"enum": get_args(Scale), "default": method.scale}
+    options["scale"] = {"enum": list(get_args(Scale)), "default": method.scale}
     return _closed("name", name={"const": method.name}, **options) | {"description": method.summary}
 
 

@@ -96,7 +96,7 @@ class Trial:
         if all(test is tests[0] for test in tests):
             return over_rows(np.mean(scores, axis=0), self._groups[tests[0]])
         accuracies = np.array([100 * fold.mean() for fold in scores])
-        return over_folds(accuracies, float(np.mean([len(t) for t in tests])) / self.train_rows)
+        return over_folds(accuracies, float(np.mean([len(t) for t in tests])), self.train_rows)
 
     def _score(self, size: Size, selector: str) -> list[Mask]:
         """For each fold, which test rows the pipeline gets right."""

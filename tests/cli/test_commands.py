@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hybridsel.registry import METHODS
+
+HEAVY = """
+import sys
+from hybridsel.cli import cli
+cli(["--help"], standalone_mode=False)
+sys.exit(", ".join({"numba", "sklearn", "pandas", "numpy"} & set(sys.modules)) or 0)
+"""
+
+
+def test_help_loads_nothing_heavy():
+    result = subprocess.run([sys.executable, "-c", HEAVY], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "shrink" in result.stdout
+
+
+def test_list_shows_every_method_with_its_options(command):
+    listing = command("list").stdout
+    assert all(f"  {method.name} " in listing for method in METHODS)
+    assert all(word in listing for word in ("spambase", "levels=2", "solver=", "D. J. Slate"))
+
+
+def test_run_prints_the_summary_and_keeps_the_rest_for_standard_error(command, config):
+    result = command("run", config("first.yaml", dataset="wine", selector="mfcnn"))
+    header, row, note = result.stdout.splitlines()
+    assert "vs all data" in header and "vs random rows" in header
+    assert row.split()[:4] == ["wine", "mfcnn", "none", "mlp"] and row.count("[") == 2
+    assert "95 %" in note
+    assert "178 rows" in result.stderr
+    assert Path("results/first/summary.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "absent.yaml"], "no config file"),
+        (["run", "config.yaml", "--set", "seed"], "KEY=VALUE"),
+        (["run", "config.yaml", "--set", "dataset=wien"], "Did you mean 'wine'"),
+        (["run", "config.yaml", "-o", "config.yaml"], "is a file"),
+        (["run", "config.yaml", "-o", "config.yaml/out"], "Not a directory"),
+        (["table", "--datasets", "iris"], "not a set of this study"),
+        (["report", "."], "not a results folder"),
+    ],
+)
+def test_bad_input_gets_one_line(command, config, arguments, message):
+    config(dataset="wine")
+    assert message in command(*arguments, status=1).stderr.splitlines()[-1]
+
+
+def test_kernels_compile_once_with_a_notice_and_only_if_needed(config, tmp_path):
+    def errors():
+        arguments = [
+            sys.executable,
+            "-m",
+            "hybridsel",
+            "run",
+            config(dataset="wine"),
+            "--overwrite",
+        ]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+        return subprocess.run(arguments, env=environment, capture_output=True, check=True).stderr
+
+    assert errors().count(b"Compiling") == 1
+    assert b"Compiling" not in errors()
+    compiled = " ".join(path.name for path in (tmp_path / "kernels").rglob("*.nbi"))
+    assert "_deal" in compiled
+    assert not any(other in compiled for other in ("neighbours", "anteda", "paper_solver"))

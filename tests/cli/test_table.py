@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from hybridsel.studies.hybrid import printed
+from hybridsel.studies.study import study_config
+
+SMALL = ["table", "--datasets", "wine,breast,wisconsin", "--repeats", 1]
+
+
+def test_table_two_comes_in_every_form_with_the_same_bytes_at_any_jobs(command):
+    shown = command(*SMALL, "-o", "one", "-j", 1).stdout
+    command(*SMALL, "-o", "two", "-j", 2)
+    for name in ("paper", "heldout", "gap"):
+        for form in ("csv", "md", "tex"):
+            text = Path(f"one/table2-{name}.{form}").read_text()
+            assert text == Path(f"two/table2-{name}.{form}").read_text()
+            assert ("optimistic" in text.lower()) == (name != "heldout")
+    assert "Optimistic" in shown
+
+    paper, held_out, gap = (
+        pd.read_csv(f"one/table2-{name}.csv", index_col=0) for name in ("paper", "heldout", "gap")
+    )
+    columns, sets = list(printed()), ["wine", "breast"]
+    assert list(paper)[:8] == list(held_out)[:8] == columns
+    assert held_out[["guided_mlp", "guided_nfn", "full_mlp", "full_nfn"]].notna().all(axis=None)
+    expected = paper.loc[sets, columns] - printed().loc[sets]
+    assert gap.loc[sets, columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=0.011)
+    mean = next(line for line in shown.splitlines() if line.startswith("mean"))
+    assert float(mean.split()[1]) == pytest.approx(paper.loc[sets, "rnd_mlp"].mean(), abs=0.011)
+    rows = pd.read_csv("one/heldout/folds.csv").query("selector != 'none'")
+    assert (rows.groupby(["dataset", "fold"])["rows_kept"].nunique() == 1).all()
+
+
+def test_the_config_has_the_printed_sets_and_feature_counts():
+    settings = study_config("hybrid")
+    assert [each["name"] for each in settings["dataset"]] == [*printed().index, "wisconsin"]
+    features = settings["pipelines"][2]["reducer"]["features"]["per_dataset"]
+    assert features.items() >= printed()["F"].to_dict().items()
+
+
+def test_sets_that_are_not_bundled_join_by_id():
+    def sources(*given):
+        return {each["name"]: each["source"] for each in study_config(*given)["dataset"]}
+
+    assert len(sources("tsea")) == 13 and len(sources("tsea", ["all"])) == 18
+    wanted = {"pima": "pima", "waveform": "openml:60", "parkinsons": "uci:174"}
+    assert sources("tsea", ["pima", "waveform", "uci:174"]) == wanted
+    assert sources("hybrid", ["magic"], "openml") == {"magic": "openml:1120"}
+
+
+def test_the_tsea_study_can_keep_one_split(command):
+    arguments = ["--datasets", "appendicitis,labor", "--repeats", 2, "--fixed-split", "-o", "out"]
+    assert "Holm" in command("table", "--study", "tsea", *arguments).stdout
+    table = pd.read_csv("out/tsea.csv")
+    assert " ".join(table) == "dataset reducer network accuracy accuracy_sd features features_kept"
+    assert len(table) == 2 * 9
+    assert (table.query("network == 'knn'")["accuracy_sd"] == 0).all()
+    assert pd.read_csv("out/tsea-tests.csv")["p_holm"].between(0, 1).all()

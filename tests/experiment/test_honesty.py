@@ -1,0 +1,98 @@
+"""Held-out rows stay held out."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hybridsel
+from tests.methods import quick_entries
+
+ONE_REPEAT = {"folds": 5, "repeats": 1}
+
+
+def every_method():
+    return [
+        {"selector": quick_entries("selector"), "reducer": "none"},
+        {"selector": "mfcnn", "reducer": quick_entries("reducer")},
+        {"selector": "mfcnn", "reducer": "guided", "order": "features-first"},
+        {"network": [*quick_entries("network"), {"name": "mlp", "early_stopping": True}]},
+    ]
+
+
+def test_a_test_row_has_no_effect_on_what_is_learnt(csv, mixed):
+    def cells():
+        config = {"dataset": csv(mixed), "pipelines": every_method(), "evaluation": "holdout"}
+        results = hybridsel.run(config)
+        assert results.failures.empty
+        return [line.cells["own"][0] for line in results.lines]
+
+    before = cells()
+    mixed.loc[before[0].test_rows[0], ["height", "noise", "colour"]] = [1e6, -1e6, "zinc"]
+    for old, new in zip(before, cells(), strict=True):
+        assert np.array_equal(old.test_rows, new.test_rows)
+        assert np.array_equal(old.kept_rows, new.kept_rows)
+        assert np.array_equal(old.predictions[1:], new.predictions[1:])
+        assert all(np.array_equal(old.curves[name], new.curves[name]) for name in old.curves)
+        assert not np.intersect1d(old.kept_rows, old.test_rows).size
+
+
+def test_noise_scores_at_chance(csv):
+    rng = np.random.default_rng(0)
+    noise = csv(rng.normal(size=(150, 2000)).round(3), rng.permutation(150) % 2)
+    results = hybridsel.run(
+        {"dataset": noise, "pipelines": every_method(), "evaluation": ONE_REPEAT, "controls": False}
+    )
+    accuracy = results.summary["accuracy"]
+    assert results.failures.empty
+    assert accuracy.between(35, 65).all()  # 3.7 standard deviations of a coin's 150 tosses
+    assert accuracy.mean() == pytest.approx(50, abs=5)
+
+
+def test_a_doubled_table_scores_as_the_plain_one(csv):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 4)), rng.integers(2, size=200)
+    sources = [csv(X, y), csv(np.vstack([X, X]), np.tile(y, 2), "doubled.csv")]
+    plain, doubled = hybridsel.run({"dataset": sources, "network": "knn"}).summary["accuracy"]
+    assert doubled == pytest.approx(plain, abs=1)
+
+
+def test_rows_that_repeat_by_nature_are_split_plainly(csv, caplog):
+    rng = np.random.default_rng(0)
+    X = rng.choice(["a", "b"], size=(400, 2))
+    y = (X[:, 0] == X[:, 1]) ^ (rng.random(400) < 0.15)
+    with caplog.at_level(logging.WARNING):
+        assert hybridsel.run({"dataset": csv(X, y)}).summary["accuracy"][0] > 80
+    assert "split plainly" in caplog.text
+
+
+@pytest.mark.parametrize("protocol", ["cv", "holdout"])
+def test_a_group_stays_on_one_side(csv, protocol):
+    rng = np.random.default_rng(0)
+    patients = rng.integers(60, size=400)
+    frame = pd.DataFrame(rng.normal(size=(60, 5))[patients] + rng.normal(0, 0.01, (400, 5)))
+    source = csv(frame.assign(patient=[f"p{n}" for n in patients]), patients % 2)
+    dataset = {"source": source, "groups": "patient"}
+    results = hybridsel.run({"dataset": dataset, "network": "knn", "evaluation": protocol})
+    for cell in results.lines[0].finished:
+        assert not set(patients[cell.test_rows]) & set(patients[cell.kept_rows])
+    assert results.summary["accuracy"][0] < 80
+
+
+def test_no_fold_is_empty_however_uneven_the_groups(csv):
+    sites = np.repeat(list("abcde"), [200, 3, 3, 2, 2])
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=210), "site": sites})
+    dataset = {"source": csv(frame, np.arange(210) % 2), "groups": "site"}
+    results = hybridsel.run({"dataset": dataset, "evaluation": ONE_REPEAT})
+    assert sorted(results.folds["test_rows"]) == [2, 2, 3, 3, 200]
+
+
+def test_the_paper_protocol_tests_on_the_rest_and_says_so(command, config):
+    path = config(dataset="pima", selector="mfcnn", evaluation="paper")
+    assert "Optimistic" in command("run", path, "-o", "out").stdout
+    for name in ("folds.csv", "summary.csv"):
+        assert pd.read_csv(f"out/{name}")["protocol"].tolist() == ["paper (optimistic)"]
+    row = pd.read_csv("out/folds.csv").iloc[0]
+    assert row["rows_kept"] + row["test_rows"] == row["train_rows"] == 768
+    assert row[["accuracy_full", "accuracy_random"]].isna().all()

@@ -1,0 +1,51 @@
+import threading
+import time
+
+import pytest
+
+from hybridsel._threads import checkpoint, parallel_map, threads
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_nested_maps_keep_order_and_stay_within_the_cores(cores):
+    running, peaks, lock = set(), [], threading.Lock()
+
+    def leaf(number):
+        with lock:
+            running.add(number)
+            peaks.append(len(running))
+        time.sleep(0.001)
+        running.remove(number)
+        return number
+
+    with threads(cores):
+        result = parallel_map(lambda i: parallel_map(leaf, range(5 * i, 5 * i + 5)), range(8))
+    assert [number for part in result for number in part] == list(range(40))
+    assert max(peaks) <= cores
+
+
+def test_idle_cores_are_used():
+    meeting = threading.Barrier(3, timeout=30)
+    with threads(3):
+        assert sorted(parallel_map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_stops_the_other_threads_and_is_raised(failing):
+    meeting, stopped = threading.Barrier(2, timeout=30), threading.Event()
+
+    def work(number):
+        meeting.wait()
+        if number == failing:
+            raise KeyboardInterrupt
+        try:
+            for _ in range(30_000):
+                checkpoint()
+                time.sleep(0.001)
+        except BaseException:
+            stopped.set()
+            raise
+
+    with threads(2), pytest.raises(KeyboardInterrupt):
+        parallel_map(work, range(2))
+    assert stopped.wait(30)
