@@ -33,7 +33,7 @@ from hybridsel.kernels.space import Space
 NOBODY = -1
 FAR = 1e38  # in the sketch: beyond every member, short of an empty slot
 _BATCH = 64  # queries that pass through a grove while it is in the cache
-_FEW_GROVES = 16
+_FEW_GROVES = 16  # up to here, ruling groves out for a whole batch does not pay
 _TASK_WORK = 3e8  # multiplications in one task: some milliseconds
 
 Four = tuple[int, int, int, int]

@@ -12,7 +12,7 @@ from hybridsel.kernels.distance import Table
 _SKETCH_EXPONENT = 48  # leaves float32 room for sums of squares, and 33 decades below
 _SAMPLE = 32  # rows that choose the feature of a split
 FEW_ROWS = 2000  # up to here, ordering costs more than it saves
-_RUN = 8
+_RUN = 8  # rows of the smallest cell
 
 
 class Space(NamedTuple):
@@ -25,8 +25,7 @@ class Space(NamedTuple):
 
 
 def prepare(X: Table) -> Space:
-    """Sketch and order the rows."""
-    X = within_range(X)
+    """Sketch and order rows that are `within_range`."""
     sample = np.sort(X[:: max(1, len(X) // _SAMPLE)], axis=0)
     centre = sample[len(sample) // 2]  # a median, which outliers cannot drag away
     centred = X - centre
@@ -45,7 +44,8 @@ def in_spatial_order(space: Space, rows: Ints) -> Ints:
 def within_range(X: Table) -> Table:
     """X, times a power of two if its squares would leave float64. That changes no comparison."""
     exponent = _exponent(X) if X.dtype == np.float64 else 0
-    return np.ldexp(X, -exponent) if abs(exponent) > 300 else X
+    shift = min(max(exponent, -300), 480) - exponent
+    return np.ldexp(X, shift) if shift else X
 
 
 def _exponent(X: Table) -> int:

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
@@ -97,9 +97,11 @@ def class_quotas(sizes: Ints, count: int) -> Ints:
     return quotas
 
 
-def class_rows(labels: Ints) -> list[NDArray[np.intp]]:
+def class_rows(labels: Ints) -> list[Ints]:
     """The rows of each class, in rising order."""
-    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    sizes = np.bincount(labels)
+    narrow = labels.astype(np.min_scalar_type(len(sizes)))  # which NumPy sorts by radix
+    return np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])
 
 
 def _exact_dtype(X: ArrayLike) -> Any:

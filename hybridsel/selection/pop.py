@@ -5,7 +5,7 @@ import numpy as np
 from hybridsel._threads import checkpoint
 from hybridsel._typing import Ints
 from hybridsel.kernels.distance import Table
-from hybridsel.selection.base import Selector
+from hybridsel.selection.base import Selector, class_rows
 
 
 class POP(Selector):
@@ -16,12 +16,15 @@ class POP(Selector):
     """
 
     def _select(self, X: Table, labels: Ints) -> Ints:
-        by_class = np.argsort(labels, kind="stable")
-        classes = labels[by_class]
+        by_class = np.concatenate(class_rows(labels))
+        classes = labels[by_class].astype(np.min_scalar_type(labels.max()))
+        places = np.empty_like(by_class)
+        places[by_class] = np.arange(len(X))
         border = np.zeros(len(X), dtype=np.bool_)
         for column in X.T:
             checkpoint()
-            order = _stable_order(column[by_class])
+            # Sorting whole numbers that hold both keys is several times faster than an argsort.
+            order = np.sort(_ordinals(column) << 32 | places) & 0xFFFFFFFF
             ordered = classes[order]
             change = np.flatnonzero(ordered[1:] != ordered[:-1])
             border[order[change]] = border[order[change + 1]] = border[order[[0, -1]]] = True
@@ -30,12 +33,9 @@ class POP(Selector):
         return by_class[border]
 
 
-def _stable_order(values: Table) -> Ints:
-    """A stable argsort from two of NumPy's vectorised sorts, which are much faster than its own."""
-    order = np.argsort(values)
-    ordered = values[order]
-    rises = ordered[1:] != ordered[:-1]
-    if rises.all():
-        return order
-    order[1:] += np.cumsum(rises) << 32
-    return np.sort(order) & 0xFFFFFFFF
+def _ordinals(column: Table) -> Ints:
+    """Whole numbers of 32 bits that compare as the values do."""
+    if column.dtype != np.float32:
+        return np.unique(column, return_inverse=True)[1]
+    patterns = column.view(np.int32).astype(np.intp)
+    return np.where(patterns < 0, -(2**31) - patterns, patterns)

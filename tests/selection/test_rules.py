@@ -139,6 +139,8 @@ def test_pop_keeps_ranges_and_ignores_increasing_transforms():
     rows = kept(POP(), X, y)
     assert len(rows) < len(X)
     assert rows == kept(POP(), np.exp(X), y)
+    signed = np.round(X * 3).astype(np.float32)  # holds 0.0 and -0.0, which are equal
+    assert kept(POP(), signed, y) == naive.pop(signed, y).tolist()
     assert (np.ptp(X[rows], axis=0) == np.ptp(X, axis=0)).all()
 
 
