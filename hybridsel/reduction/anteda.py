@@ -75,7 +75,7 @@ class AntEDA(EvolvedProjection):
         max_iter: Count = 200,
         target_error: ErrorRate = 0.0,
         n_values: Annotated[int, Field(ge=2, le=10_001)] = 201,
-        alpha: Annotated[float, Field(gt=0, le=10)] = 1.0,
+        alpha: Annotated[float, Field(ge=0.05, le=20)] = 1.0,
         evaporation: Share = 0.5,
         deposit: Positive = 1.0,
         min_pheromone: Positive | None = None,
@@ -116,7 +116,7 @@ class AntEDA(EvolvedProjection):
     def _rules(self, n_weights: int, n_best: int) -> Rules:
         settled = n_best * self.deposit / self.evaporation
         high = self.max_pheromone or settled
-        odds = _STRAYS / (n_weights * self.n_values)
+        odds = min(0.5, _STRAYS / (n_weights * self.n_values))
         low = self.min_pheromone or min(high, settled) * odds ** (1 / self.alpha)
         if low >= high:
             raise InputError(f"min_pheromone should be below max_pheromone, which is {high:g}.")
@@ -156,7 +156,7 @@ def _walk(trails: Trails, rules: Rules, state: State, bounds: Floats, ants: Floa
 @inline
 def _appeal(pheromone: float, rules: Rules) -> float:
     share = pheromone * (1 / rules.high)
-    return share if rules.alpha == 1 else max(share**rules.alpha, 1e-30)
+    return max(share if rules.alpha == 1 else share**rules.alpha, 1e-30)  # must fit in float32
 
 
 @inline

@@ -29,13 +29,14 @@ class BinnedFilter(ColumnFilter, ABC):
         """Choose the columns."""
         data, labels, _ = training_data(self, X, y, np.float64)
         table = ColumnsByClass(data, labels)
-        information = Information(discretise(table, self._categorical_mask()))
-        self.cuts_, self.relevance_ = information.bins.cuts, information.relevance
+        bins, self.cuts_ = discretise(table, self._categorical_mask())
+        information = Information(bins)
+        self.relevance_ = information.relevance
         self.notes_: list[str] = []
         self.selected_ = np.array(self._select(information, table))
         self.support_ = np.zeros(data.shape[1], dtype=np.bool_)
         self.support_[self.selected_] = True
-        self._note_doubts(information.bins.sizes[self.selected_], len(data))
+        self._note_doubts(bins.sizes[self.selected_], len(data))
         return self
 
     def _or_most_relevant(self, selected: list[int], information: Information) -> list[int]:

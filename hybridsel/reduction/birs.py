@@ -61,7 +61,7 @@ def label_changes(table: ColumnsByClass, categorical: Mask) -> Ints:
     counts as a change.
     """
     changes = np.empty(len(categorical), dtype=np.intp)
-    table.map_tallies(lambda span, tallies: _changes(tallies, categorical[span], changes[span]))
+    table.map_blocks(lambda span, _, tallies: _changes(tallies, categorical[span], changes[span]))
     return changes
 
 

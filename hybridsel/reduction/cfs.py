@@ -19,21 +19,24 @@ class Merit:
         self._redundancies: dict[int, Doubles] = {}
 
     def __call__(self, subset: Subset, columns: Ints) -> Doubles:
-        relevance, members = self.information.relevance, list(subset)
-        overlap = sum(map(self.redundancy, subset), np.zeros(len(relevance)))
-        spread = overlap[members].sum() + 2 * overlap[columns] + 1
-        return ((relevance[members].sum() + relevance[columns]) / np.sqrt(spread)).round(DECIMALS)
+        relevance, members = self.information.relevance, np.array(subset, dtype=np.intp)
+        overlap = np.zeros(len(relevance))
+        for member in subset:
+            overlap += self.redundancy(member)
+        spread = 2 * overlap[columns] + (overlap[members].sum() + 1)
+        return ((relevance[columns] + relevance[members].sum()) / np.sqrt(spread)).round(DECIMALS)
 
     def redundancy(self, pivot: int) -> Doubles:
         """The pivot's SU with every column. Weka counts an SU of nearly 0 as 1."""
         if pivot not in self._redundancies:
-            found = np.full(len(self.information.columns), np.nan)
+            found = np.zeros(len(self.information.columns))
             found[pivot] = 1
             for column, known in self._redundancies.items():
                 found[column] = known[pivot]
-            unknown = np.flatnonzero(np.isnan(found))
+            unknown = (found == 0).nonzero()[0]
             found[unknown] = self.information.uncertainty(pivot, unknown)
-            self._redundancies[pivot] = np.where(found < 1e-6, 1, found)
+            found[found < 1e-6] = 1
+            self._redundancies[pivot] = found
         return self._redundancies[pivot]
 
 

@@ -1,6 +1,6 @@
 """scikit-learn's PCA and LDA, as projections that say when they give fewer features than asked."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from pydantic import Field
 from hybridsel._params import Budget
 from hybridsel._typing import Doubles, Ints
 from hybridsel._validation import training_data
+from hybridsel.errors import InputError
 from hybridsel.reduction.base import Projection
 from hybridsel.reduction.budget import component_count, feature_count
 
@@ -16,7 +17,7 @@ Shrinkage = Annotated[float, Field(ge=0, le=1)] | Literal["auto"] | None
 
 
 class PCA(Projection):
-    """The directions of greatest variance, by scikit-learn's exact solvers. Classes play no part.
+    """The directions of greatest variance, by scikit-learn's exact solvers. It needs no classes.
 
     Directions in which the rows do not vary are left out, and `notes_` says so.
 
@@ -34,7 +35,8 @@ class PCA(Projection):
         """Find the components."""
         from sklearn import decomposition
 
-        data, _, classes = training_data(self, X, y, np.float64)
+        labels = np.zeros(np.asarray(X).shape[:1], dtype=np.intp) if y is None else y
+        data, _, classes = training_data(self, X, labels, np.float64)
         wanted = component_count(self.n_components, data.shape[1], len(classes))
         self.mean_ = data.mean(axis=0)
         if (data == data[0]).all():
@@ -51,6 +53,11 @@ class PCA(Projection):
         self.explained_variance_ratio_ = model.explained_variance_ratio_[real]
         self.notes_ = _shortfall(real.sum(), wanted, "the rows vary in no more directions")
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags
 
 
 class FDA(Projection):
@@ -75,6 +82,7 @@ class FDA(Projection):
         n_columns, limit = data.shape[1], len(classes) - 1
         wanted = feature_count(self.n_components or max(1, min(limit, n_columns)), n_columns)
         self.mean_ = data.mean(axis=0)
+        self.notes_: list[str] = []
         found = self._discriminants(data, labels)[: min(wanted, limit)]
         if not len(found):
             self.components_, self.notes_ = np.eye(1, n_columns), [_NO_DIRECTION]
@@ -82,21 +90,33 @@ class FDA(Projection):
         reason = "the class means differ in no more directions"
         if len(found) == limit:
             reason = f"the limit is classes - 1, and the rows hold {len(classes)} classes"
-        self.components_, self.notes_ = found, _shortfall(len(found), wanted, reason)
+        self.components_ = found
+        self.notes_ += _shortfall(len(found), wanted, reason)
         return self
 
     def _discriminants(self, data: Doubles, labels: Ints) -> Doubles:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
         examples = data[np.unique(labels, return_index=True)[1]]
-        if (data == examples[labels]).all():
+        steady = (data == examples[labels]).all(axis=0)
+        if steady.all():
             # With no spread inside the classes, LDA has nothing to divide by: span their means.
             centred = examples - examples.mean(axis=0)
             return np.linalg.svd(centred, full_matrices=False)[2][: np.linalg.matrix_rank(centred)]
+        if not self.shrinkage and np.ptp(examples[:, steady], axis=0).any():
+            self.notes_.append(
+                "A column differs between the classes and never within one. "
+                "FDA cannot use it unless shrinkage is set."
+            )
         solver = "eigen" if self.shrinkage else "svd"
         model = LinearDiscriminantAnalysis(solver=solver, shrinkage=self.shrinkage or None)
-        with np.errstate(invalid="ignore"):  # equal class means explain 0 / 0 of the variance
-            return np.ascontiguousarray(model.fit(data, labels).scalings_.T)
+        try:
+            with np.errstate(invalid="ignore"):  # equal class means explain 0 / 0 of the variance
+                return np.ascontiguousarray(model.fit(data, labels).scalings_.T)
+        except np.linalg.LinAlgError:
+            raise InputError(
+                f"shrinkage={self.shrinkage!r} is too little for these rows. Try 0.1 or more."
+            ) from None
 
 
 _NO_DIRECTION = "The rows give no direction to project on, so only the first column is passed on."

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from hybridsel._jit import kernel
 from hybridsel._params import Count
-from hybridsel._threads import parallel_map
 from hybridsel._typing import Doubles, Ints
 from hybridsel.reduction.base import CategoricalFeatures
 from hybridsel.reduction.binned_filter import BinnedFilter
 from hybridsel.reduction.discretisation import Bins
-from hybridsel.reduction.information import Information, column_blocks
+from hybridsel.reduction.information import Information, map_columns
 from hybridsel.reduction.subset_search import Subset, best_first, subset_score
 from hybridsel.reduction.tallies import ColumnsByClass, Naturals
 
@@ -45,13 +44,13 @@ class Consistency:
         outvoted = np.empty(len(sizes), dtype=np.intp)
 
         def count(block: Ints) -> None:
-            votes = np.empty((sizes[block].max(), 2), dtype=np.intp)
+            votes = np.empty((sizes[block].max(initial=0), 2), dtype=np.intp)
             _count_outvoted(codes, sizes, block, groups, votes, outvoted)
 
         # All columns of one bin score alike, so the first stands for the rest.
         one_bin = sizes[columns] == 1
         distinct = np.concatenate((columns[~one_bin], columns[one_bin][:1]))
-        parallel_map(count, column_blocks(distinct, len(groups.rows)))
+        map_columns(count, distinct, len(groups.rows))
         outvoted[columns[one_bin]] = outvoted[columns[one_bin][:1]]
         return (codes.shape[1] - outvoted[columns]) / codes.shape[1]
 

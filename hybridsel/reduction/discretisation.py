@@ -14,21 +14,23 @@ _TIE = 256  # in units of `entropy_terms`: more than their rounding adds up to
 
 
 class Bins(NamedTuple):
-    """A discretised table, with the rows of each class together."""
+    """A discretised table, with the rows of each class together. The class is its last column."""
 
-    codes: NDArray[Any]  # columns x rows, of the narrowest unsigned type; the class comes last
-    sizes: Ints  # bins of each
-    cuts: list[Doubles | None]  # None for a categorical column
-    constant: Mask
+    codes: NDArray[Any]  # columns x rows, of the narrowest unsigned type
+    sizes: Ints  # the bins of each column
+    counts: Ints  # the rows in each bin, column after column
+    firsts: Ints  # where each column's counts start
     terms: Ints  # see entropy_terms
+    constant: Mask
 
 
-class Edges(NamedTuple):
-    """A row for each column, of which the first `sizes` - 1 entries are used."""
+class Found(NamedTuple):
+    """The bins of a block of columns, column after column."""
 
-    below: Doubles  # the greatest value of a bin
-    above: Doubles  # the least value of the next
-    sizes: Ints
+    lows: Doubles  # a bin's least value
+    highs: Doubles
+    counts: Ints
+    sizes: Ints  # the bins of each column
 
 
 def entropy_terms(n_rows: int) -> Ints:
@@ -41,47 +43,52 @@ def entropy_terms(n_rows: int) -> Ints:
     return np.rint(terms * 2.0 ** (50 - math.ceil(math.log2(terms[-1])))).astype(np.intp)
 
 
-def discretise(table: ColumnsByClass, categorical: Mask) -> Bins:
-    """Bin each numeric column, and number each categorical column's levels."""
-    n_rows, n_classes = table.columns.shape[1], len(table.class_sizes)
+def discretise(table: ColumnsByClass, categorical: Mask) -> tuple[Bins, list[Doubles | None]]:
+    """Bin each numeric column, and number each categorical column's levels.
+
+    Also return each column's cuts, or None if it is categorical. A value on a cut goes below it.
+    """
+    n_rows, n_classes = len(table.X), len(table.class_sizes)
     terms = entropy_terms(n_rows)
-    sizes = np.full(len(categorical) + 1, n_classes)
-    cuts: list[Doubles | None] = [None] * len(categorical)
-    constant = np.empty(len(categorical), dtype=np.bool_)
 
-    def bin_block(span: slice, tallies: Tallies) -> NDArray[Any]:
-        shape = tallies.values.shape
-        edges = Edges(np.empty(shape), np.empty(shape), sizes[span])
+    def bin_block(span: slice, columns: Doubles, tallies: Tallies) -> tuple[Any, ...]:
+        most = tallies.lengths.sum()
+        found = Found(*np.empty((2, most)), np.empty(most, np.intp), np.empty_like(tallies.lengths))
         sides, stack = np.empty((2, n_classes), dtype=np.uint32), np.empty(n_rows, dtype=np.intp)
-        _find_edges(tallies, categorical[span], terms, sides, stack, edges)
-        constant[span] = (
-            tallies.values[:, 0] == tallies.values[range(shape[0]), tallies.lengths - 1]
-        )
-        most = edges.sizes.max() - 1
-        used = np.arange(most) < edges.sizes[:, None] - 1
-        middles = np.where(used, edges.below[:, :most], 0) / 2
-        middles += np.where(used, edges.above[:, :most], 0) / 2
-        for column in np.flatnonzero(~categorical[span]).tolist():
-            cuts[span.start + column] = middles[column, : edges.sizes[column] - 1]
-        codes = np.empty(shape, dtype=np.uint32)
-        _look_up(table.columns[span], edges.below, edges.sizes, codes)
-        return codes.astype(np.min_scalar_type(most))
+        n_bins = _find_bins(tallies, categorical[span], terms, sides, stack, found)
+        codes = np.empty(columns.shape, dtype=np.min_scalar_type(found.sizes.max() - 1))
+        _look_up(columns, found.highs, found.sizes, codes)
+        return codes, found.sizes, *(part[:n_bins].copy() for part in found[:3])
 
+    codes, *parts = zip(*table.map_blocks(bin_block), strict=True)
+    sizes, lows, highs, counts = map(np.concatenate, parts)
+    stops, middles = sizes.cumsum(), highs[:-1] / 2 + lows[1:] / 2
+    firsts = stops - sizes
     labels = np.arange(n_classes, dtype=np.min_scalar_type(n_classes - 1)).repeat(table.class_sizes)
-    return Bins(np.vstack([*table.map_tallies(bin_block), labels]), sizes, cuts, constant, terms)
+    bins = Bins(
+        codes=np.concatenate([*codes, labels[None]]),
+        sizes=np.append(sizes, n_classes),
+        counts=np.append(counts, table.class_sizes),
+        firsts=np.append(firsts, len(counts)),
+        terms=terms,
+        constant=lows[firsts] == highs[stops - 1],
+    )
+    spans = zip(firsts.tolist(), stops.tolist(), categorical.tolist(), strict=True)
+    return bins, [None if levels else middles[first : stop - 1] for first, stop, levels in spans]
 
 
 @kernel
-def _find_edges(
-    tallies: Tallies, categorical: Mask, terms: Ints, sides: Naturals, stack: Ints, edges: Edges
-) -> None:
+def _find_bins(
+    tallies: Tallies, categorical: Mask, terms: Ints, sides: Naturals, stack: Ints, found: Found
+) -> int:
     """Cut the first unfinished range until it is a bin. The stack holds the ends of the ranges."""
+    n_bins = 0
     for column in range(len(categorical)):
         values, length = tallies.values[column], tallies.lengths[column]
         labels, counts = tallies.labels[column], tallies.counts[column]
-        start = depth = n_edges = 0
+        start, depth, first_bin = 0, 0, n_bins
         stack[0] = length
-        while True:
+        while start < length:
             stop = stack[depth]
             if categorical[column]:
                 stop = start + 1
@@ -94,12 +101,14 @@ def _find_edges(
                     depth += 1
                     stack[depth] = start + cut
                     continue
-            if stop == length:
-                break
-            edges.below[column, n_edges] = values[stop - 1]
-            edges.above[column, n_edges] = values[stop]
-            start, depth, n_edges = stop, max(depth - 1, 0), n_edges + 1
-        edges.sizes[column] = n_edges + 1
+            n_rows = 0
+            for entry in range(start, stop):
+                n_rows += int(counts[entry])
+            found.lows[n_bins], found.highs[n_bins] = values[start], values[stop - 1]
+            found.counts[n_bins] = n_rows
+            start, depth, n_bins = stop, max(depth - 1, 0), n_bins + 1
+        found.sizes[column] = n_bins - first_bin
+    return n_bins
 
 
 @inline
@@ -154,17 +163,25 @@ def _class_entropy(counts: Naturals, terms: Ints) -> tuple[int, int, int]:
 
 
 @kernel
-def _look_up(columns: Doubles, below: Doubles, sizes: Ints, codes: Naturals) -> None:
-    """A binary search for each value, one step for many rows at a time, so that it vectorises."""
+def _look_up(columns: Doubles, highs: Doubles, sizes: Ints, codes: NDArray[Any]) -> None:
+    """Count the bins below each value: in turn if they are few, which vectorises, or by halving."""
+    first = 0
     for column in range(len(columns)):
         for start in range(0, columns.shape[1], 1024):
-            values, found = columns[column, start:][:1024], codes[column, start:][:1024]
-            for row in range(len(found)):
-                found[row] = 0
+            values, below = columns[column, start:][:1024], codes[column, start:][:1024]
+            for row in range(len(below)):
+                below[row] = 0
             width = sizes[column]
+            if width <= 32:
+                for top in range(first, first + width - 1):
+                    high = highs[top]
+                    for row in range(len(below)):
+                        below[row] += values[row] > high
+                continue
             while width > 1:
                 half = width // 2
-                tops = below[column, half - 1 :]
-                for row in range(len(found)):
-                    found[row] += half * (values[row] > tops[found[row]])
+                tops = highs[first + half - 1 :]
+                for row in range(len(below)):
+                    below[row] += half * (values[row] > tops[below[row]])
                 width -= half
+        first += sizes[column]

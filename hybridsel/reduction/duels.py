@@ -37,19 +37,22 @@ class Shard(NamedTuple):
     order: Ints
     rule: Floats
     live: Naturals
+    allowed: Ints  # the errors that this shard may find before a candidate is over the limit
 
 
 @kernel
 def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None:
     """Hold the duels order[start:stop] for the candidates that are not yet over the limit."""
     tiles, rules, wrong, errors = board
-    number, duels, yields, order, rule, live = shard
+    number, duels, yields, order, rule, live, allowed = shard
     own, n_live, pair = errors[number], errors.shape[1], -1
     for candidate in range(n_live):
-        live[candidate] = candidate
+        live[candidate], allowed[candidate] = candidate, limit + own[candidate]
+        for other in range(len(errors)):  # what another thread has counted so far is a lower bound
+            allowed[candidate] -= errors[other, candidate]
     for step in range(stop - start):
         if step % 8 == 0:
-            n_live = _drop(live, n_live, errors, limit)
+            n_live = _drop(live, n_live, own, allowed)
             if n_live == 0:
                 return
         duel = order[start + step]
@@ -76,15 +79,12 @@ def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None
 
 
 @inline
-def _drop(live: Naturals, n_before: int, errors: Ints, limit: int) -> int:
-    """Keep the candidates within the limit. Another thread's count so far is a lower bound."""
+def _drop(live: Naturals, n_before: int, errors: Ints, allowed: Ints) -> int:
     n_live = 0
     for place in range(n_before):
-        candidate, total = live[place], 0
-        for shard in range(len(errors)):
-            total += errors[shard, candidate]
+        candidate = live[place]
         live[n_live] = candidate
-        n_live += total <= limit
+        n_live += int(errors[candidate] <= allowed[candidate])
     for spare in range(3):  # fills the last four; a repeat finds no new errors
         live[n_live + spare] = live[0]
     return n_live

@@ -22,7 +22,7 @@ from hybridsel.reduction.nearest_mean import NearestMeanCost
 
 ErrorRate = Annotated[float, Field(ge=0, le=1)]
 
-_SORT_FROM = 1000  # with fewer rows, sorting them costs more than it saves
+_LARGE = 1000  # with fewer rows, sorting them costs more than it saves
 _GATHER_AT = (6, 20, 60)  # iterations: ever fewer, as the best projection settles
 
 
@@ -80,21 +80,21 @@ class EvolvedProjection(Projection, ABC):
         n_weights = n_components * rows.shape[1]
         size, elite, generations = self._start(n_weights, new_state(generator(self.random_state)))
         cost = NearestMeanCost(rows, labels, size)
-        curve, limit = [], len(rows)
+        weights = elite.genes[:, :n_weights].reshape(-1, n_components, rows.shape[1])  # a view
+        curve, limit, large = [], len(rows), len(rows) >= _LARGE
         for done in range(self.max_iter):
             checkpoint()
             candidates = next(generations)
             errors = cost.count(candidates, n_components, limit)
             best, limit = _admit(candidates, errors, done * size, *elite)
-            weights = elite.genes[best, :n_weights].reshape(n_components, -1)
-            curve.append(elite.errors[best])
+            curve.append(elite.errors.item(best))
             if curve[-1] / len(rows) <= self.target_error:
                 break
-            if len(rows) >= _SORT_FROM and done in _GATHER_AT:
-                cost.gather_hard_rows(weights)
-            if len(rows) >= _SORT_FROM and done % 4 == 0:
+            if large and done in _GATHER_AT:
+                cost.gather_hard_rows(weights[best])
+            if large and done % 4 == 0:
                 cost.put_fruitful_duels_first()
-        return weights, curve
+        return weights[best].copy(), curve
 
 
 @kernel

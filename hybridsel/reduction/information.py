@@ -1,12 +1,13 @@
 """Entropy, mutual information and symmetrical uncertainty (SU) of binned columns, in bits."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._jit import kernel
-from hybridsel._threads import blocks, parallel_map
+from hybridsel._threads import blocks, checkpoint, parallel_map
 from hybridsel._typing import Doubles, Ints
 from hybridsel.reduction.discretisation import Bins
 from hybridsel.reduction.tallies import Naturals
@@ -16,10 +17,22 @@ DECIMALS = 12  # scores are rounded, so that noise in the last bits decides no t
 _BLOCK_CELLS = 1 << 20
 
 
-def column_blocks(columns: Ints, n_rows: int) -> list[Ints]:
-    """Cut a pass over some columns into tasks that are worth a thread."""
+def map_columns(work: Callable[[Ints], None], columns: Ints, n_rows: int) -> None:
+    """Make a pass over some columns, in parallel where that is worth a thread."""
     size = max(1, _BLOCK_CELLS // max(1, n_rows))
-    return [columns[start:stop] for start, stop in blocks(len(columns), size)]
+    if len(columns) <= size:
+        checkpoint()
+        work(columns)
+    else:
+        parallel_map(work, [columns[start:stop] for start, stop in blocks(len(columns), size)])
+
+
+class Pivot(NamedTuple):
+    """A column's rows outside its fullest bin. The counts inside that bin follow from the totals."""
+
+    rows: Naturals
+    cells: Naturals  # 4 * bin + a turn: rows take turns at four counters, so that none has to wait
+    n_bins: int
 
 
 class Information:
@@ -27,72 +40,78 @@ class Information:
 
     def __init__(self, bins: Bins) -> None:
         self.bins = bins
-        self.columns = np.arange(len(bins.cuts))
-        self.target = len(self.columns)
-        self.n_rows = bins.codes.shape[1]
-        blank = np.zeros_like(bins.codes[0])
-        self.entropies = self._joint_entropies(blank, 1, np.arange(self.target + 1))
+        self.columns = np.arange(len(bins.constant))
+        self.target, self.n_rows = len(self.columns), bins.codes.shape[1]
+        self._widest = int(bins.sizes.max())
+        # Entropies are in the units of `entropy_terms`, times the rows.
+        own_terms = np.add.reduceat(bins.terms[bins.counts], bins.firsts)
+        self._entropies = bins.terms[self.n_rows] - own_terms
+        self._scratch = np.empty((2, self.n_rows), dtype=np.uint32)
         self.relevance = self.uncertainty(self.target, self.columns)
 
     def mutual(self, pivot: int, columns: Ints) -> Doubles:
         """The mutual information of the pivot with each of the columns."""
-        codes, sizes = self.bins.codes, self.bins.sizes
-        varied = (sizes[columns] > 1) & (sizes[pivot] > 1)
-        joint = self._joint_entropies(codes[pivot], sizes[pivot], columns[varied])
-        shared = np.zeros(len(columns))
-        shared[varied] = self.entropies[pivot] + self.entropies[columns[varied]] - joint
-        return shared
+        return self._shared(pivot, columns) / (self.n_rows * (self.bins.terms[2] / 2))
 
     def uncertainty(self, pivot: int, columns: Ints) -> Doubles:
         """The SU of the pivot with each of the columns."""
-        total = np.maximum(self.entropies[pivot] + self.entropies[columns], 1e-300)
-        return np.abs(2 * self.mutual(pivot, columns) / total).round(DECIMALS)
+        total = self._entropies[columns] + max(self._entropies[pivot], 1)
+        return (2 * self._shared(pivot, columns) / total).round(DECIMALS)
 
-    def _joint_entropies(self, pivot: NDArray[Any], n_bins: int, columns: Ints) -> Doubles:
-        codes, sizes, terms = self.bins.codes, self.bins.sizes, self.bins.terms
-        sums = np.empty(len(sizes), dtype=np.intp)
-        # With many levels a table of counts would be nearly empty, and could be rows x rows.
-        sparse = sizes[columns] * n_bins > max(4 * self.n_rows, 1 << 14)
+    def _shared(self, pivot: int, columns: Ints) -> Ints:
+        codes, sizes, counts, firsts, terms, _ = self.bins
+        n_bins = int(sizes[pivot])
+        fullest = counts[firsts[pivot] :][:n_bins].argmax()
+        rows, cells = self._scratch
+        n_listed = _list_rows(codes[pivot], fullest, rows, cells)
+        listed = Pivot(rows[:n_listed], cells[:n_listed], n_bins)
+        pivot_terms = terms[self.n_rows] - self._entropies[pivot]
+        sums = np.full(len(sizes), pivot_terms)  # right as it is for a column of one bin
+        # With more levels a table of counts would be nearly empty, and could be rows x rows.
+        widest = min(self._widest, max(4 * self.n_rows, 1 << 14) // n_bins)
 
         def count(block: Ints) -> None:
-            table = np.empty(4 * n_bins * sizes[block].max(), dtype=np.uint32)
-            _sum_terms(codes, sizes, pivot, n_bins, block, terms, table, sums)
+            tally = np.empty(4 * n_bins * widest, dtype=np.uint32)
+            _sum_terms(self.bins, listed, block, tally, sums)
 
         def sort(column: int) -> None:
-            pairs = codes[column].astype(np.intp) * n_bins + pivot
+            pairs = codes[column].astype(np.intp) * n_bins + codes[pivot]
             sums[column] = terms[np.unique(pairs, return_counts=True)[1]].sum()
 
-        parallel_map(count, column_blocks(columns[~sparse], self.n_rows))
-        if sparse.any():
-            parallel_map(sort, columns[sparse])
-        return (terms[self.n_rows] - sums[columns]) / (self.n_rows * (terms[2] / 2))
+        dense = columns[sizes[columns] > 1]
+        if widest < self._widest:
+            dense = dense[sizes[dense] <= widest]
+            parallel_map(sort, columns[sizes[columns] > widest])
+        map_columns(count, dense, n_listed)
+        return np.maximum(self._entropies[columns] + sums[columns] - pivot_terms, 0)
 
 
 @kernel
-def _sum_terms(
-    codes: NDArray[Any],
-    sizes: Ints,
-    pivot: NDArray[Any],
-    n_bins: int,
-    columns: Ints,
-    terms: Ints,
-    table: Naturals,
-    sums: Ints,
-) -> None:
-    """Count each pair of bins. Rows take turns at four counters, so none waits for the last."""
-    n_rows, stride = len(pivot), np.uintp(4 * n_bins)
+def _list_rows(codes: NDArray[Any], skipped: int, rows: Naturals, cells: Naturals) -> int:
+    length = 0
+    for row in range(len(codes)):
+        rows[np.uintp(length)], cells[np.uintp(length)] = row, 4 * int(codes[row]) + (length & 3)
+        length += int(codes[row] != skipped)
+    return length
+
+
+@kernel
+def _sum_terms(bins: Bins, pivot: Pivot, columns: Ints, tally: Naturals, sums: Ints) -> None:
+    """Count the rows in each pair of bins, and add up the terms of their joint entropy."""
+    codes, sizes, counts, firsts, terms, _ = bins
+    rows, cells, n_bins = pivot
     for place in range(len(columns)):
         column = columns[place]
-        own, n_cells = codes[column], sizes[column] * n_bins
-        for counter in range(4 * n_cells):
-            table[counter] = 0
-        for four in range(n_rows // 4):
-            for turn in range(4):
-                row = np.uintp(4 * four + turn)
-                table[own[row] * stride + pivot[row] * np.uintp(4) + np.uintp(turn)] += 1
-        for last in range(n_rows - n_rows % 4, n_rows):
-            table[own[last] * stride + pivot[last] * np.uintp(4)] += 1
-        total = 0
-        for cell in range(0, 4 * n_cells, 4):
-            total += terms[table[cell] + table[cell + 1] + table[cell + 2] + table[cell + 3]]
+        own, stride, total = codes[column], np.uintp(4 * n_bins), 0
+        for counter in range(4 * n_bins * sizes[column]):
+            tally[counter] = 0
+        for member in range(len(rows)):
+            tally[own[rows[member]] * stride + cells[member]] += 1
+        for code in range(sizes[column]):
+            line, rest = tally[4 * n_bins * code :], counts[firsts[column] + code]
+            for other in range(n_bins):
+                turns = line[4 * other :]
+                count = int(turns[0]) + int(turns[1]) + int(turns[2]) + int(turns[3])
+                total, rest = total + terms[count], rest - np.intp(count)
+            total += terms[rest]
         sums[column] = total

@@ -6,6 +6,8 @@ candidates exceed the limit, and are dropped, after a small part of the work.
 """
 
 from functools import partial
+from itertools import product
+from threading import Lock
 
 import numpy as np
 
@@ -15,8 +17,9 @@ from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.kernels.simd import LANES, aligned_zeros, fma, load, padded, splat, store
 from hybridsel.reduction.duels import TILE, Board, Naturals, Shard, fight
 
-_SHARD_PRODUCTS = 300_000_000  # a few milliseconds
-_ROUNDS = 8  # shards keep in step, so that each soon learns of the errors that the others find
+_SHARD_PRODUCTS = 200_000_000  # a few milliseconds
+_ROUNDS = 12  # shards keep in step, so that each soon learns of the errors that the others find
+_STRIPE = 32  # tiles in a row that go to one shard, so that the CPU can read ahead
 _GRADES = 64  # of a row's margin
 
 
@@ -36,7 +39,7 @@ class NearestMeanCost:
         self.vacant = np.zeros(len(owners), dtype=np.uint32)
         self.vacant[n_tiles.cumsum() - 1] = -2 << (sizes - 1) % TILE
         products = len(owners) * TILE * n_features * (len(sizes) - 1) * n_candidates
-        n_shards = min(len(owners), max(1, products // _SHARD_PRODUCTS))
+        n_shards = max(1, min(len(owners) // _STRIPE, products // _SHARD_PRODUCTS))
         self.board = Board(
             aligned_zeros(len(owners), n_features, TILE),
             aligned_zeros(len(sizes), n_features + 1, padded(n_candidates)),
@@ -44,6 +47,7 @@ class NearestMeanCost:
             np.empty((n_shards, n_candidates), dtype=np.intp),
         )
         self.shards = [self._shard(number, owners) for number in range(n_shards)]
+        self.locks = [Lock() for _ in self.shards]
         _lay_out(rows, labels, self.first_places.copy(), self.board.tiles)
 
     def count(self, candidates: Floats, n_components: int, limit: int) -> Ints:
@@ -52,8 +56,7 @@ class NearestMeanCost:
         if len(self.shards) == 1:
             fight(self.board, self.shards[0], 0, len(self.shards[0].order), limit)
             return self.board.errors[0]
-        for step in range(_ROUNDS):
-            parallel_map(partial(self._fight_round, step, limit), self.shards)
+        parallel_map(partial(self._fight_round, limit), product(range(_ROUNDS), self.shards))
         return self.board.errors.sum(axis=0)
 
     def put_fruitful_duels_first(self) -> None:
@@ -85,18 +88,21 @@ class NearestMeanCost:
         return margins
 
     def _shard(self, number: int, owners: Ints) -> Shard:
-        tiles = np.arange(number, len(owners), len(self.board.errors))
+        tiles = np.flatnonzero(np.arange(len(owners)) // _STRIPE % len(self.board.errors) == number)
         place, rival = np.nonzero(owners[tiles, None] != np.arange(len(self.means)))
         duels = np.column_stack((tiles[place], owners[tiles[place]], rival)).astype(np.uint32)
         duels = duels[np.lexsort(np.sort(duels[:, 1:], axis=1).T)]
         rule = aligned_zeros(*self.board.rules.shape[1:])
         live = np.empty(rule.shape[1] + 3, dtype=np.uint32)
+        allowed = np.empty(rule.shape[1], dtype=np.intp)
         yields = np.ones(len(duels), dtype=np.float32)
-        return Shard(number, duels, yields, np.arange(len(duels)), rule, live)
+        return Shard(number, duels, yields, np.arange(len(duels)), rule, live, allowed)
 
-    def _fight_round(self, step: int, limit: int, shard: Shard) -> None:
+    def _fight_round(self, limit: int, task: tuple[int, Shard]) -> None:
+        step, shard = task
         start, stop = (len(shard.order) * part // _ROUNDS for part in (step, step + 1))
-        fight(self.board, shard, start, stop, limit)
+        with self.locks[shard.number]:
+            fight(self.board, shard, start, stop, limit)
 
 
 @kernel

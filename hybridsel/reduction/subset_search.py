@@ -1,6 +1,7 @@
 """Two searches for a subset of columns with a high score."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 
@@ -24,15 +25,16 @@ def best_first(scores: ExtensionScores, n_columns: int, empty: float, patience: 
         subset = waiting.pop(0)[1]
         free = np.ones(n_columns, dtype=np.bool_)
         free[list(subset)] = False
-        others = np.flatnonzero(free)
+        others = free.nonzero()[0]
         found = scores(subset, others)
         stale += 1
-        for place in np.flatnonzero(found - record > LEAST_GAIN).tolist():
-            if found[place] - record > LEAST_GAIN:
-                best, record, stale = (*subset, int(others[place])), found[place], 0
+        for column, score in zip(others.tolist(), found.tolist(), strict=True):
+            if score - record > LEAST_GAIN:
+                best, record, stale = (*subset, column), score, 0
         leaders = (-found).argsort(kind="stable")[:patience]
-        waiting += [(found[place], (*subset, int(others[place]))) for place in leaders]
-        waiting = sorted(waiting, key=lambda entry: -entry[0])[:patience]
+        extended = [(*subset, column) for column in others[leaders].tolist()]
+        waiting += zip(found[leaders].tolist(), extended, strict=True)
+        waiting = sorted(waiting, key=itemgetter(0), reverse=True)[:patience]
     return list(best)
 
 
@@ -43,7 +45,7 @@ def walk_down(scores: ExtensionScores, ranking: Ints) -> list[int]:
     while start < len(ranking):
         checkpoint()
         found = scores(subset, ranking[start : start + reach])
-        gains = np.flatnonzero(found - record > LEAST_GAIN)
+        gains = (found - record > LEAST_GAIN).nonzero()[0]
         if len(gains):
             subset, record = (*subset, int(ranking[start + gains[0]])), found[gains[0]]
             start, reach = start + gains[0] + 1, 1

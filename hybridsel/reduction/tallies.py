@@ -6,6 +6,7 @@ class, each class is sorted alone, and a kernel merges the classes.
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from hybridsel._typing import Doubles, Ints
 Result = TypeVar("Result")
 Naturals = NDArray[np.uint32]  # as indices, they spare kernels the test for a negative one
 
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 17
 
 
 class Tallies(NamedTuple):
@@ -34,31 +35,41 @@ class ColumnsByClass:
     """A table's columns, with the rows of each class together."""
 
     def __init__(self, X: Doubles, labels: Ints) -> None:
-        order = labels.astype(np.min_scalar_type(labels.max())).argsort(kind="stable")
-        self.class_sizes = np.bincount(labels)
-        self.columns = np.empty(X.shape[::-1])
+        self.X, self.class_sizes = X, np.bincount(labels)
+        self.places = np.empty(len(X), dtype=np.uint32)
+        order = labels.astype(np.min_scalar_type(len(self.class_sizes))).argsort(kind="stable")
+        self.places[order] = np.arange(len(X), dtype=np.uint32)
 
-        def transpose(block: tuple[int, int]) -> None:
-            self.columns[:, slice(*block)] = X.take(order[slice(*block)], axis=0).T
+    def map_blocks(self, function: Callable[[slice, Doubles, Tallies], Result]) -> list[Result]:
+        """Call the function on each block of columns: their positions, cells and tallies."""
+        n_rows, n_columns = self.X.shape
 
-        parallel_map(transpose, blocks(len(X), max(16, _BLOCK_CELLS // X.shape[1])))
+        def work(block: tuple[int, int]) -> Result:
+            columns, ordered = np.empty((2, block[1] - block[0], n_rows))
+            _scatter(self.X, block[0], self.places, columns)
+            ordered[:] = columns
+            return function(slice(*block), columns, self._tally(ordered))
 
-    def map_tallies(self, function: Callable[[slice, Tallies], Result]) -> list[Result]:
-        """Call the function on blocks of columns, in parallel."""
-        n_columns, n_rows = self.columns.shape
-        spans = [slice(*block) for block in blocks(n_columns, max(1, _BLOCK_CELLS // n_rows))]
-        return parallel_map(lambda span: function(span, self._tally(span)), spans)
+        return parallel_map(work, blocks(n_columns, max(1, _BLOCK_CELLS // n_rows)))
 
-    def _tally(self, span: slice) -> Tallies:
-        columns = self.columns[span].copy()
+    def _tally(self, columns: Doubles) -> Tallies:
         stops = self.class_sizes.cumsum()
-        for start, stop in zip(stops - self.class_sizes, stops, strict=True):
+        for start, stop in pairwise([0, *stops.tolist()]):
             columns[:, start:stop].sort()
         labels, counts = np.empty((2, *columns.shape), dtype=np.uint32)
         tallies = Tallies(np.empty_like(columns), labels, counts, np.empty(len(columns), np.intp))
         nodes = 2 * len(stops)
         _merge(columns, stops, np.empty((2, nodes), dtype=np.uint32), np.empty(nodes), tallies)
         return tallies
+
+
+@kernel
+def _scatter(X: Doubles, first: int, places: Naturals, columns: Doubles) -> None:
+    for start in range(0, len(X), 128):  # these rows stay in the cache for the next column
+        rows, targets = X[start : start + 128], places[start : start + 128]
+        for column in range(len(columns)):
+            for row in range(len(rows)):
+                columns[column, targets[row]] = rows[row, np.uintp(first + column)]
 
 
 @kernel
