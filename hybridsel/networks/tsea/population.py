@@ -1,7 +1,7 @@
 """A population of networks, and the kernels that draw, mutate and score its members."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from hybridsel.kernels.splitmix import State, normal, uniform
 from hybridsel.networks.tsea.fitness import BIASES, SPARE, Sample, Scratch, Span, fitness
 from hybridsel.networks.tsea.structure import bounded, copy_row, draw_network, restructure
 from hybridsel.networks.tsea.weights import Weights
+
+_FIRST: Any = np.intp(0)  # Numba would compile a callee anew for a Python constant
 
 Steps = tuple[float, float]  # the noise on exponents, and on coefficients and biases
 
@@ -61,7 +63,7 @@ def renew(
             temperature = 1 - population.fitness[member]
             nodes = restructure(genes, population.nodes[member], inputs, limits, temperature, state)
         population.nodes[member] = nodes
-        population.fitness[member] = fitness(genes, nodes, (0, nodes), sample, scratch)
+        population.fitness[member] = fitness(genes, nodes, (_FIRST, nodes), sample, scratch)
 
 
 @kernel
@@ -75,7 +77,8 @@ def tune(
     inputs, gains = sample.logs.shape[1], 0
     for member in members:
         genes, nodes = population.genes[member], population.nodes[member]
-        best, stale = population.fitness[member], (0, nodes)  # nodes whose values are not stored
+        best = population.fitness[member]
+        stale = (_FIRST, nodes)  # the nodes whose stored values are out of date
         for trial in range(nodes + 1):
             row = trial if trial < nodes else len(genes) + BIASES
             copy_row(genes, row, len(genes) + SPARE)
@@ -107,7 +110,7 @@ def anneal(
         for node in range(nodes + 1):
             row = trial[node if node < nodes else BIASES]
             _add_noise(row, inputs, (steps[0] * temperature, steps[1] * temperature), state)
-        tried = fitness(trial, nodes, (0, nodes), sample, scratch)
+        tried = fitness(trial, nodes, (_FIRST, nodes), sample, scratch)
         change = tried - population.fitness[member]
         gains += change > 0
         if change >= 0 or uniform(state) < math.exp(change / temperature):
