@@ -23,8 +23,8 @@ class Dialect(NamedTuple):
     padded: bool = False  # spaces come before opening quotes, which Arrow cannot read
 
 
-def read_delimited(file: TextFile, header: bool | None) -> Table:
-    dialect = _dialect([line for line in islice(file.lines(), 60) if line.strip()])
+def read_delimited(file: TextFile, header: bool | None, known: Dialect | None = None) -> Table:
+    dialect = known or _dialect(file)
     layout = Layout(lambda: _records(file, dialect), header)
 
     def batches() -> Iterator[Batch]:
@@ -42,25 +42,16 @@ def read_delimited(file: TextFile, header: bool | None) -> Table:
     return replace(layout.table(), batches=batches)
 
 
-def _dialect(lines: list[str]) -> Dialect:
-    marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in lines) > len(lines)]
-    later = lines[len(lines) // 2 :]
-    widths = {len(line.split()) for line in later}
-    aligned = len(widths) == 1 and min(widths) > 1
-    if aligned and marks == ["\t"] and len({line.count("\t") for line in later}) > 1:
-        marks = []
-    if not marks:
-        marks = [" " if all(len(line.split()) > 1 for line in later) else ","]
-    sample = "".join(lines)
-    separator, quote = marks[0], '"'
-    if len(marks) > 1 or f"{separator}'" in sample or "\n'" in sample:
-        import clevercsv  # takes 0.1 s, and most files leave it nothing to choose
+def _dialect(file: TextFile) -> Dialect:
+    import clevercsv  # takes 0.1 s, which the bundled sets do not need
 
-        rows = [line.rstrip("\r\n")[:2000] for line in lines]
-        found = clevercsv.Detector().detect("\n".join(rows), delimiters=marks)
-        if found is not None:
-            separator, quote = found.delimiter or separator, found.quotechar or quote
-    return Dialect(separator, quote, f"{separator} {quote}" in sample)
+    lines = [line.strip("\r\n ")[:2000] for line in islice(file.lines(), 60) if line.strip()]
+    sample = "\n".join(lines[len(lines) // 2 :])  # below any titles
+    found = clevercsv.Detector().detect(
+        sample, delimiters=",;\t| "
+    ) or clevercsv.dialect.SimpleDialect("", "", "")
+    separator, quote = found.delimiter or ",", found.quotechar or '"'
+    return Dialect(separator, quote, separator == " " or f"{separator} {quote}" in "".join(lines))
 
 
 def _records(file: TextFile, dialect: Dialect) -> Iterator[Record]:

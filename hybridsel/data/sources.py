@@ -17,12 +17,14 @@ from hybridsel.data.assemble import assemble
 from hybridsel.data.cells import read_columns
 from hybridsel.data.columnar import read_frame
 from hybridsel.data.dataset import Column, Dataset
+from hybridsel.data.delimited import Dialect, read_delimited
 from hybridsel.data.describe import listed
 from hybridsel.data.features import Interpreter, stack
 from hybridsel.data.files import read_file
 from hybridsel.data.options import SourceOptions, is_remote
 from hybridsel.data.table import Table
 from hybridsel.data.target import join_indicators
+from hybridsel.data.text import TextFile
 from hybridsel.errors import InputError, suggest
 
 SourceLike = str | Path | pd.DataFrame
@@ -120,7 +122,10 @@ def _open(source: SourceLike, options: SourceOptions) -> Source:
         table, options, facts = read_remote(str(source), options)
         return Source(str(source), table, options, origin | facts)
     entry = catalog.entries().get(source) if isinstance(source, str) else None
-    path = entry.path if entry and entry.bundled else Path(source).expanduser()
+    if entry and entry.bundled:
+        table = read_delimited(TextFile(entry.path, gzipped=True), options.header, Dialect())
+        return Source(entry.name, table, options, origin)
+    path = Path(source).expanduser()
     if entry and not path.is_file():
         raise InputError(f"This set is not bundled. Use openml:{entry.openml_id}.")
     if not path.exists():

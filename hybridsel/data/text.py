@@ -12,7 +12,8 @@ from hybridsel.data import limits
 from hybridsel.errors import InputError
 
 _BLOCK = 1 << 16
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+# By preference: UTF-8 text also decodes as Windows-1252, but seldom the other way round.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 
 
 class TextFile(NamedTuple):
@@ -33,10 +34,11 @@ class TextFile(NamedTuple):
                     evidence = block
                     while evidence[-1] > 127 and len(evidence) < 2 * _BLOCK and file.peek(1):
                         evidence += file.read(4)  # to the end of a character
-        best = charset_normalizer.from_bytes(evidence, cp_isolation=_ENCODINGS).best()
-        if best is None:
+        matches = charset_normalizer.from_bytes(evidence, cp_isolation=_ENCODINGS, threshold=1)
+        possible = {name for match in matches for name in match.could_be_from_charset}
+        if not possible:
             raise InputError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-        return cls(path, gzipped, best.encoding)
+        return cls(path, gzipped, min(possible, key=_ENCODINGS.index))
 
     def open(self) -> gzip.GzipFile | io.BufferedReader:
         return gzip.GzipFile(self.path) if self.gzipped else self.path.open("rb")

@@ -247,6 +247,11 @@ def test_limits(limit, monkeypatch, save):
         load_dataset(save(CLEAN), categorical="city")
 
 
+def test_utf_8_is_preferred_where_windows_1252_fits_too(save):
+    text = "<b>,=1+1,日本語,y\n" + "".join(f"{n / 3},{n / 7},{n % 4},{n % 2}\n" for n in range(30))
+    assert load_dataset(save(text)).columns[2].name == "日本語"
+
+
 def test_limit_on_packing(monkeypatch, save):
     monkeypatch.setattr(limits, "ANY_PACKING", 1 << 20)
     with pytest.raises(InputError, match="holds more than 1 MB"):
@@ -260,6 +265,6 @@ from hybridsel.data import catalog, options
 assert catalog.entries() and "numpy" not in sys.modules
 from hybridsel import load_dataset
 load_dataset("wine"), load_dataset({str(save(CLEAN))!r})
-print(*{{"numba", "sklearn", "scipy", "openml", "clevercsv"}} & set(sys.modules))
+print(*{{"numba", "sklearn", "scipy", "openml"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
