@@ -44,7 +44,8 @@ def table(
     from hybridsel.studies.study import study_config
 
     folder = output or Path("results", study)
-    settings = study_config(study, datasets.replace(",", " ").split(), source) | {"seed": seed}
+    settings = study_config(study, datasets.replace(",", " ").split(), source)
+    settings["seed"] = seed
     settings["evaluation"] |= {"fixed_split": fixed_split} | (
         {"repeats": repeats} if repeats else {}
     )

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import pandas as pd
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -18,9 +20,12 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 
+from hybridsel.data.dataset import Dataset
 from hybridsel.data.encoding import Encoding
 from hybridsel.data.options import SourceOptions, is_remote
+from hybridsel.data.sources import load_dataset
 from hybridsel.errors import InputError, suggest
 from hybridsel.experiment.config_text import read_settings, with_setting
 from hybridsel.experiment.limits import check_grid_size
@@ -37,18 +42,22 @@ class Source(SourceOptions):
 
     source: str = Field(description="A bundled name, a file, openml:ID, openml:NAME or uci:ID.")
     name: str | None = Field(None, description="What the results call it.")
+    frame: SkipJsonSchema[Any] = Field(None, exclude=True)  # a data frame given as the source
 
     @model_validator(mode="before")
     @classmethod
     def _from_short_form(cls, entry: Any, info: ValidationInfo) -> Any:
         entry = dict(entry) if isinstance(entry, dict) else {"source": entry}
-        if isinstance(entry.get("source"), str | Path) and info.context:
+        if isinstance(entry.get("source"), pd.DataFrame):
+            entry |= {"source": "data frame", "frame": entry["source"]}
+        elif isinstance(entry.get("source"), str | Path) and info.context:
             entry["source"] = _locate(str(entry["source"]), info.context["folder"])
         return entry
 
-    @property
-    def options(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"source", "name"})
+    def load(self) -> Dataset:
+        options = self.model_dump(exclude={"source", "name"})
+        dataset = load_dataset(self.source if self.frame is None else self.frame, **options)
+        return replace(dataset, name=self.name or dataset.name)
 
 
 def _locate(source: str, folder: Path) -> str:
@@ -186,7 +195,8 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         key, owners = path.pop(), {"dataset": Source, "evaluation": Evaluation, "pipelines": Grid}
         owner: Any = owners[path[0]] if path else Config
-        message = f"unknown key {key!r}. {suggest(key, owner.model_fields)}"
+        valid = (name for name, field in owner.model_fields.items() if not field.exclude)
+        message = f"unknown key {key!r}. {suggest(key, valid)}"
     elif problem["type"] == "missing":
         message = f"the key {path.pop()!r} is missing."
     elif problem["type"] == "value_error":

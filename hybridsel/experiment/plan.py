@@ -17,7 +17,6 @@ from hybridsel._params import count_of
 from hybridsel._typing import Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
-from hybridsel.data.sources import load_dataset
 from hybridsel.errors import InputError
 from hybridsel.experiment import limits
 from hybridsel.experiment.cells import FoldTask
@@ -62,9 +61,8 @@ def make_plan(config: Config) -> tuple[list[DatasetPlan], dict[str, Any]]:
 
 def load_datasets(config: Config) -> list[Dataset]:
     """Read and describe each data set, under a name that no other has."""
-    sources = list(dict.fromkeys(config.dataset))
-    datasets = [load_dataset(source.source, **source.options) for source in sources]
-    names = [source.name or each.name for source, each in zip(sources, datasets, strict=True)]
+    datasets = [source.load() for source in config.dataset]
+    names = [dataset.name for dataset in datasets]
     uses = Counter(names)
     for index, name in enumerate(names):
         unique = name if uses[name] == 1 else f"{name} ({names[: index + 1].count(name)})"

@@ -11,7 +11,7 @@ import numpy as np
 
 from hybridsel._params import count_of, defaults
 from hybridsel._threads import waiting
-from hybridsel._typing import Doubles, Ints
+from hybridsel._typing import Floats, Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.encoding import Encoder, Encoding, fill_gaps, gap_fillers
 from hybridsel.experiment.stages import (
@@ -37,7 +37,7 @@ class Log:
 
     seconds: float = 0.0
     notes: tuple[str, ...] = ()
-    curves: dict[str, Doubles] = field(default_factory=dict)
+    curves: dict[str, Floats] = field(default_factory=dict)
 
     def then(self, step: Step, estimator: Any, seconds: float) -> "Log":
         state = vars(estimator) if step.method else {}

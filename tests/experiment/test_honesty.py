@@ -21,9 +21,10 @@ def every_method():
     ]
 
 
-def test_a_test_row_has_no_effect_on_what_is_learnt(csv, mixed):
+@pytest.mark.parametrize("grids", [[{}], every_method()], ids=["plain", "every method"])
+def test_a_test_row_has_no_effect_on_what_is_learnt(csv, mixed, grids):
     def cells():
-        config = {"dataset": csv(mixed), "pipelines": every_method(), "evaluation": "holdout"}
+        config = {"dataset": csv(mixed), "pipelines": grids, "evaluation": "holdout"}
         results = hybridsel.run(config)
         assert results.failures.empty
         return [line.cells["own"][0] for line in results.lines]

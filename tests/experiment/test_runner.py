@@ -93,6 +93,11 @@ def test_every_method_combines_with_every_other(csv, mixed, order):
     assert results.folds["accuracy"].median() > 70
 
 
+def test_a_data_frame_gives_what_its_file_gives(csv, mixed):
+    from_frame, from_file = hybridsel.run({"dataset": [mixed, csv(mixed)]}, output="out").lines
+    assert from_frame.finished[0].measures["log_loss"] == from_file.finished[0].measures["log_loss"]
+
+
 def test_filters_report_the_users_columns(csv, mixed):
     reducer = {"name": "mrmr", "features": 2}
     folds = hybridsel.run({"dataset": csv(mixed), "reducer": reducer}).folds
