@@ -34,7 +34,7 @@ NOBODY = -1
 FAR = 1e38  # in the sketch: beyond every member, short of an empty slot
 _BATCH = 64  # queries that pass through a grove while it is in the cache
 _FEW_GROVES = 16  # up to here, ruling groves out for a whole batch does not pay
-_TASK_WORK = 3e8  # multiplications in one task: some milliseconds
+_TASK_WORK = 1e8  # multiplications in one task: about two milliseconds
 
 Four = tuple[int, int, int, int]
 

@@ -34,7 +34,7 @@ class CNN(NeighbourRule):
         self.random_state = random_state
 
     def _rule(self) -> Rule:
-        return partial(self._apply, seed=generator(self.random_state).integers(2**63))
+        return partial(self._apply, seed=int(generator(self.random_state).integers(2**63)))
 
     def _apply(self, X: Table, labels: Ints, seed: int) -> Ints:
         return condense(prepare(X), labels, seed)
@@ -65,11 +65,11 @@ def condense(space: Space, labels: Ints, seed: int) -> Ints:
 @kernel
 def _visit(space: Space, index: Index, rows: Ints, labels: Ints, found: Neighbours) -> int:
     """Enter each row whose nearest member, old or just entered, is wrong. Return their number."""
-    size = np.intp(0)
+    size = int(np.intp(0))  # a literal 0 would compile the callees once more
     for position in range(len(rows)):
         row, alone = rows[position], rows[position : position + 1]
         scan(space, index, size, alone, found)
         if labels[found.rows[row, 0]] != labels[row]:
             enter(space, index, alone, size)
             size += 1
-    return int(size)
+    return size
