@@ -12,7 +12,6 @@ from hybridsel._jit import inline, kernel
 from hybridsel._typing import Floats, Ints
 from hybridsel.kernels.simd import LANES, Vector, bits, count_bits, fma, load, splat, store
 
-
 Naturals = NDArray[np.uint32]
 TILE = 2 * LANES
 _ALL_ROWS = (1 << TILE) - 1

@@ -28,7 +28,7 @@ def map_columns(work: Callable[[Ints], None], columns: Ints, n_rows: int) -> Non
 
 
 class Pivot(NamedTuple):
-    """A column's rows outside its fullest bin. The counts inside that bin follow from the totals."""
+    """A column's rows outside its fullest bin. The totals give the counts inside that bin."""
 
     rows: Naturals
     cells: Naturals  # 4 * bin + a turn: rows take turns at four counters, so that none has to wait
