@@ -8,11 +8,14 @@ import hashlib
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,18 +29,33 @@ _OPTIONS = {
 }
 
 
+class _KernelCache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, a fifth of a short run's time. Code that
+        # allocates nothing loads without it.
+        try:
+            return self._load_overload(signature, context)
+        except (OSError, EOFError, UnpicklingError):  # a cut file, or another user's
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):  # a full disk costs a compilation, not the result
+            super().save_overload(signature, code)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on its first call, and keep the code on disk."""
     # Numba's cache misses an edit to a callee in another file, so the folder's name covers them.
     digest = _fingerprint(Path(function.__code__.co_filename))
     users_choice = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(Path(users_choice or _cache_root()) / f"kernels-{digest}")
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(**_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = users_choice
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles
+        compiled._cache = _KernelCache(function)
+    numba.config.CACHE_DIR = users_choice
+    return compiled
 
 
 def inline(function: Function) -> Function:

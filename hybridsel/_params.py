@@ -66,7 +66,8 @@ def check_values(estimator_class: Any, values: Mapping[str, Any]) -> None:
 
 def check_params(estimator: Any) -> None:
     """Check an estimator's parameters. Every `fit` starts here."""
-    check_values(type(estimator), estimator.get_params(deep=False))
+    own = type(estimator)
+    check_values(own, {name: getattr(estimator, name) for name in defaults(own)})
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """The checks on input that every estimator makes, which also fix the array types for kernels."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,34 +12,60 @@ from hybridsel._typing import Ints
 from hybridsel.errors import InputError
 
 _LARGEST = 1e15  # squares, summed over the features, must fit in float32
+_FLOATS = [np.float64, np.float32]
+_LAYOUT: Any = ["C", "W", "A"]  # one array type, so one compilation
 
 
 def training_data(
     estimator: Any, X: ArrayLike, y: ArrayLike, dtype: Any = np.float32
 ) -> tuple[NDArray[Any], Ints, NDArray[Any]]:
-    """Check the parameters and the data. Return X, each row's class number, and the classes."""
+    """Check the parameters and the data. Return X, each row's class number, and the classes.
+
+    With no `dtype`, a plain float32 array stays so, which saves a copy, and all else becomes float64.
+    """
     check_params(estimator)
-    data, target = validate_data(estimator, X, y, dtype=_accepted(dtype))
-    if target.dtype.kind not in "iub":
-        check_classification_targets(target)
+    if _is_plain(estimator, X) and _are_numbers(y) and len(X) == len(y):
+        data, target, estimator.n_features_in_ = np.require(X, dtype, _LAYOUT), y, X.shape[1]
+    else:
+        data, target = validate_data(estimator, X, y, dtype=_FLOATS)
+        data = _for_kernels(estimator, data, dtype or np.float64)
+        if not _are_numbers(target):
+            check_classification_targets(target)
     classes, labels = np.unique(target, return_inverse=True)
-    return _for_kernels(estimator, data, dtype), labels, classes
+    return data, labels, classes
 
 
 def new_data(estimator: Any, X: ArrayLike, dtype: Any = np.float32) -> NDArray[Any]:
     """Check rows that a fitted estimator is applied to."""
+    if _is_plain(estimator, X) and X.shape[1] == getattr(estimator, "n_features_in_", None):
+        return np.require(X, dtype, _LAYOUT)
     check_is_fitted(estimator)
-    data = validate_data(estimator, X, dtype=_accepted(dtype), reset=False)
-    return _for_kernels(estimator, data, dtype)
+    return _for_kernels(estimator, validate_data(estimator, X, dtype=_FLOATS, reset=False), dtype)
 
 
-def _accepted(dtype: Any) -> list[Any]:
-    return [np.float64, dtype]
+def _is_plain(estimator: Any, X: Any) -> TypeGuard[NDArray[Any]]:
+    """Whether X needs none of scikit-learn's checks, which take longer than a small fit."""
+    return (
+        type(X) is np.ndarray
+        and X.ndim == 2
+        and X.dtype in _FLOATS
+        and X.size > 0
+        and not hasattr(estimator, "feature_names_in_")
+        and _in_range(X)
+    )
+
+
+def _are_numbers(y: Any) -> TypeGuard[NDArray[Any]]:
+    return type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub"
+
+
+def _in_range(X: NDArray[Any]) -> bool:
+    return bool(X.min() >= -_LARGEST and X.max() <= _LARGEST)  # false for NaN too
 
 
 def _for_kernels(estimator: Any, data: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    if dtype == np.float32 and max(data.max(), -data.min()) > _LARGEST:
+    if dtype == np.float32 and not _in_range(data):
         position = int(np.abs(data).max(axis=0).argmax())
         name = getattr(estimator, "feature_names_in_", range(data.shape[1]))[position]
         raise InputError(f"Column {name!r} holds values beyond {_LARGEST:.0e}. Scale it first.")
-    return np.require(data, dtype, ["C", "W", "A"])  # one array type, so one compilation
+    return np.require(data, dtype, _LAYOUT)

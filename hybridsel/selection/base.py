@@ -9,7 +9,7 @@ from sklearn.utils import _safe_indexing
 
 from hybridsel._params import Budget, count_of
 from hybridsel._typing import Ints
-from hybridsel._validation import _LARGEST, training_data
+from hybridsel._validation import training_data
 from hybridsel.errors import InputError
 from hybridsel.kernels.distance import Table, centroids
 
@@ -22,7 +22,7 @@ class Selector(BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Choose the rows to keep."""
-        data, labels, classes = training_data(self, X, y, _exact_dtype(X))
+        data, labels, classes = training_data(self, X, y, dtype=None)
         self.notes_: list[str] = []
         kept = np.zeros(len(data), dtype=np.bool_)
         kept[self._select(data, labels)] = True
@@ -102,9 +102,3 @@ def class_rows(labels: Ints) -> list[Ints]:
     sizes = np.bincount(labels)
     narrow = labels.astype(np.min_scalar_type(len(sizes)))  # which NumPy sorts by radix
     return np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])
-
-
-def _exact_dtype(X: ArrayLike) -> Any:
-    """float32 for an array that is so already, which saves a copy; float64 for all else."""
-    single = isinstance(X, np.ndarray) and X.dtype == np.float32 and X.size > 0
-    return np.float32 if single and max(np.max(X), -np.min(X)) <= _LARGEST else np.float64
