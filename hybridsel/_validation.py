@@ -21,7 +21,7 @@ def training_data(
 ) -> tuple[NDArray[Any], Ints, NDArray[Any]]:
     """Check the parameters and the data. Return X, each row's class number, and the classes.
 
-    With no `dtype`, a plain float32 array stays so, which saves a copy, and all else becomes float64.
+    With no `dtype`, a plain float32 array stays so, to save a copy; all else becomes float64.
     """
     check_params(estimator)
     if _is_plain(estimator, X) and _are_numbers(y) and len(X) == len(y):
