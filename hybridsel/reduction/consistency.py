@@ -118,7 +118,7 @@ def _count_outvoted(
             run_zero, group_zero = np.intp(run[member]) << 32, np.intp(group[member]) << 32
             count, most = max(votes[code, 0], run_zero) + 1, max(votes[code, 1], group_zero)
             votes[code, 0], votes[code, 1] = count, max(most, count - run_zero + group_zero)
-            losers += count - run_zero <= most - group_zero
+            losers += int(count - run_zero <= most - group_zero)
         outvoted[column] = losers
 
 

@@ -53,7 +53,8 @@ def discretise(table: ColumnsByClass, categorical: Mask) -> tuple[Bins, list[Dou
 
     def bin_block(span: slice, columns: Doubles, tallies: Tallies) -> tuple[Any, ...]:
         most = tallies.lengths.sum()
-        found = Found(*np.empty((2, most)), np.empty(most, np.intp), np.empty_like(tallies.lengths))
+        lows, highs = np.empty((2, most))
+        found = Found(lows, highs, np.empty(most, np.intp), np.empty_like(tallies.lengths))
         sides, stack = np.empty((2, n_classes), dtype=np.uint32), np.empty(n_rows, dtype=np.intp)
         n_bins = _find_bins(tallies, categorical[span], terms, sides, stack, found)
         codes = np.empty(columns.shape, dtype=np.min_scalar_type(found.sizes.max() - 1))

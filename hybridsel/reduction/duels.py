@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hybridsel._jit import inline, kernel
 from hybridsel._typing import Floats, Ints
+from hybridsel.kernels.hints import prefetch
 from hybridsel.kernels.simd import LANES, Vector, bits, count_bits, fma, load, splat, store
 
 Naturals = NDArray[np.uint32]
@@ -56,6 +57,8 @@ def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None
                 return
         duel = order[start + step]
         tile, owner, rival = duels[duel, 0], duels[duel, 1], duels[duel, 2]
+        if len(errors) > 1 and step + 2 < stop - start:  # tiles in shards do not fit the cache
+            _fetch(tiles[duels[order[start + step + 2], 0]])
         low, high = min(owner, rival), max(owner, rival)
         if pair != low * len(rules) + high:
             pair = low * len(rules) + high
@@ -70,11 +73,17 @@ def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None
                 continue
             won = _positive_rows(tiles[tile], rule, four)
             for turn in range(4):
-                new = (won[turn] ^ flip) & ~np.intp(marks[four[turn]])
+                new = (won[turn] ^ flip) & ~int(np.intp(marks[four[turn]]))
                 marks[four[turn]] |= new
                 own[four[turn]] += count_bits(new)
                 found += count_bits(new)
         yields[duel] = 0.7 * yields[duel] + 0.3 * (found / n_live + 0.1)
+
+
+@inline
+def _fetch(tile: Floats) -> None:
+    for position in range(0, tile.size, LANES):
+        prefetch(tile, position)
 
 
 @inline

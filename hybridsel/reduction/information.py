@@ -61,7 +61,7 @@ class Information:
     def _shared(self, pivot: int, columns: Ints) -> Ints:
         codes, sizes, counts, firsts, terms, _ = self.bins
         n_bins = int(sizes[pivot])
-        fullest = counts[firsts[pivot] :][:n_bins].argmax()
+        fullest = int(counts[firsts[pivot] :][:n_bins].argmax())
         rows, cells = self._scratch
         n_listed = _list_rows(codes[pivot], fullest, rows, cells)
         listed = Pivot(rows[:n_listed], cells[:n_listed], n_bins)
