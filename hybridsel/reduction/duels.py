@@ -25,7 +25,7 @@ class Board(NamedTuple):
     tiles: Floats  # tiles x features x rows
     rules: Floats  # classes x (features, then the bias) x candidates
     wrong: Naturals  # tiles x candidates, a bit a row
-    errors: Ints  # shards x candidates
+    errors: Ints  # shards x (candidates, then a gap, so that threads share no cache line)
 
 
 class Shard(NamedTuple):
@@ -45,7 +45,7 @@ def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None
     """Hold the duels order[start:stop] for the candidates that are not yet over the limit."""
     tiles, rules, wrong, errors = board
     number, duels, yields, order, rule, live, allowed = shard
-    own, n_live, pair = errors[number], errors.shape[1], -1
+    own, n_live, pair = errors[number], wrong.shape[1], -1
     for candidate in range(n_live):
         live[candidate], allowed[candidate] = candidate, limit + own[candidate]
         for other in range(len(errors)):  # what another thread has counted so far is a lower bound

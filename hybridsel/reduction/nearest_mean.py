@@ -27,7 +27,7 @@ class NearestMeanCost:
     """Counts the errors of `n_candidates` projections at a time. The lower class wins a tie."""
 
     def __init__(self, rows: Floats, labels: Ints, n_candidates: int) -> None:
-        self.rows, self.labels = rows, labels
+        self.rows, self.labels, self.n_candidates = rows, labels, n_candidates
         sizes, n_features = np.bincount(labels), rows.shape[1]
         sums = np.zeros((len(sizes), n_features))
         _add_by_class(rows, labels, sums)
@@ -44,7 +44,7 @@ class NearestMeanCost:
             aligned_zeros(len(owners), n_features, TILE),
             aligned_zeros(len(sizes), n_features + 1, padded(n_candidates)),
             np.empty((len(owners), n_candidates), dtype=np.uint32),
-            np.empty((n_shards, n_candidates), dtype=np.intp),
+            np.empty((n_shards, n_candidates + 16), dtype=np.intp),
         )
         self.shards = [self._shard(number, owners) for number in range(n_shards)]
         self.locks = [Lock() for _ in self.shards]
@@ -55,9 +55,9 @@ class NearestMeanCost:
         _set_up(candidates, n_components, self.means, self.vacant, self.board)
         if len(self.shards) == 1:
             fight(self.board, self.shards[0], 0, len(self.shards[0].order), limit)
-            return self.board.errors[0]
+            return self.board.errors[0, : self.n_candidates]
         parallel_map(partial(self._fight_round, limit), product(range(_ROUNDS), self.shards))
-        return self.board.errors.sum(axis=0)
+        return self.board.errors[:, : self.n_candidates].sum(axis=0)
 
     def put_fruitful_duels_first(self) -> None:
         """Sort coarsely, so that duels of the same two classes stay together and share a rule."""
