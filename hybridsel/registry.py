@@ -38,11 +38,7 @@ class Method:
         return getattr(import_module(self.module), self.class_name)
 
 
-def _rule(name: str, path: str, summary: str) -> Method:
-    return Method("selector", name, f"selection.{path}", summary, "minmax")
-
-
-def _budgeted(name: str, path: str, summary: str) -> Method:
+def _selector(name: str, path: str, summary: str) -> Method:
     return Method("selector", name, f"selection.{path}", summary)
 
 
@@ -64,21 +60,27 @@ def _network(name: str, path: str, summary: str, scale: Scale = "standard") -> M
 
 
 METHODS = (
-    _rule("mfcnn", "mfcnn.MFCNN", "Modified FCNN: condenses twice, towards the class borders"),
-    _rule("fcnn", "fcnn.FCNN", "Fast condensed nearest neighbour"),
-    _rule("cnn", "cnn.CNN", "Hart's condensed nearest neighbour"),
-    _rule("rnn", "rnn.RNN", "Reduced nearest neighbour: CNN, less the rows that it can spare"),
-    _rule("enn", "editing.ENN", "Wilson's editing: drops rows that their neighbours outvote"),
-    _rule("allknn", "editing.AllKNN", "Editing with every neighbourhood size up to k"),
-    _rule("pop", "pop.POP", "Keeps rows at a class border along some feature"),
-    _rule("drop3", "drop3.DROP3", "Edits, then drops rows that their associates can spare"),
-    _budgeted("random", "random.RandomSelector", "A class-stratified random draw"),
-    _budgeted("kmeans", "kmeans.KMeansSelector", "The row nearest each k-means centre, by class"),
-    _budgeted("ccs", "ccs.CCS", "Coverage-centric selection: even draws across difficulty"),
-    _budgeted("guided", "guided.GuidedSelector", "Rows from which a network learns the most"),
+    _selector("mfcnn", "mfcnn.MFCNN", "Modified FCNN: condenses twice, towards the class borders"),
+    _selector("fcnn", "fcnn.FCNN", "Fast condensed nearest neighbour"),
+    _selector("cnn", "cnn.CNN", "Hart's condensed nearest neighbour"),
+    _selector("rnn", "rnn.RNN", "Reduced nearest neighbour: CNN, less the rows it can spare"),
+    _selector("enn", "editing.ENN", "Wilson's editing: drops rows that their neighbours outvote"),
+    _selector("allknn", "editing.AllKNN", "Editing with every neighbourhood size up to k"),
+    _selector("pop", "pop.POP", "Keeps rows at a class border along some feature"),
+    _selector("drop3", "drop3.DROP3", "Edits, then drops rows that their associates can spare"),
+    _selector("random", "random.RandomSelector", "A class-stratified random draw"),
+    _selector("kmeans", "kmeans.KMeansSelector", "The row nearest each k-means centre, by class"),
+    _selector("ccs", "ccs.CCS", "Coverage-centric selection: even draws across difficulty"),
+    _selector("guided", "guided.GuidedSelector", "Rows from which a network learns the most"),
     _projection("anteda", "anteda.AntEDA", "Linear projection found by an ant colony"),
     _projection("eda", "eda.EDA", "Linear projection found by an evolution strategy"),
-    _projection("guided", "guided.GuidedProjection", "Directions that a trained network uses"),
+    Method(
+        "reducer",
+        "guided",
+        "reduction.guided.GuidedProjection",
+        "Directions that a trained network uses",
+        weights_outputs=True,
+    ),
     _projection("pca", "classical.PCA", "Principal components, by scikit-learn"),
     _projection("fda", "classical.FDA", "Fisher's discriminants, by scikit-learn's LDA"),
     _filter("fcbf", "fcbf.FCBF", "Fast correlation-based filter"),

@@ -81,7 +81,7 @@ class Trainer:
     ) -> None:
         X = dataset.X if len(rows) == len(dataset.X) else dataset.X[rows]
         self.rows = rows
-        self._name, self._class_count = dataset.name, len(dataset.classes)
+        self._name, self._classes = dataset.name, dataset.classes
         self._encoding, self._seed = encoding, seed
         self._fillers = gap_fillers(X, dataset.categorical)
         filled = fill_gaps(X, self._fillers)
@@ -107,7 +107,7 @@ class Trainer:
         columns = _kept_columns(reduction, len(self._fillers))
         kept = self.rows if selection.rows is None else self.rows[selection.rows]
         return Trained(
-            FittedPipeline(self._fillers, reduction, encoder, network, self._class_count),
+            FittedPipeline(self._fillers, reduction, encoder, network, len(self._classes)),
             kept[:0] if selection.made else kept,
             len(sample.y),
             columns,
@@ -127,6 +127,8 @@ class Trainer:
         sample, selector = before.of(whole), self._build(step, count)
         X = encoder.transform(sample.X)
         output = _call(selector.fit if step.method else selector.fit_resample, X, sample)
+        if step.method and len(lost := selector.lost_classes_):  # it knows only their numbers
+            selector.notes_[-1] = selector.note_on_lost(", ".join(self._classes[n] for n in lost))
         log = before.log.then(step, selector, elapsed())
         if not hasattr(selector, "sample_indices_"):
             made_X, y = encoder.invert(output[0], sample.categorical), np.asarray(output[1])
@@ -154,9 +156,9 @@ class Trainer:
         features = sample.X.shape[1]  # the user's columns, however many one-hot makes of them
         count = None if budget is None else count_of(budget, features)
         if count is None and step.method and step.budget_parameter == "n_components":
-            count = component_count(None, features, self._class_count)
+            count = component_count(None, features, len(self._classes))
             if step.name == "fda":
-                count = min(features, self._class_count - 1)
+                count = min(features, len(self._classes) - 1)
         reducer = self._build(step, count)
         reduction: Reduction
         if step.method and step.method.keeps_columns:

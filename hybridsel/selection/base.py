@@ -27,9 +27,10 @@ class Selector(BaseEstimator):
         kept = np.zeros(len(data), dtype=np.bool_)
         kept[self._select(data, labels)] = True
         lost = np.bincount(labels[kept], minlength=len(classes)) == 0
+        self.lost_classes_ = classes[lost]
         if lost.any():
-            names = ", ".join(map(str, classes[lost]))
-            kept[self._rescue(data, labels, np.flatnonzero(lost[labels]), names)] = True
+            kept[self._rescue(data, labels, np.flatnonzero(lost[labels]))] = True
+            self.notes_.append(self.note_on_lost(", ".join(map(str, self.lost_classes_))))
         self.sample_indices_ = np.flatnonzero(kept)
         return self
 
@@ -44,13 +45,16 @@ class Selector(BaseEstimator):
         """The rows to keep, in any order. Labels are numbers from 0, and each of them occurs."""
         raise NotImplementedError
 
-    def _rescue(self, X: Table, labels: Ints, rows: Ints, classes: str) -> Ints:
+    def _rescue(self, X: Table, labels: Ints, rows: Ints) -> Ints:
         """Which of `rows`, whose classes would vanish, stay after all."""
-        self.notes_.append(
+        return centroids(X, rows, labels[rows])
+
+    def note_on_lost(self, classes: str) -> str:
+        """The last of `notes_` if there are `lost_classes_`, with those named as given."""
+        return (
             f"{type(self).__name__} would have removed every row of class {classes}; "
             "the most central row of each was kept."
         )
-        return centroids(X, rows, labels[rows])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -73,9 +77,11 @@ class BudgetedSelector(Selector):
         """`count` distinct rows, with one of every class if `count` allows it."""
         raise NotImplementedError
 
-    def _rescue(self, X: Table, labels: Ints, rows: Ints, classes: str) -> Ints:
-        self.notes_.append(f"rows={self.rows} is too few to keep a row of class {classes}.")
+    def _rescue(self, X: Table, labels: Ints, rows: Ints) -> Ints:
         return rows[:0]
+
+    def note_on_lost(self, classes: str) -> str:
+        return f"rows={self.rows} is too few to keep a row of class {classes}."
 
 
 def class_quotas(sizes: Ints, count: int) -> Ints:

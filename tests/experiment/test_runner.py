@@ -108,10 +108,11 @@ def test_filters_report_the_users_columns(csv, mixed):
 def test_a_rare_class_is_named_and_a_column_may_be_empty_in_a_fold(csv, mixed, caplog):
     mixed.loc[:1, "kind"] = "rare"
     mixed.insert(0, "sparse", [1.5, *[np.nan] * 179])
-    network = {"name": "mlp", "early_stopping": True}
-    results = hybridsel.run({"dataset": csv(mixed), "selector": "guided", "network": network})
+    selectors, network = ["guided", "enn"], {"name": "mlp", "early_stopping": True}
+    results = hybridsel.run({"dataset": csv(mixed), "selector": selectors, "network": network})
     assert "'rare' (2)" in caplog.text
-    assert len(results.folds) == 10
+    assert "every row of class rare" in caplog.text
+    assert len(results.folds) == 20
 
 
 def test_installed_estimators_get_the_same_folds_and_controls(csv, mixed):
