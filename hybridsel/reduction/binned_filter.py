@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hybridsel._typing import Ints
 from hybridsel._validation import training_data
-from hybridsel.reduction.base import ColumnFilter
+from hybridsel.reduction.column_filter import ColumnFilter
 from hybridsel.reduction.discretisation import discretise
 from hybridsel.reduction.information import Information
 from hybridsel.reduction.tallies import ColumnsByClass

@@ -6,9 +6,9 @@ import numpy as np
 
 from hybridsel._jit import kernel
 from hybridsel._typing import Ints, Mask
-from hybridsel.reduction.base import CategoricalFeatures
 from hybridsel.reduction.binned_filter import BinnedFilter
 from hybridsel.reduction.cfs import Merit
+from hybridsel.reduction.column_filter import CategoricalFeatures
 from hybridsel.reduction.consistency import Consistency
 from hybridsel.reduction.information import Information
 from hybridsel.reduction.subset_search import subset_score, walk_down

@@ -4,8 +4,8 @@ import numpy as np
 
 from hybridsel._params import Count
 from hybridsel._typing import Doubles, Ints
-from hybridsel.reduction.base import CategoricalFeatures
 from hybridsel.reduction.binned_filter import BinnedFilter, by_relevance
+from hybridsel.reduction.column_filter import CategoricalFeatures
 from hybridsel.reduction.information import DECIMALS, Information
 from hybridsel.reduction.subset_search import Subset, best_first, subset_score
 from hybridsel.reduction.tallies import ColumnsByClass

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from hybridsel._jit import kernel
 from hybridsel._params import Count
 from hybridsel._typing import Doubles, Ints
-from hybridsel.reduction.base import CategoricalFeatures
 from hybridsel.reduction.binned_filter import BinnedFilter
+from hybridsel.reduction.column_filter import CategoricalFeatures
 from hybridsel.reduction.discretisation import Bins
 from hybridsel.reduction.information import Information, map_columns
 from hybridsel.reduction.subset_search import Subset, best_first, subset_score

@@ -6,14 +6,12 @@ A tile holds rows of one class. Its rows' errors are bits, so the duels can run 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hybridsel._jit import inline, kernel
-from hybridsel._typing import Floats, Ints
+from hybridsel._typing import Floats, Ints, Naturals
 from hybridsel.kernels.hints import prefetch
 from hybridsel.kernels.simd import LANES, Vector, bits, count_bits, fma, load, splat, store
 
-Naturals = NDArray[np.uint32]
 TILE = 2 * LANES
 _ALL_ROWS = (1 << TILE) - 1
 Four = tuple[int, int, int, int]

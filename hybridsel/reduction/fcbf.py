@@ -1,7 +1,7 @@
 """Yu and Liu's fast correlation-based filter, as Weka does it."""
 
-from hybridsel.reduction.base import CategoricalFeatures
 from hybridsel.reduction.binned_filter import BinnedFilter, by_relevance
+from hybridsel.reduction.column_filter import CategoricalFeatures
 from hybridsel.reduction.information import Information
 from hybridsel.reduction.tallies import ColumnsByClass
 

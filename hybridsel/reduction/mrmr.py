@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from hybridsel._params import Budget
-from hybridsel.reduction.base import CategoricalFeatures
 from hybridsel.reduction.binned_filter import BinnedFilter
 from hybridsel.reduction.budget import feature_count
+from hybridsel.reduction.column_filter import CategoricalFeatures
 from hybridsel.reduction.information import DECIMALS, Information
 from hybridsel.reduction.tallies import ColumnsByClass
 

@@ -10,14 +10,12 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hybridsel._jit import kernel
 from hybridsel._threads import blocks, parallel_map
-from hybridsel._typing import Doubles, Ints
+from hybridsel._typing import Doubles, Ints, Naturals
 
 Result = TypeVar("Result")
-Naturals = NDArray[np.uint32]  # as indices, they spare kernels the test for a negative one
 
 _BLOCK_CELLS = 1 << 17
 
