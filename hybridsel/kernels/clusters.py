@@ -103,7 +103,7 @@ def _points(X: Floats, weights: Doubles) -> Points:
     padded[: len(X)] = X
     turned = padded.reshape(tiles, _TILE, -1).transpose(0, 2, 1).copy()
     points = Points(turned, *np.zeros((3, len(padded)), dtype=np.float32))
-    points.weights[: len(X)] = weights / weights.sum()
+    points.weights[: len(X)] = np.maximum(weights / weights.max(), 1e-12)  # denormals are slow
     points.distances[:] = 1
     return points
 

@@ -1,21 +1,45 @@
-"""The network that the guided methods ask what matters."""
+"""Briefly trained MLPs, which the guided methods ask what matters."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from hybridsel._threads import blocks
 from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.networks.mlp import MLPClassifier
+from hybridsel.networks.plan import new_plan
+
+_MOST_BATCHES = 300  # that count as one epoch
+_BLOCK_ROWS = 1 << 16
 
 
-def train(X: Floats, labels: Ints, rng: np.random.Generator) -> MLPClassifier:
-    return MLPClassifier(random_state=int(rng.integers(2**31))).fit(X, labels)
+class Effort(NamedTuple):
+    """How long to train. The MLP's own default is 40 epochs and at least 200 steps."""
+
+    epochs: int
+    least_steps: int
 
 
-def sensitivity(network: MLPClassifier, X: Floats) -> Doubles:
-    """The mean over rows of the Fisher information that the prediction has about the input."""
-    (first, second), probabilities = network.coefs_, network.predict_proba(X)
-    active = X @ first + network.intercepts_[0] > 0
-    total = np.zeros((X.shape[1], X.shape[1]))
-    for label, share in enumerate(probabilities.T):
-        slopes = (active * (second[:, label] - probabilities @ second.T)) @ first.T
-        total += slopes.T * share @ slopes
-    return total / len(X)
+def train(X: Floats, labels: Ints, effort: Effort, rng: np.random.Generator) -> MLPClassifier:
+    """The default MLP, with fewer epochs the taller the table is."""
+    network = MLPClassifier(random_state=int(rng.integers(2**31)))
+    batches = -(-len(X) // new_plan(network, len(X), 0, 0).batch_size)
+    steps = max(effort.least_steps, effort.epochs * min(batches, _MOST_BATCHES))
+    network.max_iter = -(-steps // batches)
+    return network.fit(X, labels)
+
+
+def belief(network: MLPClassifier, X: Floats, labels: Ints) -> tuple[Doubles, Doubles]:
+    """The probability of each row's own class, and of its strongest rival. It must know each."""
+    own, rival = np.empty((2, len(X)))
+    for start, stop in blocks(len(X), _BLOCK_ROWS):
+        probabilities, rows = network.predict_proba(X[start:stop]), np.arange(stop - start)
+        own[start:stop] = probabilities[rows, labels[start:stop]]
+        probabilities[rows, labels[start:stop]] = 0
+        rival[start:stop] = probabilities[rows, probabilities.argmax(axis=1)]
+    return own, rival
+
+
+def some_rows(total: int, most: int, rng: np.random.Generator) -> Ints:
+    """All rows, or a random draw of `most`, in rising order."""
+    return np.arange(total) if total <= most else np.sort(rng.choice(total, most, replace=False))

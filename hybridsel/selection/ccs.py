@@ -8,18 +8,33 @@ from pydantic import Field
 from hybridsel._params import Budget, Count, Seed, generator
 from hybridsel._typing import Doubles, Ints
 from hybridsel.kernels.distance import Table
-from hybridsel.networks.mlp import MLPClassifier
+from hybridsel.networks.teacher import Effort, belief, train
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+
+_EFFORT = Effort(10, 50)
 
 
 class CCS(BudgetedSelector):
-    """Drop the hardest rows, then draw evenly from strata of difficulty, class by class."""
+    """Drop the hardest rows, then draw evenly from strata of difficulty, class by class.
+
+    A row's difficulty is the probability of its strongest rival class less that of its own, in a
+    briefly trained MLP. Each class keeps its share of `rows`. It expects scaled features, and takes
+    less time than one training of the MLP.
+
+    Parameters
+    ----------
+    rows : how many rows to keep, as a count or as a share.
+    cutoff : the share of each class to drop as too hard, as far as `rows` allows. Small budgets
+        need more: the default is (1 - the share of rows kept)^2 / 4.
+    strata : how many equally wide ranges of difficulty there are.
+    random_state : the seed of the network and the draw.
+    """
 
     def __init__(
         self,
         *,
         rows: Budget = 0.25,
-        cutoff: Annotated[float, Field(ge=0, lt=1)] = 0.1,
+        cutoff: Annotated[float, Field(ge=0, lt=1)] | None = None,
         strata: Count = 50,
         random_state: Seed = None,
     ) -> None:
@@ -29,15 +44,14 @@ class CCS(BudgetedSelector):
         self.random_state = random_state
 
     def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
-        rng = generator(self.random_state)
-        network = MLPClassifier(max_iter=10, random_state=int(rng.integers(2**31))).fit(X, labels)
-        difficulty = 1 - network.predict_proba(X)[np.arange(len(X)), labels]
+        rng, data = generator(self.random_state), X.astype(np.float32, copy=False)
+        own, rival = belief(train(data, labels, _EFFORT, rng), data, labels)
+        difficulty, quotas = rival - own, class_quotas(np.bincount(labels), count)
+        cutoff = (1 - count / len(X)) ** 2 / 4 if self.cutoff is None else self.cutoff
         chosen = []
-        for rows, quota in zip(
-            class_rows(labels), class_quotas(np.bincount(labels), count), strict=True
-        ):
+        for rows, quota in zip(class_rows(labels), quotas, strict=True):
             easiest = rows[np.argsort(difficulty[rows], kind="stable")]
-            easiest = easiest[: max(quota, len(rows) - int(self.cutoff * len(rows)))]
+            easiest = easiest[: max(quota, len(rows) - int(cutoff * len(rows)))]
             chosen.append(easiest[draw_evenly(difficulty[easiest], quota, self.strata, rng)])
         return np.concatenate(chosen)
 

@@ -1,24 +1,102 @@
 """Rows from which a network learns the most."""
 
+import math
+
 import numpy as np
 
 from hybridsel._params import Budget, Seed, generator
-from hybridsel._typing import Ints
+from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.kernels.clusters import Part, representatives
 from hybridsel.kernels.distance import Table
-from hybridsel.networks.teacher import train
-from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+from hybridsel.networks.mlp import MLPClassifier
+from hybridsel.networks.teacher import Effort, belief, train
+from hybridsel.selection.base import BudgetedSelector, class_quotas
+from hybridsel.selection.exchange import best_few
+from hybridsel.selection.kmeans import typical_rows
+from hybridsel.selection.random import RandomSelector
+
+_TEACHER, _STUDENT = Effort(20, 160), Effort(10, 120)
+_FIRST_ROWS, _POOL = 32, 384
+_FEW_CLASSES, _FIRST_ROWS_A_CLASS = 10, 3
+_ROUNDS = 8
+_CANDIDATES = 4  # for each row that a round adds
+_DISTRUST = 1e-6
+_LEAST_LAG = 1e-3  # where the student has caught up, trust alone decides
 
 
 class GuidedSelector(BudgetedSelector):
-    """Keep the rows from which a network learns what a teacher learnt from all rows."""
+    """Keep the rows from which a network learns what a teacher learnt from all rows.
+
+    The teacher is an MLP, trained too briefly to memorise noise; a row whose label it disputes is
+    a last resort. The first 32 rows are those that bring a closed-form stand-in for a network
+    closest to the teacher, or with over 10 classes, typical rows of each. In up to 8 rounds, a
+    student then trains on the rows so far, and rows on which it lags most behind the teacher are
+    added, one from each cluster of them. Every class keeps a row, but not its share.
+
+    It expects scaled features, and takes the time of a few trainings of the MLP on all rows.
+
+    Parameters
+    ----------
+    rows : how many rows to keep, as a count or as a share.
+    random_state : the seed of the networks and the draws.
+    """
 
     def __init__(self, *, rows: Budget = 0.25, random_state: Seed = None) -> None:
         self.rows = rows
         self.random_state = random_state
 
     def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
+        if count == len(X):
+            return np.arange(count)
         rng, data = generator(self.random_state), X.astype(np.float32, copy=False)
-        own = train(data, labels, rng).predict_proba(data)[np.arange(len(X)), labels]
-        parts = list(map(Part, class_rows(labels), class_quotas(np.bincount(labels), count)))
-        return representatives(data, (own > 0.5) * (1 - own) + 1e-3, parts, rng)
+        teacher = train(data, labels, _TEACHER, rng)
+        taught, rival = belief(teacher, data, labels)
+        trust = np.where(taught >= rival, taught**2, _DISTRUST * (taught + _DISTRUST))
+        if len(teacher.classes_) <= _FEW_CLASSES:
+            chosen = _best_rows(data, labels, teacher, min(count, _FIRST_ROWS), rng)
+        else:
+            first = min(count, _FIRST_ROWS_A_CLASS * len(teacher.classes_))
+            chosen = typical_rows(data, labels, trust + 1e-3, first, rng)
+        spreads = _spreads(data[:: 1 + len(X) // 8192])
+        for size in round_sizes(count - len(chosen)):
+            student = _student(data[chosen], labels[chosen], spreads, rng)
+            lag = np.maximum(taught - belief(student, data, labels)[0], _LEAST_LAG)
+            need = trust * np.square(lag * lag)
+            need[chosen] = 0
+            chosen = np.append(chosen, _draw_apart(data, need, size, rng))
+        return chosen
+
+
+def round_sizes(total: int) -> Ints:
+    """Sizes that fall evenly: a round overshoots, and only a later one can correct it."""
+    rounds = min(_ROUNDS, math.ceil(math.sqrt(total / 2)))
+    return class_quotas(np.arange(rounds, 0, -1), total)
+
+
+def _best_rows(
+    X: Floats, labels: Ints, teacher: MLPClassifier, count: int, rng: np.random.Generator
+) -> Ints:
+    draw = RandomSelector(rows=min(len(X), _POOL), random_state=int(rng.integers(2**31)))
+    pool = draw.fit(X, labels).sample_indices_
+    return pool[best_few(X[pool], labels[pool], teacher.predict_proba(X[pool]), count)]
+
+
+def _spreads(X: Floats) -> Floats:
+    return (X - X[0]).std(axis=0)  # about a row, so that a constant column gives exactly 0
+
+
+def _student(X: Floats, labels: Ints, spreads: Floats, rng: np.random.Generator) -> MLPClassifier:
+    """Train on rows that are scaled anew, as the user's network will. It takes unscaled rows."""
+    centre, own = X.mean(axis=0), _spreads(X)
+    factors = np.divide(spreads, own, out=np.zeros_like(own), where=own > 1e-6 * spreads)
+    student = train((X - centre) * factors, labels, _STUDENT, rng)
+    student.coefs_[0] *= factors[:, None]
+    student.intercepts_[0] -= centre @ student.coefs_[0]
+    return student
+
+
+def _draw_apart(X: Floats, need: Doubles, count: int, rng: np.random.Generator) -> Ints:
+    """Draw candidates in proportion to their need, and keep one from each cluster of them."""
+    size = min(_CANDIDATES * count, np.count_nonzero(need))
+    candidates = np.argpartition(-need / rng.exponential(size=len(X)), size - 1)[:size]
+    return representatives(X, need, [Part(np.sort(candidates), count)], rng)

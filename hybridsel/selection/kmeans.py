@@ -3,7 +3,7 @@
 import numpy as np
 
 from hybridsel._params import Budget, Seed, generator
-from hybridsel._typing import Ints
+from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.kernels.clusters import Part, representatives
 from hybridsel.kernels.distance import Table
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
@@ -27,6 +27,13 @@ class KMeansSelector(BudgetedSelector):
         self.random_state = random_state
 
     def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
-        parts = list(map(Part, class_rows(labels), class_quotas(np.bincount(labels), count)))
         data = X.astype(np.float32, copy=False)
-        return representatives(data, np.ones(len(X)), parts, generator(self.random_state))
+        return typical_rows(data, labels, np.ones(len(X)), count, generator(self.random_state))
+
+
+def typical_rows(
+    X: Floats, labels: Ints, weights: Doubles, count: int, rng: np.random.Generator
+) -> Ints:
+    """The rows nearest to the weighted centres, with each class at its share of `count`."""
+    parts = map(Part, class_rows(labels), class_quotas(np.bincount(labels), count).tolist())
+    return representatives(X, weights, list(parts), rng)
