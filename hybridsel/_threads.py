@@ -14,25 +14,32 @@ from typing import Any, TypeVar
 
 import numba
 
+from hybridsel.errors import InputError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_spare_cores = contextvars.ContextVar(
-    "spare_cores",
-    default=threading.Semaphore(numba.config.NUMBA_NUM_THREADS - 1),  # noqa: B039
-)
+
+class _Cores:
+    def __init__(self, count: int) -> None:
+        self.count, self.spare = count, threading.Semaphore(count - 1)
+
+
+_ALL_CORES = _Cores(numba.config.NUMBA_NUM_THREADS)
+_cores = contextvars.ContextVar("cores", default=_ALL_CORES)
 _stop_signals = contextvars.ContextVar[tuple[threading.Event, ...]]("stop_signals", default=())
 
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
     """Use at most `count` cores inside the block. The default is NUMBA_NUM_THREADS: all of them."""
-    spare = _spare_cores.get() if count is None else threading.Semaphore(count - 1)
-    token = _spare_cores.set(spare)
+    if count is not None and count < 1:
+        raise InputError(f"The number of jobs should be at least 1, got {count}.")
+    token = _cores.set(_cores.get() if count is None else _Cores(count))
     try:
         yield
     finally:
-        _spare_cores.reset(token)
+        _cores.reset(token)
 
 
 def checkpoint() -> None:
@@ -44,7 +51,7 @@ def checkpoint() -> None:
 @contextmanager
 def waiting() -> Iterator[None]:
     """Lend this thread's core to other work while the thread is blocked."""
-    spare = _spare_cores.get()
+    spare = _cores.get().spare
     spare.release()
     try:
         yield
@@ -62,45 +69,53 @@ def blocks(length: int, size: int) -> list[tuple[int, int]]:
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map in order, on this thread and on any idle cores. A helper costs about 0.1 ms to start."""
-    tasks = list(items)
-    results: list[Any] = [None] * len(tasks)
-    pending = iter(range(len(tasks)))
-    spare, stop = _spare_cores.get(), threading.Event()
-    helpers: list[threading.Thread] = []
-    errors: list[BaseException] = []
+    return _Map(function, list(items)).run()
 
-    def work() -> None:
-        for index in pending:
-            checkpoint()
-            if index + 1 < len(tasks) and spare.acquire(blocking=False):
-                context = contextvars.copy_context()
-                helper = threading.Thread(target=context.run, args=(assist,), daemon=True)
-                helper.start()
-                helpers.append(helper)
-            results[index] = function(tasks[index])
 
-    def assist() -> None:
+class _Map:
+    def __init__(self, function: Callable[[Any], Any], tasks: list[Any]) -> None:
+        self._function, self._tasks = function, tasks
+        self._results: list[Any] = [None] * len(tasks)
+        self._pending = iter(range(len(tasks)))
+        self._cores, self._stop = _cores.get(), threading.Event()
+        self._helpers: list[threading.Thread] = []
+        self._errors: list[BaseException] = []
+
+    def run(self) -> list[Any]:
+        token = _stop_signals.set((*_stop_signals.get(), self._stop))
         try:
-            work()
+            self._work()
+            if self._helpers:
+                with waiting():
+                    for helper in self._helpers:
+                        helper.join()
         except BaseException as error:
-            errors.append(error)
-            stop.set()
+            self._stop.set()
+            if not (self._errors and isinstance(error, CancelledError)):
+                raise
         finally:
-            spare.release()
+            _stop_signals.reset(token)
+        if self._errors:
+            raise self._errors[0]
+        return self._results
 
-    token = _stop_signals.set((*_stop_signals.get(), stop))
-    try:
-        work()
-        if helpers:
-            with waiting():
-                for helper in helpers:
-                    helper.join()
-    except BaseException as error:
-        stop.set()
-        if not (errors and isinstance(error, CancelledError)):
-            raise
-    finally:
-        _stop_signals.reset(token)
-    if errors:
-        raise errors[0]
-    return results
+    def _work(self) -> None:
+        for index in self._pending:
+            checkpoint()
+            # No more tasks are open than there are cores, even while some wait: they hold memory.
+            wanted = index + 1 < len(self._tasks) and len(self._helpers) + 1 < self._cores.count
+            if wanted and self._cores.spare.acquire(blocking=False):
+                context = contextvars.copy_context()
+                helper = threading.Thread(target=context.run, args=(self._assist,), daemon=True)
+                self._helpers.append(helper)
+                helper.start()
+            self._results[index] = self._function(self._tasks[index])
+
+    def _assist(self) -> None:
+        try:
+            self._work()
+        except BaseException as error:
+            self._errors.append(error)
+            self._stop.set()
+        finally:
+            self._cores.spare.release()

@@ -11,7 +11,6 @@ import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the limit be
 from threadpoolctl import threadpool_limits
 
 from hybridsel._threads import parallel_map, threads
-from hybridsel.errors import InputError
 from hybridsel.experiment.cells import Cell, FoldTask, Outcome, run_fold
 from hybridsel.experiment.config import Config, ConfigSource, load_config
 from hybridsel.experiment.folder import Folder
@@ -76,8 +75,6 @@ def run(
 @contextmanager
 def cores(jobs: int | None) -> Iterator[None]:
     """Run on `jobs` threads of our own. BLAS threads beneath them would fight for the cores."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs should be at least 1, got {jobs}.")
     with threads(jobs), threadpool_limits(1):
         yield
 
