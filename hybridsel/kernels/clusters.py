@@ -48,12 +48,14 @@ def representatives(
     X: Floats, weights: Doubles, parts: list[Part], rng: np.random.Generator
 ) -> Ints:
     """Cluster each part, and return the row nearest to each centre. Weights are positive."""
-    parts = [piece for part in parts if part.centres for piece in _divide(X, weights, part)]
+    parts = [piece for part in parts for piece in _divide(X, weights, part)]
     tasks = [(part, rng.random(part.centres)) for part in parts]
 
     def choose(task: tuple[Part, Doubles]) -> Ints:
         (rows, centres), draws = task
-        return rows if centres == len(rows) else rows[_cluster(X[rows], weights[rows], draws)]
+        return (
+            rows if centres == len(rows) else rows[_cluster(X.take(rows, 0), weights[rows], draws)]
+        )
 
     work = sum(len(rows) * centres for rows, centres in parts) * X.shape[1]
     return np.concatenate(
@@ -62,21 +64,24 @@ def representatives(
 
 
 def _divide(X: Floats, weights: Doubles, part: Part) -> list[Part]:
-    """Halve the weight across the widest direction, until each piece has few enough centres."""
+    """Halve the rows along their widest direction, until each piece has few enough centres."""
     rows, centres = part
     if centres <= _MOST_CENTRES or centres == len(rows):
-        return [part]
+        return [part] if centres else []
     checkpoint()
-    sample = X[rows[:: 1 + len(rows) // 256]].astype(np.float64)
+    sample = X.take(rows[:: 1 + len(rows) // 256], axis=0).astype(np.float64)
     sample -= sample.mean(axis=0)
     direction = sample[np.einsum("ij,ij->i", sample, sample).argmax()]
     for _ in range(4):  # the power method
         direction = sample @ direction @ sample
         direction /= np.abs(direction).max() or 1
-    rows = rows[np.argsort(X.take(rows, axis=0) @ direction.astype(np.float32))]
-    mass, first = weights[rows].cumsum(), centres // 2
-    cut = np.clip(mass.searchsorted(mass[-1] * first / centres), first, len(rows) - centres + first)
-    halves = Part(rows[:cut], first), Part(rows[cut:], centres - first)
+    places = X.take(rows, axis=0) @ direction.astype(np.float32)
+    is_low = np.zeros(len(rows), dtype=np.bool_)
+    is_low[np.argpartition(places, len(rows) // 2)[: len(rows) // 2]] = True
+    low, high = rows.compress(is_low), rows.compress(~is_low)  # still in the order of memory
+    share = 1 / (1 + weights.take(high).sum() / weights.take(low).sum())
+    first = min(max(round(centres * share), centres - len(high)), len(low))
+    halves = Part(low, first), Part(high, centres - first)
     return [piece for half in halves for piece in _divide(X, weights, half)]
 
 

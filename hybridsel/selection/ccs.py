@@ -25,7 +25,7 @@ class CCS(BudgetedSelector):
     ----------
     rows : how many rows to keep, as a count or as a share.
     cutoff : the share of each class to drop as too hard, as far as `rows` allows. Small budgets
-        need more: the default is (1 - the share of rows kept)^2 / 4.
+        need more: the default is 0.02 / the share of rows kept, up to 0.3.
     strata : how many equally wide ranges of difficulty there are.
     random_state : the seed of the network and the draw.
     """
@@ -47,7 +47,7 @@ class CCS(BudgetedSelector):
         rng, data = generator(self.random_state), X.astype(np.float32, copy=False)
         own, rival = belief(train(data, labels, _EFFORT, rng), data, labels)
         difficulty, quotas = rival - own, class_quotas(np.bincount(labels), count)
-        cutoff = (1 - count / len(X)) ** 2 / 4 if self.cutoff is None else self.cutoff
+        cutoff = min(0.3, 0.02 * len(X) / count) if self.cutoff is None else self.cutoff
         chosen = []
         for rows, quota in zip(class_rows(labels), quotas, strict=True):
             easiest = rows[np.argsort(difficulty[rows], kind="stable")]

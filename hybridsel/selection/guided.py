@@ -57,9 +57,9 @@ class GuidedSelector(BudgetedSelector):
         else:
             first = min(count, _FIRST_ROWS_A_CLASS * len(teacher.classes_))
             chosen = typical_rows(data, labels, trust + 1e-3, first, rng)
-        spreads = _spreads(data[:: 1 + len(X) // 8192])
+        spreads = _centred(data)[1]
         for size in round_sizes(count - len(chosen)):
-            student = _student(data[chosen], labels[chosen], spreads, rng)
+            student = _student(data.take(chosen, axis=0), labels[chosen], spreads, rng)
             lag = np.maximum(taught - belief(student, data, labels)[0], _LEAST_LAG)
             need = trust * np.square(lag * lag)
             need[chosen] = 0
@@ -81,17 +81,20 @@ def _best_rows(
     return pool[best_few(X[pool], labels[pool], teacher.predict_proba(X[pool]), count)]
 
 
-def _spreads(X: Floats) -> Floats:
-    return (X - X[0]).std(axis=0)  # about a row, so that a constant column gives exactly 0
+def _centred(X: Floats) -> tuple[Floats, Floats]:
+    """X less its mean, and each column's spread, which is exactly 0 if the column is constant."""
+    centred = X - X[0]
+    centred -= np.einsum("ij->j", centred) / len(X)
+    return centred, np.sqrt(np.einsum("ij,ij->j", centred, centred / len(X)))
 
 
 def _student(X: Floats, labels: Ints, spreads: Floats, rng: np.random.Generator) -> MLPClassifier:
-    """Train on rows that are scaled anew, as the user's network will. It takes unscaled rows."""
-    centre, own = X.mean(axis=0), _spreads(X)
+    """Train on rows that are scaled anew, as the user's network will. It takes rows like X."""
+    centred, own = _centred(X)
     factors = np.divide(spreads, own, out=np.zeros_like(own), where=own > 1e-6 * spreads)
-    student = train((X - centre) * factors, labels, _STUDENT, rng)
+    student = train(centred * factors, labels, _STUDENT, rng)
     student.coefs_[0] *= factors[:, None]
-    student.intercepts_[0] -= centre @ student.coefs_[0]
+    student.intercepts_[0] -= (X[0] - centred[0]) @ student.coefs_[0]
     return student
 
 
