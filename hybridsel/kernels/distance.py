@@ -58,34 +58,38 @@ def _lower_sum_octets(context: Any, builder: Any, signature: Any, values: Any) -
     return builder.extract_element(total, ir.IntType(32)(0))
 
 
-def centroids(X: Table, rows: Ints, groups: Ints) -> Ints:
+def centroids(X: Table, rows: Ints, groups: Ints, weights: Ints | None = None) -> Ints:
     """For each group of `rows`, by rising number, the row nearest to the group's mean.
 
     Rows whose squared distances differ by under one part in 1e10 tie, and the earlier one wins.
+    `weights` says how often each of the rows counts in its mean.
     """
     order = np.argsort(groups, kind="stable")
     ordered = groups[order]
     starts = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True])))
     found = np.empty(len(starts) - 1, dtype=np.intp)
-    _find_centroids(X, rows[order], starts, np.empty(X.shape[1]), np.empty(len(rows)), found)
+    counts = np.ones(len(rows)) if weights is None else weights[order].astype(np.float64)
+    _find_centroids(X, rows[order], starts, np.empty(X.shape[1]), counts, found)
     return found
 
 
 @kernel
 def _find_centroids(
-    X: Table, rows: Ints, starts: Ints, mean: Doubles, distances: Doubles, found: Ints
+    X: Table, rows: Ints, starts: Ints, mean: Doubles, weights: Doubles, found: Ints
 ) -> None:
+    distances = weights  # each takes the place of a weight that has been used
     for group in range(len(found)):
         start, stop = starts[group], starts[group + 1]
-        origin = X[rows[start]]  # measured from here, a large offset costs no digits
+        origin, count = X[rows[start]], 0.0  # measured from here, a large offset costs no digits
         for feature in range(len(mean)):
             mean[feature] = 0.0
         for position in range(start, stop):
-            row = X[rows[position]]
+            row, weight = X[rows[position]], weights[position]
+            count += weight
             for feature in range(len(mean)):
-                mean[feature] += np.float64(row[feature]) - origin[feature]
+                mean[feature] += weight * (np.float64(row[feature]) - origin[feature])
         for feature in range(len(mean)):
-            mean[feature] /= stop - start
+            mean[feature] /= count
         least = np.inf
         for position in range(start, stop):
             row, total = X[rows[position]], 0.0

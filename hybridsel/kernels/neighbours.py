@@ -45,11 +45,13 @@ class Neighbours(NamedTuple):
     rows: Ints
     distances: Doubles  # squared
     limits: Floats  # no member beyond this distance in the sketch can enter the list
+    own: bool  # whether a row can be its own neighbour after all
 
 
-def no_neighbours(count: int, depth: int) -> Neighbours:
+def no_neighbours(count: int, depth: int, *, own: bool = False) -> Neighbours:
     limits = np.full(count, FAR, dtype=np.float32)
-    return Neighbours(np.full((count, depth), NOBODY), np.full((count, depth), np.inf), limits)
+    shape = count, depth
+    return Neighbours(np.full(shape, NOBODY), np.full(shape, np.inf), limits, own)
 
 
 def search(space: Space, index: Index, queries: Ints, found: Neighbours) -> None:
@@ -203,9 +205,11 @@ def _offer_leaf(
 @inline
 def _offer(space: Space, row: int, member: int, found: Neighbours) -> None:
     rows, distances = found.rows[row], found.distances[row]
+    if member == row and not found.own:
+        return
     distance = squared_distance(space.exact, row, member)
     place = last = len(rows) - 1
-    if member == row or not _precedes(distance, member, distances[last], rows[last]):
+    if not _precedes(distance, member, distances[last], rows[last]):
         return
     while place and _precedes(distance, member, distances[place - 1], rows[place - 1]):
         rows[place], distances[place] = rows[place - 1], distances[place - 1]

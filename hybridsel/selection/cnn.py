@@ -12,6 +12,7 @@ from hybridsel.kernels.distance import Table
 from hybridsel.kernels.leaves import Index, build_index, empty_index, enter
 from hybridsel.kernels.neighbours import Neighbours, no_neighbours, scan, search
 from hybridsel.kernels.space import Space, in_spatial_order, prepare
+from hybridsel.selection.copies import Copies, find_copies
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
 
 _BLOCK = 2048  # rows that meet the earlier members together, before they are visited one by one
@@ -37,10 +38,11 @@ class CNN(NeighbourRule):
         return partial(self._apply, seed=int(generator(self.random_state).integers(2**63)))
 
     def _apply(self, X: Table, labels: Ints, seed: int) -> Ints:
-        return condense(prepare(X), labels, seed)
+        space = prepare(X)
+        return condense(space, find_copies(space), labels, seed)
 
 
-def condense(space: Space, labels: Ints, seed: int) -> Ints:
+def condense(space: Space, copies: Copies, labels: Ints, seed: int) -> Ints:
     """The rows that CNN keeps."""
     order = np.random.default_rng(seed).permutation(len(labels))
     members = order[np.unique(labels[order], return_index=True)[1]]
@@ -49,16 +51,18 @@ def condense(space: Space, labels: Ints, seed: int) -> Ints:
     found = no_neighbours(len(labels), 1)
     batches = [order[start:stop] for start, stop in blocks(len(order), _BLOCK)]
     met = np.zeros(len(batches), dtype=np.intp)  # how many members each batch has met
+    lowest = np.full(len(labels), len(labels))  # of the added copies, only it can be the nearest
     while met[0] < len(members):
         for number, batch in enumerate(batches):
             rows = batch[~kept[batch]]
-            unmet = build_index(space, members[met[number] :])
+            unmet = build_index(space, copies.leading(members[met[number] :], 1))
             search(space, unmet, in_spatial_order(space, rows), found)
             met[number] = len(members)
             index = empty_index(space, len(rows), prune=False)
             added = index.members[: _visit(space, index, rows, labels, found)]
             kept[added] = True
-            members = np.concatenate((members, added))
+            np.minimum.at(lowest, copies.first[added], added)
+            members = np.concatenate((members, added[lowest[copies.first[added]] == added]))
     return np.flatnonzero(kept)
 
 

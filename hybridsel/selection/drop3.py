@@ -1,6 +1,7 @@
 """The third decremental reduction optimisation procedure (Wilson and Martinez 2000)."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hybridsel.kernels.distance import Table
 from hybridsel.kernels.leaves import Index, build_index, without
 from hybridsel.kernels.neighbours import NOBODY, Neighbours, no_neighbours, search
 from hybridsel.kernels.space import Space, prepare
+from hybridsel.selection.copies import Copies, find_copies
 from hybridsel.selection.editing import is_right, supported_rows
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
 from hybridsel.selection.thinning import Web, follow, new_web, remove, try_each
@@ -41,28 +43,41 @@ class DROP3(NeighbourRule):
         return partial(_drop, voters=int(self.n_neighbors))
 
 
+class _Jury(NamedTuple):
+    """The rows whose votes count. Copies of one class are followed as one, by their first."""
+
+    labels: Ints
+    voters: int
+    alike: Copies
+    sizes: Ints
+
+
 def _drop(X: Table, labels: Ints, voters: int) -> Ints:
     space = prepare(X)
-    members = supported_rows(space, labels, voters, voters)
+    copies = find_copies(space)
+    members = supported_rows(space, copies, labels, voters, voters)
     if len(members) <= voters + 1:
         return members
-    enemies = _nearest_enemies(space, members, labels)
-    farthest_first = members[np.argsort(-enemies.distances[members, 0], kind="stable")]
-    stages = _stages(farthest_first)
-    web = new_web(len(X), members, width=voters + 1, spare=_SPARE)
-    for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, voters), strict=True):
-        try_each(partial(_trials, space, follow(space, web, rows), web, labels), stage)
+    alike = copies.by_class(labels)
+    jury = _Jury(labels, voters, alike, alike.sizes())
+    enemies = _nearest_enemies(space, members, jury)
+    to_enemy = enemies.distances[alike.first[members], 0]
+    stages = _stages(members[np.argsort(-to_enemy, kind="stable")])
+    # A list that copies share includes them all, and is one longer for each to leave itself out.
+    width = voters + 1 + copies.many
+    web = new_web(copies, members, no_neighbours(len(X), width + _SPARE, own=copies.many), width)
+    for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, jury), strict=True):
+        try_each(partial(_trials, space, follow(space, web, rows), web, jury), stage)
     return np.flatnonzero(web.kept)
 
 
-def _nearest_enemies(space: Space, members: Ints, labels: Ints) -> Neighbours:
-    """Each row's nearest member of another class."""
-    enemies = no_neighbours(len(labels), 1)
-    index = build_index(space, members)
-    member_labels, row_labels = labels[index.members], labels[space.order]
-    for label in np.unique(labels):
-        others = without(index, member_labels == label)
-        search(space, others, space.order[row_labels == label], enemies)
+def _nearest_enemies(space: Space, members: Ints, jury: _Jury) -> Neighbours:
+    """Each followed row's nearest member of another class."""
+    enemies, rows = no_neighbours(len(space.order), 1), jury.alike.distinct(space.order)
+    index = build_index(space, jury.alike.leading(members, 1))
+    member_labels, row_labels = jury.labels[index.members], jury.labels[rows]
+    for label in np.unique(row_labels):
+        search(space, without(index, member_labels == label), rows[row_labels == label], enemies)
     return enemies
 
 
@@ -74,17 +89,18 @@ def _stages(trials: Ints) -> list[Ints]:
     return [trials[:cut], *_stages(trials[cut:])]
 
 
-def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, voters: int) -> list[Ints]:
+def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, jury: _Jury) -> list[Ints]:
     """For each stage of the trials, the rows whose vote can first be lost in it.
 
     Until then a row needs no list of neighbours: half of its voters are sure to have its class,
     since so many members of later stages are nearer than its nearest enemy.
     """
-    friends = no_neighbours(len(space.order), (voters + 1) // 2)
+    needed = (jury.voters + 1) // 2 + jury.alike.many  # a copy cannot vote for itself
+    friends = no_neighbours(len(space.order), needed)
     friends.distances[:], friends.limits[:] = enemies.distances, enemies.limits
-    at_risk, rows = [], space.order
+    at_risk, rows = [], jury.alike.distinct(space.order)
     for stage in stages[:0:-1]:
-        search(space, build_index(space, stage), rows, friends)
+        search(space, build_index(space, jury.alike.leading(stage, needed + 1)), rows, friends)
         safe_before = friends.rows[rows, -1] != NOBODY
         at_risk.append(rows[safe_before])
         rows = rows[~safe_before]
@@ -92,19 +108,37 @@ def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, voters:
 
 
 @kernel
-def _trials(space: Space, index: Index, web: Web, labels: Ints, members: Ints) -> None:
+def _trials(space: Space, index: Index, web: Web, jury: _Jury, members: Ints) -> None:
     for member in members:
-        if web.left[0] > web.width and _gain_without(web, labels, member) >= 0:
+        if web.left[0] > jury.voters + 1 and _gain_without(web, jury, member) >= 0:
             remove(space, index, web, member)
 
 
 @inline
-def _gain_without(web: Web, labels: Ints, member: int) -> int:
+def _gain_without(web: Web, jury: _Jury, member: int) -> int:
     """How many more of the member's associates are right without it than with it."""
-    gain, link = 0, web.first_link[member]
+    gain, link, length = 0, web.first_link[member], jury.voters + 1
     while link != NOBODY:
         row = link // web.width
-        nearest = web.found.rows[row, : web.width]
-        gain += is_right(labels, row, nearest, member) - is_right(labels, row, nearest, nearest[-1])
+        nearest, unlisted = web.found.rows[row], jury.sizes[row]
+        for own in range(length * web.found.own):
+            if jury.alike.first[nearest[own]] == row:
+                unlisted -= 1
+                for place in range(length):
+                    web.scratch[place] = nearest[place + (place >= own)]
+                gain += _change(jury.labels, row, web.scratch[:length], member)
+        gain += unlisted * _change(jury.labels, row, nearest[:length], member)
         link = web.next_link[link]
     return gain
+
+
+@inline
+def _change(labels: Ints, row: int, nearest: Ints, member: int) -> int:
+    """What the row gains, -1, 0 or 1, if the last of its nearest votes in the member's place."""
+    reserve = nearest[-1]
+    if labels[reserve] != labels[member]:
+        for voter in nearest:
+            if voter == member:
+                before = is_right(labels, row, nearest, reserve)
+                return is_right(labels, row, nearest, member) - before
+    return 0

@@ -11,6 +11,7 @@ from hybridsel.kernels.distance import Table
 from hybridsel.kernels.leaves import build_index
 from hybridsel.kernels.neighbours import NOBODY, no_neighbours, search
 from hybridsel.kernels.space import Space, prepare
+from hybridsel.selection.copies import Copies, find_copies
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
 
 
@@ -50,14 +51,15 @@ class AllKNN(ENN):
 
 
 def _edit(X: Table, labels: Ints, fewest: int, most: int) -> Ints:
-    return supported_rows(prepare(X), labels, fewest, most)
+    space = prepare(X)
+    return supported_rows(space, find_copies(space), labels, fewest, most)
 
 
-def supported_rows(space: Space, labels: Ints, fewest: int, most: int) -> Ints:
+def supported_rows(space: Space, copies: Copies, labels: Ints, fewest: int, most: int) -> Ints:
     """The rows that no vote of their `fewest` to `most` nearest others goes against."""
     depth = min(most, len(labels))
     found = no_neighbours(len(labels), depth)
-    search(space, build_index(space, space.order), space.order, found)
+    search(space, build_index(space, copies.leading(space.order, depth + 1)), space.order, found)
     keep = np.ones(len(labels), dtype=np.bool_)
     _hold_votes(found.rows, labels, min(fewest, depth), keep)
     return np.flatnonzero(keep)

@@ -10,6 +10,7 @@ from hybridsel.kernels.distance import Table, centroids
 from hybridsel.kernels.leaves import build_index
 from hybridsel.kernels.neighbours import no_neighbours, search
 from hybridsel.kernels.space import prepare
+from hybridsel.selection.copies import find_copies
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
 
 
@@ -39,29 +40,39 @@ def grow(X: Table, labels: Ints, *, by_centroid: bool, nearest_only: bool) -> In
     A cell's candidates are its enemies, or the centroid of each class of them. It adds them all,
     or only the one nearest to its owner.
     """
-    space, found = prepare(X), no_neighbours(len(X), 1)
+    space, found = prepare(X), no_neighbours(len(X), 1, own=True)
     owners, distances = found.rows[:, 0], found.distances[:, 0]
-    classes = labels.max() + 1
-    kept = np.zeros(len(X), dtype=np.bool_)
-    others = space.order
-    added = centroids(X, np.arange(len(X)), labels)
+    copies, classes = find_copies(space), labels.max() + 1
+    # Copies of one class share the cell of their first, and are added in rising order.
+    alike = copies.by_class(labels)
+    first, following, left = alike.first, alike.following(), alike.sizes()
+    lowest_left, kept = np.arange(len(X)), np.zeros(len(X), dtype=np.bool_)
+    others = enemies = alike.distinct(space.order)
+    added, cells_change = centroids(X, lowest_left, labels), True
     while len(added):
-        kept[added] = True
-        others = others[~kept[others]]
-        search(space, build_index(space, added), others, found)
-        added = np.flatnonzero((labels[owners] != labels) & ~kept)
+        kept[added], lowest_left[first[added]] = True, following[added]
+        left[first[added]] -= 1
+        if cells_change:
+            others = others[left[others] > 0]
+            search(space, build_index(space, added), others, found)
+            enemies = others[labels[owners[others]] != labels[others]]
+        else:
+            enemies = enemies[left[enemies] > 0]
+        added = np.sort(lowest_left[enemies])
         if by_centroid and len(added):
-            added = centroids(X, added, owners[added] * classes + labels[added])
+            groups = owners[first[added]] * classes + labels[added]
+            added = centroids(X, added, groups, left[first[added]])
         if nearest_only:
-            added = _nearest_to_owners(added, owners, distances)
+            added = _nearest_in_cells(added, owners[first[added]], distances[first[added]], len(X))
+        cells_change = not copies.are_later(added, owners[first[added]])
     return np.flatnonzero(kept)
 
 
-def _nearest_to_owners(rows: Ints, owners: Ints, distances: Doubles) -> Ints:
+def _nearest_in_cells(rows: Ints, owners: Ints, distances: Doubles, count: int) -> Ints:
     """For each owner of some of the rows, the nearest of them."""
-    count, cells, reach = len(owners), owners[rows], distances[rows]
-    least, first = np.full(count, np.inf), np.full(count, count)
-    np.minimum.at(least, cells, reach)
-    nearest = reach == least[cells]
-    np.minimum.at(first, cells[nearest], rows[nearest])
-    return first[first < count]
+    least, first = np.empty(count), np.empty(count, dtype=np.intp)  # too long to fill each round
+    least[owners], first[owners] = np.inf, count
+    np.minimum.at(least, owners, distances)
+    nearest = distances == least[owners]
+    np.minimum.at(first, owners[nearest], rows[nearest])
+    return rows[first[owners] == rows]

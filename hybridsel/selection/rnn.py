@@ -8,9 +8,10 @@ from hybridsel._jit import inline, kernel
 from hybridsel._typing import Ints
 from hybridsel.kernels.distance import Table
 from hybridsel.kernels.leaves import Index
-from hybridsel.kernels.neighbours import NOBODY
+from hybridsel.kernels.neighbours import NOBODY, no_neighbours
 from hybridsel.kernels.space import Space, prepare
 from hybridsel.selection.cnn import CNN, condense
+from hybridsel.selection.copies import find_copies
 from hybridsel.selection.thinning import Web, follow, new_web, remove, try_each
 
 
@@ -28,8 +29,9 @@ class RNN(CNN):
 
     def _apply(self, X: Table, labels: Ints, seed: int) -> Ints:
         space = prepare(X)
-        members = condense(space, labels, seed)
-        web = new_web(len(X), members, width=2, spare=0)
+        copies = find_copies(space)
+        members = condense(space, copies, labels, seed)
+        web = new_web(copies, members, no_neighbours(len(X), 2), width=2)
         trials = partial(_trials, space, follow(space, web, space.order), web, labels)
         while True:
             try_each(trials, members)

@@ -12,8 +12,9 @@ from hybridsel._jit import inline, kernel
 from hybridsel._threads import blocks, checkpoint
 from hybridsel._typing import Ints, Mask
 from hybridsel.kernels.leaves import Index, build_index
-from hybridsel.kernels.neighbours import FAR, NOBODY, Neighbours, no_neighbours, scan, search
+from hybridsel.kernels.neighbours import FAR, NOBODY, Neighbours, scan, search
 from hybridsel.kernels.space import Space
+from hybridsel.selection.copies import Copies
 
 _TRIALS = 256  # between two returns to Python
 
@@ -25,25 +26,30 @@ class Web(NamedTuple):
     width: int
     kept: Mask
     left: Ints  # one number: how many are kept
-    slots: Ints  # each member's place in the index
+    slots: Ints  # each member's place in the index; a copy that no list can reach has none
+    copies: Copies
+    next_copy: Ints
+    waiting: Ints  # by first copy: no lower copy is waiting for a slot
     first_link: Ints
     next_link: Ints
     scratch: Ints
 
 
-def new_web(count: int, members: Ints, width: int, spare: int) -> Web:
-    """A web that follows none of the `count` rows yet."""
+def new_web(copies: Copies, members: Ints, found: Neighbours, width: int) -> Web:
+    """A web that follows no row yet, and keeps its lists in `found`."""
+    count = len(found.rows)
     kept = np.zeros(count, dtype=np.bool_)
     kept[members] = True
     slots, first_link, scratch = np.full((3, count), NOBODY)
-    found = no_neighbours(count, width + spare)
     left, next_link = np.array([len(members)]), np.full(count * width, NOBODY)
-    return Web(found, width, kept, left, slots, first_link, next_link, scratch)
+    queues = copies, copies.following(), np.arange(count)
+    return Web(found, width, kept, left, slots, *queues, first_link, next_link, scratch)
 
 
 def follow(space: Space, web: Web, rows: Ints) -> Index:
     """Make these rows associates from now on. Return a fresh index of the members."""
-    index = build_index(space, np.flatnonzero(web.kept))
+    reachable = web.copies.leading(np.flatnonzero(web.kept), web.found.rows.shape[1] + 1)
+    index = build_index(space, reachable)
     web.slots[index.members] = np.arange(len(index.members))
     search(space, index, rows, web.found)
     _link_all(web, rows)
@@ -75,7 +81,8 @@ def remove(space: Space, index: Index, web: Web, member: int) -> None:
     """Remove the member. Each of its associates becomes one of its next nearest member."""
     web.kept[member] = False
     web.left[0] -= 1
-    index.norms[web.slots[member]] = np.inf
+    if web.slots[member] != NOBODY:
+        _vacate(index, web, member)
     link, exhausted = web.first_link[member], 0
     while link != NOBODY:
         if not _close_ranks(web, link // web.width):
@@ -88,6 +95,20 @@ def remove(space: Space, index: Index, web: Web, member: int) -> None:
         following = web.next_link[link]
         _link(web, link, web.found.rows[link // web.width, web.width - 1])
         link = following
+
+
+@inline
+def _vacate(index: Index, web: Web, member: int) -> None:
+    """Pass the member's slot on to the lowest of its copies that waits for one, or empty it."""
+    slot, first = web.slots[member], web.copies.first[member]
+    heir = web.waiting[first]
+    while heir != NOBODY and (web.slots[heir] != NOBODY or not web.kept[heir]):
+        heir = web.next_copy[heir]
+    web.waiting[first] = heir
+    if heir == NOBODY:
+        index.norms[slot] = np.inf
+    else:
+        index.members[slot], web.slots[heir] = heir, slot
 
 
 @inline

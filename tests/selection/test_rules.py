@@ -10,7 +10,7 @@ from sklearn.preprocessing import minmax_scale
 
 from hybridsel import CNN, DROP3, ENN, FCNN, MFCNN, POP, RNN, AllKNN, threads
 from hybridsel.kernels import leaves, neighbours, space
-from hybridsel.selection import cnn, drop3, thinning
+from hybridsel.selection import cnn, copies, drop3, thinning
 from tests.selection import naive_rules as naive
 
 RULES = {
@@ -89,6 +89,20 @@ def test_keeps_the_rows_of_the_plain_version(rule, table, small_blocks):
     with threads(3):
         ours = kept(selector(**params), X, y)
     assert ours == naive.with_every_class(X, y, twin(X, y, **params))
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("rule", RULES)
+def test_many_copies_keep_the_rows_of_the_plain_version(rule, seed, small_blocks, monkeypatch):
+    monkeypatch.setattr(copies, "_MANY", 0)
+    rng = np.random.default_rng(seed)
+    X = rng.geometric(rng.uniform(0.4, 0.9), (240, 1 + seed % 4)) / 3
+    y = np.where(
+        rng.random(240) < rng.random(), rng.integers(0, 3, 240), X.sum(axis=1) * 3 % 3 // 1
+    )
+    selector, twin, params = RULES[rule]
+    y = y.astype(int)
+    assert kept(selector(**params), X, y) == naive.with_every_class(X, y, twin(X, y, **params))
 
 
 @pytest.mark.parametrize("factor", [2.0**-900, 2.0**900])
