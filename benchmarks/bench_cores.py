@@ -9,8 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import joblib
+import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
+import hybridsel
 from benchmarks.harness import Comparison, generate
 from benchmarks.shell import HYBRIDSEL, execute, run_command, save_csv
 
@@ -20,6 +24,7 @@ _LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0
 def compare() -> Iterator[Comparison]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        yield from _one_fit()
         yield _jobs(folder)
         yield _workers(folder)
         source = save_csv(folder / "million.csv", *generate(1_000_000, 20, 2))
@@ -33,6 +38,37 @@ def compare() -> Iterator[Comparison]:
             yield Comparison(
                 "peak memory", "1,000,000", "the limit", run.peak_gigabytes, 1.5, 1, note, "GB"
             )
+
+
+def _one_fit() -> Iterator[Comparison]:
+    """One large fit through the Python API, on all cores and on one, by the wall clock."""
+    X, y = generate(400_000, 20, 2)
+    X = (X / X.std(axis=0)).astype(np.float32)
+    wide = {"hidden_layer_sizes": (256, 256), "batch_size": 2048, "max_iter": 1}
+    for name, settings, rows in (
+        ("MFCNN", {}, 60_000),
+        ("ENN", {}, 60_000),
+        ("DROP3", {}, 60_000),
+        ("MFCNN", {"partition_size": 20_000}, len(X)),
+        ("KMeansSelector", {}, len(X)),
+        ("GuidedSelector", {}, len(X)),
+        ("AntEDA", {}, len(X)),
+        ("CFS", {}, len(X)),
+        ("MLPClassifier", {}, len(X)),
+        ("MLPClassifier", wide, len(X)),
+        ("ProductUnitClassifier", {}, 60_000),
+    ):
+        times, states = [np.inf, np.inf], []
+        for turn in range(4):
+            model = getattr(hybridsel, name)(**settings)
+            vars(model).update({"random_state": 0} if hasattr(model, "random_state") else {})
+            with threadpool_limits(1), hybridsel.threads(None if turn % 2 else 1):
+                start = time.perf_counter()
+                model.fit(X[:rows], y[:rows])
+                times[turn % 2] = min(times[turn % 2], time.perf_counter() - start)
+            states.append(joblib.hash(vars(model)))
+        note = f"{'the same' if len(set(states)) == 1 else 'ANOTHER'} result {settings or ''}"
+        yield Comparison(name, f"{rows:,}", "one core", times[1], times[0], None, note)
 
 
 def _jobs(folder: Path) -> Comparison:

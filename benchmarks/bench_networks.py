@@ -3,8 +3,6 @@
 Both sides get the same layers, epochs and batch size. Each note gives both held-out accuracies.
 """
 
-import os
-import time
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -15,7 +13,6 @@ from sklearn import neural_network
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 
-import hybridsel
 from benchmarks.harness import SHAPES, Comparison, encoded, generate, seconds
 from hybridsel import MLPClassifier, NeuroFuzzyClassifier, RBFClassifier
 
@@ -122,25 +119,6 @@ def _scaling():
         )
 
 
-def _cores():
-    """One large fit on all cores and on one, by the wall clock."""
-    X, y = encoded("tall")
-    model = MLPClassifier(
-        hidden_layer_sizes=(256, 256), batch_size=2048, max_iter=2, random_state=0
-    )
-    cores, times, weights = os.cpu_count(), {}, {}
-    for count in (1, cores) * 3:
-        with hybridsel.threads(count):
-            start = time.perf_counter()
-            weights[count] = model.fit(X, y).coefs_[0]
-            times[count] = min(times.get(count, np.inf), time.perf_counter() - start)
-    same = np.array_equal(weights[1], weights[cores])
-    note = f"256 x 256 units, batches of 2,048; {'same' if same else 'DIFFERENT'} weights"
-    yield Comparison(
-        f"mlp fit, {cores} cores", "tall", "one core", times[cores], times[1], None, note
-    )
-
-
 def compare() -> Iterator[Comparison]:
     yield from _scikit_learn()
     for module, suite in (("torch", _pytorch), ("anfis_toolbox", _anfis)):
@@ -149,4 +127,3 @@ def compare() -> Iterator[Comparison]:
         else:
             print(f"  skipped: {module} is not installed")
     yield from _scaling()
-    yield from _cores()

@@ -24,17 +24,22 @@ def one_line(text: object) -> str:
     return _BLANKS.sub(" ", str(text))
 
 
-def to_markdown(frame: pd.DataFrame, caption: str) -> str:
-    """A pipe table under its caption. The frame's index is left out."""
-    rows, numeric = as_text(frame, _markdown_text, str)
+def to_markdown(frame: pd.DataFrame, caption: str, formatted: bool = False) -> str:
+    """A pipe table under its caption. The frame's index is left out.
+
+    `formatted` says that all columns after the first hold numbers, already written as text.
+    """
+    rows, numeric = as_text(frame, _markdown_text, str, formatted)
     rule = ["--:" if right else ":--" for right in numeric]
     lines = [f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:])]
     return "\n".join([_markdown_text(caption), "", *lines, ""])
 
 
-def to_latex(frame: pd.DataFrame, caption: str) -> str:
+def to_latex(frame: pd.DataFrame, caption: str, formatted: bool = False) -> str:
     """A table for the booktabs package. The frame's index is left out."""
-    rows, numeric = as_text(frame, _latex_text, lambda number: number.replace("-", "$-$"))
+    rows, numeric = as_text(
+        frame, _latex_text, lambda number: number.replace("-", "$-$"), formatted
+    )
     header, *body = (" & ".join(row) + r" \\" for row in rows)
     alignment = "".join("r" if right else "l" for right in numeric)
     lines = [
@@ -54,7 +59,10 @@ def _latex_text(text: object) -> str:
 
 
 def as_text(
-    frame: pd.DataFrame, text: Callable[[object], str], number: Callable[[str], str]
+    frame: pd.DataFrame,
+    text: Callable[[object], str],
+    number: Callable[[str], str],
+    formatted: bool,
 ) -> tuple[list[tuple[str, ...]], list[bool]]:
     """The header and the rows as text, and which columns hold numbers."""
     columns, numeric = [], []
@@ -66,4 +74,6 @@ def as_text(
             for v in values
         )
         columns.append([text(name), *cells])
-    return list(zip(*columns, strict=True)), numeric
+    return list(zip(*columns, strict=True)), [
+        is_number or (formatted and at > 0) for at, is_number in enumerate(numeric)
+    ]

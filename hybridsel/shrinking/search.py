@@ -10,8 +10,8 @@ from hybridsel.shrinking.trial import Size, Trial
 
 _STEP = 2**-0.5  # between neighbouring sizes
 _LEAST_ROWS_A_CLASS = 5
-# The smallest size that passes has probably been lucky, so it must pass by this share of its
-# 95 % margin: about one standard error.
+# The smallest size that passes has probably been lucky, and data.csv is one more draw. So a size
+# must pass by this share of its 95 % margin (about one standard error) and of the tolerance.
 _CAUTION = 0.5
 
 
@@ -39,7 +39,8 @@ def smallest(
 
     def passes(size: Size) -> bool:
         mean, low, _, _ = trial.gain(size, trial.recipe.whole)
-        return size == trial.recipe.whole or mean - _CAUTION * (mean - low) >= -tolerance
+        reserve = _CAUTION * max(mean - low, tolerance)
+        return size == trial.recipe.whole or mean - reserve >= -tolerance
 
     best = Size(rows[-1], features[-1])
     first = bisect_left(features[:-1], True, key=lambda count: passes(Size(rows[-1], count)))

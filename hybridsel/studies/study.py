@@ -27,8 +27,10 @@ class Table:
 
     def write(self, folder: Path) -> None:
         write_csv(folder / f"{self.name}.csv", self.data)
-        write_whole(folder / f"{self.name}.md", to_markdown(self.shown, self.caption))
-        write_whole(folder / f"{self.name}.tex", to_latex(self.shown, self.caption))
+        write_whole(
+            folder / f"{self.name}.md", to_markdown(self.shown, self.caption, formatted=True)
+        )
+        write_whole(folder / f"{self.name}.tex", to_latex(self.shown, self.caption, formatted=True))
 
 
 def study_config(study: str, wanted: Sequence[str] = (), server: str = "bundled") -> dict[str, Any]:

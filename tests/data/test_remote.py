@@ -1,8 +1,10 @@
 """The real clients against a loopback server."""
 
 import hashlib
+import json
 import logging
 import socket
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -73,6 +75,16 @@ def test_the_catalog_drops_columns(server):
     server.add_openml(59, "ionosphere", as_arff(bundled("ionosphere").assign(a02=0)))
     data = load_dataset("openml:59")
     assert data.digest == load_dataset("ionosphere").digest and "'a02'" in data.notes[0]
+
+
+def test_the_table_can_take_its_sets_from_openml(server, command):
+    server.add_openml(187, "wine", as_arff(bundled("wine")), default_target_attribute="class")
+    for source in ("openml", "bundled"):
+        command("table", "--datasets", "wine", "--repeats", 1, "--source", source, "-o", source)
+    record = json.loads(Path("openml/heldout/run.json").read_text())
+    assert record["datasets"][0]["origin"].keys() >= {"id", "version", "sha256"}
+    ours, theirs = (Path(source, "table2-heldout.csv") for source in ("bundled", "openml"))
+    assert ours.read_text() == theirs.read_text()
 
 
 def test_uci_roles(server):
