@@ -219,6 +219,15 @@ def bits(mask: VectorMask) -> int:
     return int(mask @ (1 << np.arange(LANES)))
 
 
+def as_mask(number: int) -> VectorMask:
+    """The mask whose `bits` are the lowest 16 of the number."""
+    return int(number) >> np.arange(LANES) & 1 == 1
+
+
+type_callable(as_mask)(lambda _: lambda number: _MASK)
+lower_builtin(as_mask, types.int64)(lambda _, builder, __, values: builder.trunc(values[0], _BITS))
+
+
 @_compiled(types.int64, lambda b, mask: b.zext(b.ctpop(mask), ir.IntType(64)))
 def count_true(mask: VectorMask) -> int:
     return int(mask.sum())
