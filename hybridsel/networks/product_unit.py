@@ -131,13 +131,13 @@ class ProductUnitClassifier(Network):
         rows = self._draw(
             "evolution", labels, count_of(self.sample_size or affordable, len(data)), rng
         )
-        sample = Sample.of(self._logs(data[rows]), labels[rows])
-        evolution = Evolution(sample, classes - 1, self.population_size, self.annealing, rng)
+        sample = Sample.of(self._logs(data[rows]), labels[rows], classes)
+        evolution = Evolution(sample, self.population_size, self.annealing, rng)
         run = evolution.two_stage if self.two_stage else evolution.one_stage
         population = run(self.max_nodes or _EVOLVED_NODES, self.generations)
         self.fitness_curve_ = np.array(evolution.curve)
         self.n_evaluations_, self.sample_rows_ = evolution.evaluations, len(rows)
-        return population.weights(population.ranking()[0], data.shape[1])
+        return population.weights(population.ranking()[0], sample.layout)
 
     def _polish(
         self, evolved: Weights, data: Doubles, labels: Ints, rng: np.random.Generator

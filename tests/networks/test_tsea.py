@@ -5,28 +5,37 @@ from hybridsel._jit import kernel
 from hybridsel.kernels.splitmix import new_state, normal
 from hybridsel.networks.tsea import structure
 from hybridsel.networks.tsea.evolution import Evolution, adapted
-from hybridsel.networks.tsea.fitness import BIASES, Sample, Scratch, fitness
+from hybridsel.networks.tsea.fitness import Network, Sample, Scratch, fitness
+from hybridsel.networks.tsea.genes import BIASES
 from hybridsel.networks.tsea.polish import Objective
-from hybridsel.networks.tsea.population import anneal, tune
+from hybridsel.networks.tsea.population import Noise, Population, anneal, tune
 from hybridsel.networks.tsea.structure import REFUSED, apply_move
 from tests.networks import naive_tsea
 
-INPUTS = 5
+INPUTS = 19  # more than a vector
 
 
 def problem(rows=150, classes=3, levels=1000, annealing=False, size=40):
     rng = np.random.default_rng(0)
     X = 1 + rng.integers(levels, size=(rows, INPUTS)) / (levels - 1)
+    if levels == 3:
+        X[:, 4:] = X[:, :1]  # so that many rows are equal
     labels = ((X[:, 0] * X[:, 1] + rng.uniform(0, 0.5, rows)) * classes / 2).astype(int) % classes
-    return X, labels, Evolution(Sample.of(np.log(X), labels), classes - 1, size, annealing, rng)
+    return X, labels, Evolution(Sample.of(np.log(X), labels, classes), size, annealing, rng)
 
 
-def naive_fitness(X, labels, population):
+def unpadded(genes, layout):
+    columns = np.r_[: layout.inputs, layout.split : layout.split + layout.outputs]
+    assert not np.delete(genes, columns, axis=-1).any()
+    return genes[..., columns]
+
+
+def naive_fitness(X, labels, population, layout):
     return [
         naive_tsea.fitness(
             X, labels, genes[:nodes, :INPUTS], genes[:nodes, INPUTS:], genes[BIASES, INPUTS:]
         )
-        for genes, nodes in zip(population.genes, population.nodes, strict=True)
+        for genes, nodes in zip(unpadded(population.genes, layout), population.nodes, strict=True)
     ]
 
 
@@ -40,21 +49,28 @@ def assert_well_formed(genes, nodes):
 
 
 @kernel
-def move_once(move, genes, nodes, limits, state):
-    return apply_move(move, genes, nodes, INPUTS, limits, state)
+def move_once(move, genes, nodes, layout, limits, state):
+    return apply_move(move, genes, nodes, layout, limits, state)
+
+
+@kernel
+def score(genes, nodes, sample, scratch):
+    return fitness(Network(genes, nodes, nodes), (0 * nodes, nodes), sample, scratch)
 
 
 def moves(move, limits=(2, 5)):
     """The nodes of random networks before and after each success of the move."""
-    population = problem(classes=4, size=300)[2].draw((3, 4), 5)
-    for genes, nodes, _, state in zip(*population, strict=True):
-        before = genes[:nodes].copy()
-        outcome = move_once(move, genes, nodes, limits, state)
+    evolution = problem(classes=4, size=300)[2]
+    layout = evolution.sample.layout
+    for genes, nodes, _, state in zip(*evolution.draw((3, 4), 5), strict=True):
+        before = unpadded(genes, layout)[:nodes]
+        outcome = move_once(move, genes, nodes, layout, limits, state)
+        after = unpadded(genes, layout)
         if outcome == REFUSED:
-            assert np.array_equal(genes[:nodes], before)
+            assert np.array_equal(after[:nodes], before)
         else:
-            assert_well_formed(genes, outcome)
-            yield before, genes[:outcome]
+            assert_well_formed(after, outcome)
+            yield before, after[:outcome]
 
 
 def as_set(nodes):
@@ -63,16 +79,19 @@ def as_set(nodes):
 
 @pytest.mark.parametrize("annealing", [False, True])
 @pytest.mark.parametrize(
-    ("rows", "classes", "levels"), [(3, 2, 9), (128, 2, 1000), (150, 7, 1000), (500, 3, 3)]
+    ("rows", "classes", "levels"),
+    [(3, 2, 9), (128, 2, 1000), (150, 7, 1000), (900, 20, 1000), (500, 3, 3)],
 )
 def test_evolved_networks_are_well_formed_and_carry_their_true_fitness(
     rows, classes, levels, annealing
 ):
     X, labels, evolution = problem(rows, classes, levels, annealing)
     population = evolution.two_stage(3, 12)
-    assert population.fitness == pytest.approx(naive_fitness(X, labels, population), rel=1e-3)
+    layout = evolution.sample.layout
+    expected = naive_fitness(X, labels, population, layout)
+    assert population.fitness == pytest.approx(expected, rel=1e-3)
     assert set(population.nodes) <= {2, 3, 4}
-    for genes, nodes in zip(population.genes, population.nodes, strict=True):
+    for genes, nodes in zip(unpadded(population.genes, layout), population.nodes, strict=True):
         assert_well_formed(genes, nodes)
     assert np.all(np.diff(evolution.curve) >= 0)
     assert evolution.curve[-1] == population.fitness.max()
@@ -81,18 +100,35 @@ def test_evolved_networks_are_well_formed_and_carry_their_true_fitness(
 def test_the_benchmark_peer_computes_the_same_fitness():
     X, labels, evolution = problem()
     population = evolution.draw((3, 3), 3)
-    genes, indicators = population.genes, (labels == np.arange(2)[:, None]).astype(np.float32)
+    genes = unpadded(population.genes, evolution.sample.layout)
+    indicators = (labels == np.arange(2)[:, None]).astype(np.float32)
     weights = genes[:, :3, :INPUTS], genes[:, :3, INPUTS:].mT, genes[:, BIASES, INPUTS:, None]
     batched = naive_tsea.batched_fitness(np.log(X.T, dtype=np.float32), indicators, *weights)
     assert batched == pytest.approx(population.fitness, rel=1e-4)
 
 
 def test_huge_nodes_give_a_finite_fitness():
-    sample = Sample.of(np.full((70, INPUTS), np.log(2)), np.arange(70) % 3)
+    sample = Sample.of(np.full((70, INPUTS), np.log(2)), np.arange(70) % 3, 3)
     for sign in (1, -1):
-        genes = np.full((4, INPUTS + 2), 25, dtype=np.float32)
+        genes = np.full((4, sample.layout.width), 25, dtype=np.float32)
         genes[:, INPUTS:] *= sign
-        assert 0 <= fitness(genes, 2, (0, 2), sample, Scratch.of(sample, genes)) < 1e-20
+        assert 0 <= score(genes, 2, sample, Scratch.of(sample, genes, False)) < 1e-20
+
+
+def test_the_loss_is_accurate_at_any_gap_between_the_scores():
+    sample = Sample.of(np.zeros((1, INPUTS)), np.array([1]), 2)
+    genes = np.zeros((2, sample.layout.width), dtype=np.float32)
+    scratch = Scratch.of(sample, genes, False)
+    for bias in np.linspace(-40, 40, 641):
+        genes[BIASES, sample.layout.split] = bias
+        loss = 1 / score(genes, 0, sample, scratch) - 1
+        assert loss == pytest.approx(np.logaddexp(0, bias), abs=1e-5)
+
+
+def test_the_earlier_of_equally_fit_networks_ranks_higher():
+    values = np.random.default_rng(0).choice([0, 1e-30, 0.5, 0.5 + 6e-8, 1], 300).astype(np.float32)
+    ranking = Population(None, None, values, None).ranking()
+    assert np.array_equal(ranking, np.argsort(-values, kind="stable"))
 
 
 def test_a_new_population_is_the_fittest_tenth_of_the_draws():
@@ -158,12 +194,25 @@ def test_moves_respect_the_node_limits(move):
 def test_parametric_mutation_keeps_the_links_and_only_annealing_keeps_worse_trials(mutation):
     _, _, evolution = problem(size=200)
     population, members = evolution.draw((2, 3), 3), np.arange(200)
-    before, scratch = population.take(members), Scratch.of(evolution.sample, population.genes[0])
-    gains = mutation(population, members, evolution.sample, scratch, (0.5, 1.0))
+    before, sample = population.take(members), evolution.sample
+    scratch = Scratch.of(sample, population.genes[0], keeps_values=mutation is tune)
+    gains = mutation(population, members, sample, scratch, Noise(evolution.normals, (0.5, 1.0)))
     for old, new, nodes in zip(before.genes, population.genes, before.nodes, strict=True):
         assert np.array_equal(old[:nodes] != 0, new[:nodes] != 0)
     assert gains >= np.sum(population.fitness > before.fitness) > 20
     assert np.any(population.fitness < before.fitness) == (mutation is anneal)
+
+
+def test_each_link_gets_its_own_normal_noise_at_the_step_of_its_layer():
+    sample = Sample.of(np.zeros((2, INPUTS)), np.arange(2), 2)
+    evolution = Evolution(sample, 2000, False, np.random.default_rng(0))
+    population, columns = evolution.draw((1, 1), 1), np.r_[:INPUTS, sample.layout.split]
+    population.genes[:, 0, columns], population.fitness[:] = 1, 0  # so every first trial is kept
+    scratch = Scratch.of(sample, population.genes[0], keeps_values=True)
+    tune(population, np.arange(2000), sample, scratch, Noise(evolution.normals, (0.5, 2.0)))
+    drawn = (population.genes[:, 0, columns] - 1) / np.r_[[0.5] * INPUTS, 2]
+    assert np.cov(drawn.T) == pytest.approx(np.eye(INPUTS + 1), abs=0.12)
+    assert [drawn.mean(), np.mean(drawn**4) / 3] == pytest.approx([0, 1], abs=0.08)
 
 
 def test_the_one_fifth_rule():
@@ -182,8 +231,8 @@ def test_annealing_passes_the_best_tenth_on_unchanged():
 
 
 def test_the_base_algorithm_keeps_to_its_limit_and_stops_when_it_stagnates():
-    sample = Sample.of(np.zeros((4, INPUTS)), np.arange(4) % 2)
-    evolution = Evolution(sample, 1, 50, False, np.random.default_rng(0))
+    sample = Sample.of(np.zeros((4, INPUTS)), np.arange(4) % 2, 2)
+    evolution = Evolution(sample, 50, False, np.random.default_rng(0))
     assert evolution.one_stage(3, 5000).nodes.max() <= 3
     assert 20 < len(evolution.curve) < 1000
     assert evolution.curve[-1] == pytest.approx(1 / (1 + np.log(2)), abs=1e-4)

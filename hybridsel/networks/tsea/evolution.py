@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 
 from hybridsel._threads import blocks, parallel_map
-from hybridsel._typing import Ints
-from hybridsel.networks.tsea.fitness import Sample, Scratch, Span
-from hybridsel.networks.tsea.population import Population, Steps, anneal, renew, tune
+from hybridsel._typing import Floats, Ints
+from hybridsel.kernels.simd import aligned_zeros
+from hybridsel.networks.tsea.fitness import Sample, Scratch
+from hybridsel.networks.tsea.genes import Span
+from hybridsel.networks.tsea.population import Noise, Population, Steps, anneal, renew, tune
 
 _DRAWS = 10  # random networks drawn for each place in a new population
 _FIRST_STEPS = (0.5, 1.0)
 _ADAPT_EVERY = 5
 _PATIENCE, _LEAST_GAIN = 20, 1e-7
-_TASK_WORK = 30_000_000  # in weights x rows: about half a millisecond, well above a thread's start
+_TASK_WORK = 100_000_000  # about half a millisecond, well above a thread's start
+_CLASS_WORK = 6  # a class costs as much as so many inputs
+_NOISE_STARTS = 1 << 15
 
 
 @dataclass
@@ -23,12 +27,16 @@ class Evolution:
     """One run on one sample. `curve` and `evaluations` fill as it goes."""
 
     sample: Sample
-    outputs: int
     size: int
     annealing: bool
     rng: np.random.Generator
     curve: list[float] = field(default_factory=list)  # the best fitness after each generation
     evaluations: int = 0  # new or changed networks that were scored
+    normals: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        length = _NOISE_STARTS + self.sample.layout.width
+        self.normals = self.rng.standard_normal(length, np.float32)
 
     def one_stage(self, most_nodes: int, generations: int) -> Population:
         """Run the base algorithm, and return its last population."""
@@ -45,18 +53,18 @@ class Evolution:
             population = self.draw(limits, nodes + 1)
             curves.append(self.evolve(population, limits, max(1, generations // 10), stops=False))
             halves.append(population.take(population.ranking()[:count]))
-        merged = Population(*map(np.concatenate, zip(*halves, strict=True)))
+        for whole, *parts in zip(population, *halves, strict=True):
+            np.concatenate(parts, out=whole)  # in place, which keeps the genes aligned
         self.curve = np.max(curves, axis=0).tolist()
-        self.curve += self.evolve(merged, (max(1, nodes - 1), nodes + 1), generations)
-        return merged
+        self.curve += self.evolve(population, (max(1, nodes - 1), nodes + 1), generations)
+        return population
 
     def draw(self, limits: Span, room: int) -> Population:
         """The fittest tenth of many random networks, each with room for that many nodes."""
-        width = self.sample.logs.shape[1] + self.outputs
         population = Population(
-            np.zeros((self.size, room + 2, width), dtype=np.float32),
+            aligned_zeros(self.size, room + 2, self.sample.layout.width),
             np.zeros(self.size, dtype=np.intp),
-            np.zeros(self.size),
+            np.zeros(self.size, dtype=np.float32),
             np.zeros((self.size, 1), dtype=np.uint64),
         )
 
@@ -88,7 +96,7 @@ class Evolution:
             ranking = population.ranking()
             elite = population.fitness[ranking[: _tenth(self.size)]]
             curve.append(float(elite[0]))
-            progress = np.array([elite[0], elite.mean()])
+            progress = np.array([elite[0], elite.sum(dtype=float) / len(elite)])
             stagnant = 0 if (progress > records + _LEAST_GAIN).any() else stagnant + 1
             records = np.maximum(records, progress)
             if stops and stagnant == _PATIENCE:
@@ -104,7 +112,8 @@ class Evolution:
         population.overwrite(worst, population.take(elite))
         mutated = ranking[: -len(worst)] if self.annealing else ranking
         tuned, restructured = mutated[: _tenth(len(mutated))], mutated[_tenth(len(mutated)) :]
-        gains = sum(self._apply(anneal if self.annealing else tune, population, tuned, steps))
+        noise = Noise(self.normals, steps)
+        gains = sum(self._apply(anneal if self.annealing else tune, population, tuned, noise))
         trials = len(tuned) + (0 if self.annealing else int(population.nodes[tuned].sum()))
         self._apply(renew, population, restructured, limits, False)
         self.evaluations += trials + len(restructured)
@@ -117,10 +126,12 @@ class Evolution:
         self, kernel: Callable[..., Any], population: Population, members: Ints, *settings: Any
     ) -> list[Any]:
         def work(block: Span) -> Any:
-            scratch = Scratch.of(self.sample, population.genes[0])
+            scratch = Scratch.of(self.sample, population.genes[0], keeps_values=kernel is tune)
             return kernel(population, members[slice(*block)], self.sample, scratch, *settings)
 
-        work_each = population.genes[0].size * self.sample.rows * (3 if kernel is tune else 1)
+        inputs, outputs, _ = self.sample.layout
+        row_work = population.genes.shape[1] * (inputs + _CLASS_WORK * (outputs + 1))
+        work_each = row_work * self.sample.rows * (3 if kernel is tune else 1)
         return parallel_map(work, blocks(len(members), max(1, _TASK_WORK // work_each)))
 
 

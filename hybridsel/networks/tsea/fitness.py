@@ -1,8 +1,7 @@
 """The fitness of one product-unit network, in which the evolution spends its time.
 
-A network is a float32 matrix of genes. Row j holds node j's exponents, one an input, and then its
-coefficients, one for each class but the last. A weight of 0 is an absent link. Two more rows
-follow the nodes: a spare one, and one that holds the biases in the coefficients' columns.
+A node's values are kept only from one parametric trial to the next. Structural mutations change
+most nodes, so a population's values would not repay their memory.
 """
 
 import math
@@ -10,14 +9,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hybridsel._jit import inline, kernel
+from hybridsel._jit import inline
 from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.kernels.elementary import EXP_LIMIT, log, rough_exp2
+from hybridsel.kernels.hints import keep_compact
 from hybridsel.kernels.simd import (
     LANES,
     Vector,
     VectorMask,
     aligned_zeros,
+    bits,
     fma,
     lane_sum,
     load,
@@ -29,19 +30,20 @@ from hybridsel.kernels.simd import (
     where,
 )
 from hybridsel.kernels.splits import equal_rows
+from hybridsel.networks.tsea.genes import BIASES, Layout, Span
 
-SPARE, BIASES = -2, -1
 TILE = 4 * LANES  # rows scored at once: four independent chains hide the latency of each
 
 _LN2 = math.log(2)
-_BITS_LIMIT = EXP_LIMIT / _LN2
-# Scores are in bits, which saves a product a class: this exponent divides a node by ln 2 for free.
-_TO_BITS = -math.log2(_LN2)
+_SCALE = 0.03310238  # of the scores, so that the cubic in `_add_share` starts with a plain sum
+_SHIFT = math.log2(_SCALE)  # added to a node's logarithm, it scales the node for free
+_LEAST_POWER, _MOST_POWER = _SHIFT - EXP_LIMIT / _LN2, _SHIFT + EXP_LIMIT / _LN2
+_LEAST_LAG = -20 * _SCALE  # the cubic has a root a little further on
+_LARGEST_PRODUCT = 1e15  # leaves room for four more factors, each at most the number of classes
 
-Span = tuple[int, int]  # start, stop
 Tile = tuple[Vector, Vector, Vector, Vector]
-# For each row so far: the top score, the sum of 2 ** (score - top), and its own class's score.
-Softmax = tuple[Vector, Vector, Vector]
+# For each row so far: the top score, its own class's, and the loser of the last comparison.
+Contest = tuple[Vector, Vector, Vector]
 
 
 class Sample(NamedTuple):
@@ -52,16 +54,17 @@ class Sample(NamedTuple):
     counts: Floats  # likewise; 0 pads the last tile
     plain_tiles: int  # in so many leading tiles every count is 1
     rows: int
+    layout: Layout
 
     @classmethod
-    def of(cls, logs: Doubles, labels: Ints) -> Self:
+    def of(cls, logs: Doubles, labels: Ints, classes: int) -> Self:
         """Lay out the natural logarithms of the inputs, and the class numbers."""
         codes, _ = equal_rows(np.column_stack((logs, labels)))
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
         order = np.argsort(counts, kind="stable")
         kept, plain_tiles = firsts[order], int(np.sum(counts == 1)) // TILE
         tiles = _tiled(logs[kept] / _LN2), _tiled(labels[kept, None]), _tiled(counts[order, None])
-        return cls(*tiles, plain_tiles, len(logs))
+        return cls(*tiles, plain_tiles, len(logs), Layout.of(logs.shape[1], classes - 1))
 
 
 def _tiled(table: Doubles | Ints) -> Floats:
@@ -73,105 +76,161 @@ def _tiled(table: Doubles | Ints) -> Floats:
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. It keeps the nodes' values from one trial to the next."""
+    """One thread's working memory."""
 
-    values: Floats  # tiles x nodes x TILE
+    values: Floats  # tiles x nodes x TILE, or a single tile if the values need not be kept
     links: Ints  # for each node, the inputs that it has, and last their count
+    losers: Floats  # 1 x outputs x TILE: each row's scores, without its highest
     genes: Floats  # a network on trial
 
     @classmethod
-    def of(cls, sample: Sample, genes: Floats) -> Self:
+    def of(cls, sample: Sample, genes: Floats, keeps_values: bool) -> Self:
         """Room to score any network of the same shape as `genes`."""
-        (tiles, inputs, _), nodes = sample.logs.shape, len(genes) + SPARE
-        links = np.empty((nodes, inputs + 1), dtype=np.intp)
-        return cls(aligned_zeros(tiles, nodes, TILE), links, np.empty_like(genes))
+        (tiles, inputs, _), nodes = sample.logs.shape, len(genes) + BIASES
+        return cls(
+            aligned_zeros(tiles if keeps_values else 1, nodes, TILE),
+            np.empty((nodes, inputs + 1), dtype=np.intp),
+            aligned_zeros(1, sample.layout.outputs, TILE),
+            np.empty_like(genes),
+        )
 
 
-@kernel
-def fitness(genes: Floats, nodes: int, changed: Span, sample: Sample, scratch: Scratch) -> float:
+class Network(NamedTuple):
+    """A network to score. The row after its last node stands in for the row `replaced`."""
+
+    genes: Floats
+    nodes: int
+    replaced: int  # `nodes` to replace none
+
+
+@inline
+def fitness(network: Network, changed: Span, sample: Sample, scratch: Scratch) -> np.float32:
     """1 / (1 + mean cross-entropy). Nodes that have not `changed` keep their stored values."""
-    tiles, inputs, _ = sample.logs.shape
+    keep_compact()
     for node in range(*changed):
-        count = 0
-        for column in range(inputs):
-            scratch.links[node, count] = column
-            count += genes[node, column] != 0
-        scratch.links[node, -1] = count
-    for tile in range(tiles):
+        _list_links(network.genes, np.uintp(node), scratch.links)
+    loss, product = splat(0), splat(1)
+    for tile in range(len(sample.logs)):
+        place = min(tile, len(scratch.values) - 1)
         for node in range(*changed):
-            _activate(genes, node, tile, sample, scratch)
-    return 1 / (1 + _summed_loss(genes, nodes, sample, scratch) / sample.rows)
-
-
-@inline
-def _summed_loss(genes: Floats, nodes: int, sample: Sample, scratch: Scratch) -> float:
-    (tiles, inputs, _), loss = sample.logs.shape, splat(0)
-    for tile in range(tiles):
+            units = _units(network.genes, np.uintp(node), tile, sample.logs, scratch.links)
+            _store_tile(scratch.values, place, node, units)
         truth = _load_tile(sample.labels, tile, 0)
-        a = b = c = d = (splat(0), splat(1), splat(0))  # the last class, whose score is 0
-        for output in range(genes.shape[1] - inputs):
-            scores = _scores(genes, nodes, inputs + output, tile, scratch)
-            label = splat(output)
-            a = _add_class(a, scores[0], truth[0] == label)
-            b = _add_class(b, scores[1], truth[1] == label)
-            c = _add_class(c, scores[2], truth[2] == label)
-            d = _add_class(d, scores[3], truth[3] == label)
-        if tile < sample.plain_tiles:  # one logarithm, of a product, serves four rows
-            loss += _row_loss(_merged(_merged(a, b), _merged(c, d)))
+        gaps, totals = _softmax(network, truth, place, sample.layout, scratch)
+        if tile < sample.plain_tiles:  # one logarithm, of a product, serves many rows
+            loss = fma(gaps[0] + gaps[1] + (gaps[2] + gaps[3]), 1 / _SCALE, loss)
+            product *= totals[0] * totals[1] * (totals[2] * totals[3])
+            if bits(product > _LARGEST_PRODUCT):
+                loss, product = loss + log(product), splat(1)
         else:
-            counts = _load_tile(sample.counts, tile, 0)
-            loss += counts[0] * _row_loss(a) + counts[1] * _row_loss(b)
-            loss += counts[2] * _row_loss(c) + counts[3] * _row_loss(d)
-    return lane_sum(loss)
+            loss += _weighted_loss(gaps, totals, _load_tile(sample.counts, tile, 0))
+    return np.float32(sample.rows / (sample.rows + lane_sum(loss + log(product))))
 
 
 @inline
-def _activate(genes: Floats, node: int, tile: int, sample: Sample, scratch: Scratch) -> None:
-    start = splat(_TO_BITS)
-    sums = (start, start, start, start)
-    for link in range(scratch.links[node, -1]):
-        column = np.uintp(scratch.links[node, link])  # unsigned: no test for a negative index
-        sums = _add_scaled(sums, genes[node, column], _load_tile(sample.logs, tile, column))
-    store(scratch.values, (tile, node, 0), _unit(sums[0]))
-    store(scratch.values, (tile, node, LANES), _unit(sums[1]))
-    store(scratch.values, (tile, node, 2 * LANES), _unit(sums[2]))
-    store(scratch.values, (tile, node, 3 * LANES), _unit(sums[3]))
+def copy_values(scratch: Scratch, source: int, target: int) -> None:
+    """Let one node take over the stored values of another."""
+    keep_compact()
+    for tile in range(len(scratch.values)):
+        _store_tile(scratch.values, tile, target, _load_tile(scratch.values, tile, source))
 
 
 @inline
-def _unit(bits: Vector) -> Vector:
-    return rough_exp2(minimum(maximum(bits, -_BITS_LIMIT), _BITS_LIMIT))
+def _list_links(genes: Floats, node: np.uintp, links: Ints) -> None:
+    count = 0
+    for column in range(links.shape[1] - 1):
+        links[node, np.uintp(count)] = column  # unsigned: no test for a negative index
+        count += genes[node, column] != 0
+    links[node, -1] = count
 
 
 @inline
-def _scores(genes: Floats, nodes: int, column: int, tile: int, scratch: Scratch) -> Tile:
-    bias = splat(genes[BIASES, column] * np.float32(1 / _LN2))
-    sums = (bias, bias, bias, bias)
+def _units(genes: Floats, node: np.uintp, tile: int, logs: Floats, links: Ints) -> Tile:
+    keep_compact()
+    sums = _repeated(_SHIFT)
+    for link in range(links[node, -1]):
+        column = np.uintp(links[node, link])
+        sums = _add_scaled(sums, genes[node, column], _load_tile(logs, tile, column))
+    return _unit(sums[0]), _unit(sums[1]), _unit(sums[2]), _unit(sums[3])
+
+
+@inline
+def _unit(power: Vector) -> Vector:
+    return rough_exp2(minimum(maximum(power, _LEAST_POWER), _MOST_POWER))
+
+
+@inline
+def _softmax(
+    network: Network, truth: Tile, place: int, layout: Layout, scratch: Scratch
+) -> tuple[Tile, Tile]:
+    """For each row: its top score less its own class's, and the sum of exp(score - top)."""
+    keep_compact()
+    a = b = c = d = (splat(0), splat(0), splat(0))  # the last class, whose score is 0
+    for output in range(layout.outputs):
+        scores = _scores(network, np.uintp(layout.split + output), place, scratch.values)
+        a, b = _meet(a, scores[0], truth[0] == output), _meet(b, scores[1], truth[1] == output)
+        c, d = _meet(c, scores[2], truth[2] == output), _meet(d, scores[3], truth[3] == output)
+        _store_tile(scratch.losers, 0, output, (a[2], b[2], c[2], d[2]))
+    totals = _repeated(1.0)  # the top score's term needs no exp
+    for output in range(layout.outputs):
+        losers = _load_tile(scratch.losers, 0, output)
+        totals = (
+            _add_share(totals[0], losers[0] - a[0]),
+            _add_share(totals[1], losers[1] - b[0]),
+            _add_share(totals[2], losers[2] - c[0]),
+            _add_share(totals[3], losers[3] - d[0]),
+        )
+    return (a[0] - a[1], b[0] - b[1], c[0] - c[1], d[0] - d[1]), totals
+
+
+@inline
+def _scores(network: Network, column: np.uintp, place: int, values: Floats) -> Tile:
+    keep_compact()
+    genes, nodes, replaced = network
+    row = np.uintp(nodes if replaced > nodes else len(genes) + BIASES)
+    sums = _repeated(genes[row, column] * np.float32(_SCALE))
     for node in range(nodes):
-        values = _load_tile(scratch.values, tile, node)
-        sums = _add_scaled(sums, genes[node, column], values)
+        row = np.uintp(nodes if replaced == node else node)
+        sums = _add_scaled(sums, genes[row, column], _load_tile(values, place, row))
     return sums
 
 
 @inline
-def _add_class(softmax: Softmax, score: Vector, is_own: VectorMask) -> Softmax:
-    top, total, own = softmax
-    new_top = maximum(top, score)
-    ratio = rough_exp2(maximum(minimum(top, score) - new_top, -_BITS_LIMIT))
-    total = where(score > top, fma(total, ratio, 1.0), total + ratio)
-    return new_top, total, where(is_own, score, own)
+def _meet(contest: Contest, score: Vector, is_own: VectorMask) -> Contest:
+    top, own, _ = contest
+    return maximum(top, score), where(is_own, score, own), minimum(top, score)
 
 
 @inline
-def _merged(first: Softmax, second: Softmax) -> Softmax:
-    """A softmax whose loss is the sum of both. Gaps are taken first, as scores can be huge."""
-    return first[0] - first[2] + (second[0] - second[2]), first[1] * second[1], splat(0)
+def _add_share(total: Vector, lag: Vector) -> Vector:
+    """total + exp(lag / _SCALE) for lag <= 0, to within 7e-6: the 16th power of a cubic."""
+    lag = maximum(lag, _LEAST_LAG)
+    power = fma(fma(lag + 1.774853, lag, 1.8879693), lag, 1.0)
+    power *= power
+    power *= power
+    power *= power
+    return fma(power, power, total)
 
 
 @inline
-def _row_loss(softmax: Softmax) -> Vector:
-    top, total, own = softmax
-    return fma(top - own, _LN2, log(total))
+def _weighted_loss(gaps: Tile, totals: Tile, counts: Tile) -> Vector:
+    loss = splat(0)
+    for part in range(4):
+        loss = fma(counts[part], fma(gaps[part], 1 / _SCALE, log(totals[part])), loss)
+    return loss
+
+
+@inline
+def _repeated(number: float) -> Tile:
+    return splat(number), splat(number), splat(number), splat(number)
+
+
+@inline
+def _store_tile(array: Floats, tile: int, row: int, values: Tile) -> None:
+    store(array, (tile, row, 0), values[0])
+    store(array, (tile, row, LANES), values[1])
+    store(array, (tile, row, 2 * LANES), values[2])
+    store(array, (tile, row, 3 * LANES), values[3])
 
 
 @inline

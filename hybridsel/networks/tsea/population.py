@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridsel._jit import inline, kernel
-from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel.kernels.splitmix import State, normal, uniform
-from hybridsel.networks.tsea.fitness import BIASES, SPARE, Sample, Scratch, Span, fitness
-from hybridsel.networks.tsea.structure import bounded, copy_row, draw_network, restructure
+from hybridsel._typing import Floats, Ints
+from hybridsel.kernels.hints import keep_compact, prefetch
+from hybridsel.kernels.simd import LANES, fma, load, store, where
+from hybridsel.kernels.splitmix import State, below, uniform
+from hybridsel.networks.tsea.fitness import Network, Sample, Scratch, copy_values, fitness
+from hybridsel.networks.tsea.genes import BIASES, Layout, Span, bounded, copy_row
+from hybridsel.networks.tsea.structure import draw_network, restructure
 from hybridsel.networks.tsea.weights import Weights
 
 _FIRST: Any = np.intp(0)  # Numba would compile a callee anew for a Python constant
@@ -17,12 +20,19 @@ _FIRST: Any = np.intp(0)  # Numba would compile a callee anew for a Python const
 Steps = tuple[float, float]  # the noise on exponents, and on coefficients and biases
 
 
+class Noise(NamedTuple):
+    """A trial reads a run of the table from a random start, far faster than it could draw one."""
+
+    table: Floats  # standard normal numbers
+    steps: Steps
+
+
 class Population(NamedTuple):
     """Each array has an entry for each network."""
 
     genes: Floats
     nodes: Ints
-    fitness: Doubles
+    fitness: Floats
     # A random stream belongs to a place in the population, so no result depends on the threads.
     streams: State
 
@@ -31,12 +41,15 @@ class Population(NamedTuple):
 
     def ranking(self) -> Ints:
         """The members from the fittest down. The earlier place wins a tie."""
-        return np.argsort(-self.fitness, kind="stable")
+        # Floats that are not negative sort as their bits do. This is far faster than `argsort`.
+        keys = (-self.fitness.view(np.int32)).astype(np.int64) << 32
+        return np.sort(keys + np.arange(len(keys))) & 0xFFFFFFFF
 
-    def weights(self, member: int, inputs: int) -> Weights:
-        genes = np.pad(self.genes[member].astype(np.float64), ((0, 0), (0, 1)))  # the last class
-        nodes = genes[: self.nodes[member]]
-        return Weights(nodes[:, :inputs].T.copy(), nodes[:, inputs:].copy(), genes[BIASES, inputs:])
+    def weights(self, member: int, layout: Layout) -> Weights:
+        genes, nodes = self.genes[member].astype(np.float64), self.nodes[member]
+        scores = genes[:, layout.split : layout.split + layout.outputs]
+        scores = np.pad(scores, ((0, 0), (0, 1)))  # the last class
+        return Weights(genes[:nodes, : layout.inputs].T.copy(), scores[:nodes], scores[BIASES])
 
     def overwrite(self, members: Ints, source: "Population") -> None:
         self.genes[members] = source.genes
@@ -54,63 +67,66 @@ def renew(
     afresh: bool,
 ) -> None:
     """Give each member a structural mutation, or replace it `afresh` by a random network."""
-    inputs = sample.logs.shape[1]
-    for member in members:
+    keep_compact()
+    for at, member in enumerate(members):
+        _prefetch_next(population.genes, members, at)
         genes, state = population.genes[member], population.streams[member]
         if afresh:
-            nodes = draw_network(genes, inputs, limits, state)
+            nodes = draw_network(genes, sample.layout, limits, state)
         else:
-            temperature = 1 - population.fitness[member]
-            nodes = restructure(genes, population.nodes[member], inputs, limits, temperature, state)
+            nodes, temperature = population.nodes[member], 1 - population.fitness[member]
+            nodes = restructure(genes, nodes, sample.layout, limits, temperature, state)
         population.nodes[member] = nodes
-        population.fitness[member] = fitness(genes, nodes, (_FIRST, nodes), sample, scratch)
+        network = Network(genes, nodes, nodes)
+        population.fitness[member] = fitness(network, (_FIRST, nodes), sample, scratch)
 
 
 @kernel
 def tune(
-    population: Population, members: Ints, sample: Sample, scratch: Scratch, steps: Steps
+    population: Population, members: Ints, sample: Sample, scratch: Scratch, noise: Noise
 ) -> int:
-    """Try noise on each node in turn and then on the biases, and undo what lowers the fitness.
+    """Try noise on each node in turn and then on the biases, and drop what lowers the fitness.
 
     Returns the number of trials that raised it.
     """
-    inputs, gains = sample.logs.shape[1], 0
-    for member in members:
+    keep_compact()
+    gains = 0
+    for at, member in enumerate(members):
+        _prefetch_next(population.genes, members, at)
         genes, nodes = population.genes[member], population.nodes[member]
-        best = population.fitness[member]
-        stale = (_FIRST, nodes)  # the nodes whose stored values are out of date
         for trial in range(nodes + 1):
             row = trial if trial < nodes else len(genes) + BIASES
-            copy_row(genes, row, len(genes) + SPARE)
-            _add_noise(genes[row], inputs, steps, population.streams[member])
-            tried = fitness(genes, nodes, stale, sample, scratch)
-            gains += tried > best
-            if tried >= best:
-                best = tried
-            else:
-                copy_row(genes, len(genes) + SPARE, row)
-            stale = (trial + 1 if tried == best else trial, min(trial + 2, nodes))
-        population.fitness[member] = best
+            copy_row(genes, row, nodes)  # the trial is made on a copy, after the last node
+            _add_noise(genes[nodes], sample.layout, noise, 1.0, population.streams[member])
+            changed = (nodes if trial else _FIRST, nodes + (trial < nodes))
+            tried = fitness(Network(genes, nodes, row), changed, sample, scratch)
+            gains += tried > population.fitness[member]
+            if tried >= population.fitness[member]:
+                population.fitness[member] = tried
+                copy_row(genes, nodes, row)
+                if trial < nodes:
+                    copy_values(scratch, nodes, row)
     return gains
 
 
 @kernel
 def anneal(
-    population: Population, members: Ints, sample: Sample, scratch: Scratch, steps: Steps
+    population: Population, members: Ints, sample: Sample, scratch: Scratch, noise: Noise
 ) -> int:
     """Try noise on the whole network, scaled by its temperature, and keep it by Metropolis's rule.
 
     Returns the number of trials that raised the fitness.
     """
-    inputs, trial, gains = sample.logs.shape[1], scratch.genes, 0
+    keep_compact()
+    trial, gains = scratch.genes, 0
     for member in members:
         genes, nodes = population.genes[member], population.nodes[member]
         state, temperature = population.streams[member], 1 - population.fitness[member]
         _copy_network(genes, trial)
         for node in range(nodes + 1):
             row = trial[node if node < nodes else BIASES]
-            _add_noise(row, inputs, (steps[0] * temperature, steps[1] * temperature), state)
-        tried = fitness(trial, nodes, (_FIRST, nodes), sample, scratch)
+            _add_noise(row, sample.layout, noise, temperature, state)
+        tried = fitness(Network(trial, nodes, nodes), (_FIRST, nodes), sample, scratch)
         change = tried - population.fitness[member]
         gains += change > 0
         if change >= 0 or uniform(state) < math.exp(change / temperature):
@@ -120,12 +136,22 @@ def anneal(
 
 
 @inline
-def _add_noise(weights: Floats, inputs: int, steps: Steps, state: State) -> None:
-    for column in range(len(weights)):
-        if weights[column] != 0:
-            step = steps[0] if column < inputs else steps[1]
-            moved = bounded(weights[column] + step * normal(state))
-            weights[column] = moved or weights[column]  # exactly 0 would cut the link
+def _add_noise(row: Floats, layout: Layout, noise: Noise, scale: float, state: State) -> None:
+    keep_compact()
+    start = below(state, len(noise.table) - len(row))
+    for column in range(0, len(row), LANES):
+        weights, step = load(row, column), noise.steps[0 if column < layout.split else 1] * scale
+        moved = bounded(fma(step, load(noise.table, start + column), weights))
+        # Exactly 0 would cut the link.
+        store(row, column, where((weights == 0.0) | (moved == 0.0), weights, moved))
+
+
+@inline
+def _prefetch_next(genes: Floats, members: Ints, at: int) -> None:
+    keep_compact()
+    member, size = members[min(at + 1, len(members) - 1)], genes.shape[1] * genes.shape[2]
+    for position in range(member * size, (member + 1) * size, LANES):
+        prefetch(genes, position)
 
 
 @inline
