@@ -50,6 +50,7 @@ def compare() -> Iterator[Comparison]:
     yield from _against_imbalanced_learn()
     yield from _partitioned()
     yield from _growth()
+    yield from _copies()
 
 
 def _fit(selector: Any, X: Any, y: Any) -> tuple[float, int]:
@@ -185,6 +186,20 @@ def _growth() -> Iterator[Comparison]:
     yield Comparison(
         "DROP3", "20,000 x 20", "5x its memory on 5,000", large, 5 * small, 1, unit="MB"
     )
+
+
+def _copies() -> Iterator[Comparison]:
+    """Three binary columns and noisy classes, so that thousands of equal rows disagree."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (100_000, 3)).astype(np.float32)
+    y = np.where(
+        rng.random(len(X)) < 0.3, rng.integers(0, 3, len(X)), X.sum(axis=1).astype(int) % 3
+    )
+    for selector in (ENN(), DROP3(), RNN(random_state=0), MFCNN()):
+        small, large = _fit(selector, X[:25_000], y[:25_000])[0], _fit(selector, X, y)[0]
+        stage, note = type(selector).__name__, f"{large / small:.1f}x the time"
+        peer = "8x its time on 25,000"
+        yield Comparison(stage, "100,000 of 8 distinct rows", peer, large, 8 * small, 1, note)
 
 
 def _peak_megabytes(selector: Any, X: Any, y: Any) -> float:

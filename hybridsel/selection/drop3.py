@@ -17,7 +17,8 @@ from hybridsel.selection.editing import is_right, supported_rows
 from hybridsel.selection.neighbour_rule import NeighbourRule, PartitionSize, Rule
 from hybridsel.selection.thinning import Web, follow, new_web, remove, try_each
 
-_STAGE_SHARE = 0.25  # of the trials that are left
+_LARGE_CLASS = 0.2  # a share of the members that would leave the others' boxes too loose
+_STAGE_SHARE = 0.2  # of the trials that are left
 _LAST_STAGE = 200
 _SPARE = 4  # neighbours listed beyond those in use, so that few lists need a new search
 
@@ -77,7 +78,10 @@ def _nearest_enemies(space: Space, members: Ints, jury: _Jury) -> Neighbours:
     index = build_index(space, jury.alike.leading(members, 1))
     member_labels, row_labels = jury.labels[index.members], jury.labels[rows]
     for label in np.unique(row_labels):
-        search(space, without(index, member_labels == label), rows[row_labels == label], enemies)
+        own = member_labels == label
+        large = own.mean() > _LARGE_CLASS
+        others = build_index(space, index.members[~own]) if large else without(index, own)
+        search(space, others, rows[row_labels == label], enemies)
     return enemies
 
 

@@ -21,6 +21,7 @@ Rule = Callable[[Table, Ints], Ints]  # from rows and labels to the rows kept
 _LONG_SECONDS = 20.0
 _SURELY_SHORT = 1e11  # rows^2 x features
 _TRIAL_WORK = 2e10
+_TRIAL_SECONDS = 0.6  # the growth between shorter trials is too uncertain to extend far
 
 
 class NeighbourRule(Selector):
@@ -67,7 +68,7 @@ def partition(X: Table, most: int) -> list[Ints]:
 
 
 def estimate_seconds(rule: Rule, X: Table, labels: Ints) -> float:
-    """Time the rule on two samples, and extend the growth between them to all the rows."""
+    """Time the rule on samples that double, and extend the last growth to all the rows."""
     size = min(len(X) // 6, math.isqrt(int(_TRIAL_WORK) // X.shape[1]))
     rng = np.random.default_rng(0)
 
@@ -79,6 +80,10 @@ def estimate_seconds(rule: Rule, X: Table, labels: Ints) -> float:
         return max(time.thread_time() - start, 1e-4)
 
     timed(size // 8)  # loads or compiles the kernels
-    small, large = timed(size // 2), timed(size)
-    power = min(2.0, max(1.0, math.log2(large / small)))
-    return large * (len(X) / size) ** power
+    small = timed(size // 2)
+    while True:
+        large = timed(size)
+        seconds = large * (len(X) / size) ** min(2.0, max(1.0, math.log2(large / small)))
+        if large > _TRIAL_SECONDS or 2 * size > len(X) // 6 or seconds < _LONG_SECONDS / 10:
+            return seconds
+        small, size = large, 2 * size

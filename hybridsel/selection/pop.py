@@ -1,11 +1,15 @@
 """Patterns by ordered projections (Riquelme et al. 2003)."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from hybridsel._threads import checkpoint
+from hybridsel._threads import blocks, checkpoint
 from hybridsel._typing import Ints
 from hybridsel.kernels.distance import Table
-from hybridsel.selection.base import Selector, class_rows
+from hybridsel.selection.base import Selector
+
+_ROWS, _COLUMNS = 2048, 8  # a tile of the table, which is transposed in the cache
 
 
 class POP(Selector):
@@ -16,26 +20,34 @@ class POP(Selector):
     """
 
     def _select(self, X: Table, labels: Ints) -> Ints:
-        by_class = np.concatenate(class_rows(labels))
-        classes = labels[by_class].astype(np.min_scalar_type(labels.max()))
-        places = np.empty_like(by_class)
-        places[by_class] = np.arange(len(X))
-        border = np.zeros(len(X), dtype=np.bool_)
-        for column in X.T:
+        narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
+        by_class = narrow.argsort(kind="stable")
+        classes, places, order = narrow[by_class], np.empty_like(by_class), np.arange(len(X))
+        places[by_class] = order
+        border, walls = np.zeros(len(X), dtype=np.bool_), np.ones(len(X) + 1, dtype=np.bool_)
+        for column in _ordinals(X):
             checkpoint()
             # Sorting whole numbers that hold both keys is several times faster than an argsort.
-            order = np.sort(_ordinals(column) << 32 | places) & 0xFFFFFFFF
-            ordered = classes[order]
-            change = np.flatnonzero(ordered[1:] != ordered[:-1])
-            border[order[change]] = border[order[change + 1]] = border[order[[0, -1]]] = True
-            if border.all():
+            np.left_shift(column, 32, out=order, dtype=np.intp)
+            order |= places
+            order.sort()
+            order &= 0xFFFFFFFF
+            ordered = classes.take(order)
+            np.not_equal(ordered[1:], ordered[:-1], out=walls[1:-1])
+            border[order.compress(walls[1:] | walls[:-1])] = True
+            if np.count_nonzero(border) == len(X):
                 break
         return by_class[border]
 
 
-def _ordinals(column: Table) -> Ints:
-    """Whole numbers of 32 bits that compare as the values do."""
-    if column.dtype != np.float32:
-        return np.unique(column, return_inverse=True)[1]
-    patterns = column.view(np.int32).astype(np.intp)
-    return np.where(patterns < 0, -(2**31) - patterns, patterns)
+def _ordinals(X: Table) -> Iterator[Table]:
+    """For each column, whole numbers of 32 bits that compare as its values do."""
+    if X.dtype != np.float32:
+        yield from (np.unique(column, return_inverse=True)[1] for column in X.T)
+        return
+    for start, stop in blocks(X.shape[1], _COLUMNS):
+        patterns = np.empty((stop - start, len(X)), dtype=np.int32)
+        for low, high in blocks(len(X), _ROWS):
+            part = X[low:high, start:stop].T.view(np.int32).copy()
+            np.multiply(part & 0x7FFFFFFF, part >> 31 | 1, out=patterns[:, low:high])
+        yield from patterns

@@ -141,6 +141,20 @@ def test_stricter_rules_keep_a_subset_of_enn(selector):
     assert set(kept(selector(), X, y)) < set(kept(ENN(), X, y))
 
 
+def test_copies_are_found_only_where_they_are_many():
+    X = np.arange(100.0)[:, None]
+    assert not copies.find_copies(space.prepare(X // 2)).many
+    found = copies.find_copies(space.prepare(X % 3))
+    assert found.first.tolist() == [row % 3 for row in range(100)]
+    assert sorted(found.leading(np.arange(10, 100), 2)) == list(range(10, 16))
+
+
+def test_pop_crosses_its_tiles():
+    X, y = smooth(2500, features=10, classes=2)
+    X = (X + 50 * y[:, None] * (np.arange(10) < 9)).astype(np.float32)
+    assert kept(POP(), X, y) == naive.pop(X, y).tolist()
+
+
 def test_enn_agrees_with_imbalanced_learn():
     X, y = smooth(3000, classes=2)
     peer = EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode")
