@@ -19,7 +19,7 @@ from hybridsel.reduction.column_filter import CategoricalFeatures, ColumnFilter
 _EFFORT = Effort(10, 60)
 _TRAINING_ROWS, _SAMPLE = 1 << 16, 2048
 _DROPPED_SHARE = 0.25
-_RIDGE = 0.05
+_RIDGE = 0.01
 
 
 class GuidedColumns(ColumnFilter):

@@ -14,6 +14,7 @@ from hybridsel.kernels.simd import LANES, aligned_zeros, fma, lane_sum, load, pa
 
 RIDGE = 0.05
 MARGIN = 1.6  # targets beyond the labels' own values favour rows that make the borders steep
+_DISPUTED = 1e9  # the penalty on a row whose label is not the teacher's choice
 _BIAS = 0.3  # the variance of a unit's bias, if that of its weighted inputs is 1
 
 
@@ -30,7 +31,7 @@ def best_few(X: Floats, labels: Ints, probabilities: Doubles, count: int) -> Int
     """Rows whose labels bring the stand-in closest to the teacher's `probabilities` on all of X.
 
     Rows are added greedily, then each in turn gives way to the best row. Every class gets a row if
-    `count` allows it, and the earlier row wins a tie.
+    `count` allows it, rows that the teacher disputes come last, and the earlier row wins a tie.
     """
     rows, classes = probabilities.shape
     fit = Fit(
@@ -42,7 +43,8 @@ def best_few(X: Floats, labels: Ints, probabilities: Doubles, count: int) -> Int
     sharp = probabilities.T**2
     fit.errors[:, :rows] = MARGIN * (sharp / sharp.sum(axis=0) - 1 / classes)
     chosen = np.empty(count, dtype=np.intp)
-    _exchange(fit, labels, np.zeros(classes, dtype=np.intp), chosen)
+    penalties = _DISPUTED * (probabilities.argmax(axis=1) != labels)
+    _exchange(fit, labels, penalties, np.zeros(classes, dtype=np.intp), chosen)
     return chosen
 
 
@@ -98,7 +100,7 @@ def _gain(fit: Fit, row: int) -> float:
 
 
 @kernel
-def _exchange(fit: Fit, labels: Ints, held: Ints, chosen: Ints) -> None:
+def _exchange(fit: Fit, labels: Ints, penalties: Doubles, held: Ints, chosen: Ints) -> None:
     count, missing = len(chosen), len(held)
     for turn in range(2 * count):
         slot = turn % count
@@ -111,7 +113,7 @@ def _exchange(fit: Fit, labels: Ints, held: Ints, chosen: Ints) -> None:
         best, most, spare = -1, 0.0, count - turn > missing or not missing
         for row in range(len(labels)):
             if spare or not held[labels[row]]:
-                gain = _gain(fit, row)
+                gain = _gain(fit, row) - penalties[row]
                 if (best < 0 or gain > most) and _is_free(row, chosen, min(turn, count)):
                     best, most = row, gain
         _condition(fit, best, RIDGE)

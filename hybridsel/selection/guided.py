@@ -20,8 +20,8 @@ _FIRST_ROWS, _POOL = 32, 384
 _FEW_CLASSES, _FIRST_ROWS_A_CLASS = 10, 3
 _ROUNDS = 8
 _CANDIDATES = 4  # for each row that a round adds
-_DISTRUST = 1e-6
-_LEAST_LAG = 1e-3  # where the student has caught up, trust alone decides
+_DISTRUST = 1e-9
+_LEAST_LAG = 0.03  # where the student has caught up, trust alone decides
 
 
 class GuidedSelector(BudgetedSelector):
