@@ -5,7 +5,7 @@ import json
 import re
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+    is_stream = path.is_fifo() or path.is_char_device()  # such as /dev/stdout
+    with nullcontext(path) if is_stream else replacing(path) as target:
+        target.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def holds_something(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = "%.8g") -> None:

@@ -66,7 +66,7 @@ def check_values(estimator_class: Any, values: Mapping[str, Any]) -> None:
 
 def check_params(estimator: Any) -> None:
     """Check an estimator's parameters. Every `fit` starts here."""
-    own = type(estimator)
+    own: Any = type(estimator)
     check_values(own, {name: getattr(estimator, name) for name in defaults(own)})
 
 

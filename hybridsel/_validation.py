@@ -1,9 +1,9 @@
 """The checks on input that every estimator makes, which also fix the array types for kernels."""
 
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -11,13 +11,13 @@ from hybridsel._params import check_params
 from hybridsel._typing import Ints
 from hybridsel.errors import InputError
 
-_LARGEST = 1e15  # squares, summed over the features, must fit in float32
+LARGEST = 1e15  # squares, summed over the features, must fit in float32
 _FLOATS = [np.float64, np.float32]
 _LAYOUT: Any = ["C", "W", "A"]  # one array type, so one compilation
 
 
 def training_data(
-    estimator: Any, X: ArrayLike, y: ArrayLike, dtype: Any = np.float32
+    estimator: Any, X: Any, y: Any, dtype: Any = np.float32
 ) -> tuple[NDArray[Any], Ints, NDArray[Any]]:
     """Check the parameters and the data. Return X, each row's class number, and the classes.
 
@@ -35,7 +35,7 @@ def training_data(
     return data, labels, classes
 
 
-def new_data(estimator: Any, X: ArrayLike, dtype: Any = np.float32) -> NDArray[Any]:
+def new_data(estimator: Any, X: Any, dtype: Any = np.float32) -> NDArray[Any]:
     """Check rows that a fitted estimator is applied to."""
     if _is_plain(estimator, X) and X.shape[1] == getattr(estimator, "n_features_in_", None):
         return np.require(X, dtype, _LAYOUT)
@@ -43,7 +43,7 @@ def new_data(estimator: Any, X: ArrayLike, dtype: Any = np.float32) -> NDArray[A
     return _for_kernels(estimator, validate_data(estimator, X, dtype=_FLOATS, reset=False), dtype)
 
 
-def _is_plain(estimator: Any, X: Any) -> TypeGuard[NDArray[Any]]:
+def _is_plain(estimator: Any, X: Any) -> bool:
     """Whether X needs none of scikit-learn's checks, which take longer than a small fit."""
     return (
         type(X) is np.ndarray
@@ -55,17 +55,17 @@ def _is_plain(estimator: Any, X: Any) -> TypeGuard[NDArray[Any]]:
     )
 
 
-def _are_numbers(y: Any) -> TypeGuard[NDArray[Any]]:
+def _are_numbers(y: Any) -> bool:
     return type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub"
 
 
 def _in_range(X: NDArray[Any]) -> bool:
-    return bool(X.min() >= -_LARGEST and X.max() <= _LARGEST)  # false for NaN too
+    return bool(X.min() >= -LARGEST and X.max() <= LARGEST)  # false for NaN too
 
 
 def _for_kernels(estimator: Any, data: NDArray[Any], dtype: Any) -> NDArray[Any]:
     if dtype == np.float32 and not _in_range(data):
         position = int(np.abs(data).max(axis=0).argmax())
         name = getattr(estimator, "feature_names_in_", range(data.shape[1]))[position]
-        raise InputError(f"Column {name!r} holds values beyond {_LARGEST:.0e}. Scale it first.")
+        raise InputError(f"Column {name!r} holds values beyond {LARGEST:.0e}. Scale it first.")
     return np.require(data, dtype, _LAYOUT)

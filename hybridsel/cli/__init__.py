@@ -54,7 +54,9 @@ def _stop_now(*_: object) -> None:
     # Files appear whole or not at all, so there is nothing to wait for. An exception would be
     # slower, and is lost if it is raised inside one of the compiler's callbacks.
     show_cursor = "\x1b[?25h" if os.isatty(2) else ""
-    os.write(2, f"{show_cursor}\nInterrupted. Finished cells are kept for a rerun.\n".encode())
+    os.write(
+        2, f"{show_cursor}\nInterrupted. A results folder keeps its finished cells.\n".encode()
+    )
     os._exit(130)
 
 

@@ -1,5 +1,6 @@
 """hybridsel fit and hybridsel predict"""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -40,11 +41,15 @@ def predict(
     """Apply a saved model to a table, whose columns it finds by name."""
     import pandas as pd
 
-    from hybridsel._files import csv_bytes, write_whole
+    from hybridsel._files import csv_bytes, holds_something, write_whole
     from hybridsel.experiment.model_file import load
 
-    if output and output.resolve() in (model.resolve(), Path(data).resolve()):
-        raise InputError(f"{output} is one of the inputs. Choose another --output.")
+    if output and holds_something(output):
+        with output.open("rb") as old:
+            if not re.match(rb"prediction(,\"?probability_|\r?\n)", old.readline(100)):
+                raise InputError(
+                    f"{output} exists and holds no predictions. Choose another output."
+                )
     loaded = load(model)
     with terminal.compile_notice():
         predictions, chances = loaded.classify(data, **options)

@@ -23,7 +23,6 @@ from hybridsel.cli import terminal
 @click.option("--repeats", type=click.IntRange(min=1), help="[default: 2 for hybrid, 10 for tsea]")
 @click.option("--fixed-split", is_flag=True, help="Repeats change the seeds, but not the split.")
 @click.option("--seed", type=click.IntRange(min=0), default=0)
-@terminal.set_option
 @terminal.jobs_option
 @terminal.overwrite_option
 @terminal.scheduler_option
@@ -35,12 +34,10 @@ def table(
     repeats: int | None,
     fixed_split: bool,
     seed: int,
-    assignments: tuple[str, ...],
     **running: Any,
 ) -> None:
     """Run a paper's experiment, and print and write its tables."""
     from hybridsel.experiment import runner
-    from hybridsel.experiment.config import load_config
     from hybridsel.studies.study import study_config
 
     folder = output or Path("results", study)
@@ -54,8 +51,7 @@ def table(
     def run(config: dict[str, Any], name: str) -> Any:
         nonlocal failed
         with terminal.working(f"{name} cells") as progress:
-            experiment = load_config(config, assignments)
-            results = runner.run(experiment, output=folder / name, progress=progress, **running)
+            results = runner.run(config, output=folder / name, progress=progress, **running)
         failed += len(results.reasons)
         return results
 

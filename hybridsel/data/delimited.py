@@ -99,7 +99,9 @@ def _regular_batches(file: TextFile, dialect: Dialect, layout: Layout) -> Iterat
         ):
             if len(rows) and _swallows_rows(rows[-1][-1].as_py(), dialect, layout.width):
                 raise pa.ArrowInvalid
-            yield _without_empty_rows(rows.columns)
+            batch = _without_empty_rows(rows.columns)
+            layout.skipped_rows |= len(batch[0]) < len(rows)
+            yield batch
 
 
 def _without_empty_rows(batch: Batch) -> Batch:

@@ -1,5 +1,6 @@
 """Where the table lies in a text file or a sheet: titles, the header, and the data rows."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise, takewhile, zip_longest
@@ -20,6 +21,7 @@ class Layout:
         self, records: Callable[[], Iterable[Record]], header: bool | None, unit: str = "line"
     ) -> None:
         self._records, self._unit = records, unit
+        self.skipped_rows, self.first_line = False, sys.maxsize
         lines, rows = _sample(self._filled_records())
         # The later half of the sample is taken to be data.
         self.width = Counter(map(len, reversed(rows[len(rows) // 2 :]))).most_common(1)[0][0]
@@ -58,6 +60,7 @@ class Layout:
             placer(self.data, self._unit),
             self.decimal,
             notes=tuple(self.notes),
+            skipped_rows=lambda: self.skipped_rows,
         )
 
     def data(self) -> Iterator[Record]:
@@ -92,7 +95,11 @@ class Layout:
         )
 
     def _filled_records(self) -> Iterator[Record]:
-        return (record for record in self._records() if any(map(str.strip, record[1])))
+        for line, cells in self._records():
+            if any(map(str.strip, cells)):
+                yield line, cells
+            elif cells and line > self.first_line:
+                self.skipped_rows = True
 
     def _top(self, rows: list[list[str]], header: bool | None) -> tuple[int, bool]:
         """The first row below the titles, and whether it names the columns."""

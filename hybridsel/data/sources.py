@@ -1,5 +1,6 @@
 """From the name of a source to a Dataset, or to the features of new rows."""
 
+import logging
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -78,6 +79,8 @@ def read_features(
             )
         labels = {index for index, column in found.items() if column.levels is not None}
         cells = read_columns(table, found, labels, chosen)
+        if table.skipped_rows():
+            logging.getLogger("hybridsel").warning("Rows whose cells are all empty are skipped.")
         reader = Interpreter(chosen, table.place)
         return stack([reader.as_trained(column, cells.pop(i)) for i, column in found.items()])
 

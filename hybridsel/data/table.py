@@ -28,6 +28,7 @@ class Table:
     targets: tuple[int, ...] = ()  # columns that it declares to be targets
     excluded: Mapping[int, str] = field(default_factory=dict)  # those it rules out, and why
     notes: tuple[str, ...] = ()
+    skipped_rows: Callable[[], bool] = bool  # whether the batches so far passed over empty rows
 
     @cached_property
     def positions(self) -> dict[str, int]:

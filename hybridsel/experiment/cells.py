@@ -73,6 +73,8 @@ def run_fold(
             trained = trainer.train(task.pipelines[key])
             tested = held_out
             if split.evaluation.protocol == "paper":
+                if not len(trained.rows):
+                    raise InputError("The paper protocol needs a selector that keeps real rows.")
                 tested = ~_mask(trained.rows, len(held_out))
             outcome = _score(dataset, trained, len(trainer.rows), np.flatnonzero(tested))
         except CancelledError:

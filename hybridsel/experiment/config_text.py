@@ -112,5 +112,6 @@ def _assign(node: Any, name: str, path: list[str], value: Any) -> Any:
     if isinstance(node, list):
         return [item if item == "none" else _assign(item, name, path, value) for item in node]
     if not isinstance(node, dict):
+        node = "mlp" if node is None and name == "network" else node
         node = {} if node is None else {_SHORT_FORMS.get(name, "name"): node}
     return node | {path[0]: _assign(node.get(path[0]), path[0], path[1:], value)}

@@ -29,7 +29,7 @@ _STORED = ("cells/" + "[0-9a-f]" * 24 + ".npz", "datasets/" + "[0-9a-f]" * 24 + 
 
 class Folder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
 
     @contextmanager
     def claim(
@@ -78,6 +78,9 @@ class Folder:
             found = [name for name in _DERIVED if (self.path / name).exists()]
             return f"it has a {found[0]} of unknown origin" if found else None
         old = self.read_record()
+        finished = {path.stem for path in self.path.glob(_STORED[0])}
+        if not finished and self.path.joinpath("failures.csv").exists():
+            return None
         data = [{each["name"]: each["hash"] for each in run["datasets"]} for run in (old, new)]
         if data[0] != data[1]:
             return "the data differ"
@@ -87,14 +90,16 @@ class Folder:
         for name, version in old["versions"].items():
             if version != new["versions"].get(name):
                 return f"it was made with another version of {name.replace('code', 'hybridsel')}"
-        if cell_keys(old, "own") - cell_keys(new, "own"):
+        if (cell_keys(old, "own") & finished) - cell_keys(new, "own"):
             return "one of its methods is changed or missing here"
         return None
 
     def read_record(self) -> dict[str, Any]:
         path = self.path / "run.json"
         if not path.is_file():
-            raise InputError(f"{self.path} is not a results folder: it has no run.json.")
+            inside = ", ".join(sorted(str(each.parent) for each in self.path.glob("*/run.json")))
+            hint = f" These are: {inside}." if inside else ""
+            raise InputError(f"{self.path} is not a results folder: it has no run.json.{hint}")
         try:
             record = json.loads(path.read_bytes())
             if record["format_version"] > FORMAT_VERSION:

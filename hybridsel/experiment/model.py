@@ -1,5 +1,7 @@
 """One pipeline trained on all rows, which predicts for new tables."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,20 +26,19 @@ class Model:
     fitted: FittedPipeline
     columns: tuple[Column, ...]  # of the training data
     classes: tuple[str, ...]
-    missing: tuple[str, ...]  # the marks for a missing cell that the config added
+    reading: dict[str, Any]  # the config's `missing` and `decimal`, which hold for new files too
     about: dict[str, Any]  # the pipeline's settings, the data set, the sizes kept, the versions
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The labels in the order of `predict_proba`: whole numbers or booleans if they all are."""
+        """The labels in the order of `predict_proba`: numbers or booleans if they all are."""
         if set(self.classes) <= {"False", "True"}:
             return np.array(self.classes) == "True"
-        try:
-            numbers = np.array(self.classes).astype(np.int64)
-        except (ValueError, OverflowError):
-            return np.array(self.classes, dtype=object)
-        as_written = tuple(numbers.astype(str)) == self.classes
-        return numbers if as_written else np.array(self.classes, dtype=object)
+        with suppress(TypeError, ValueError):
+            numbers = np.array([json.loads(label) for label in self.classes])
+            if numbers.dtype.kind in "if" and tuple(f"{n:.15g}" for n in numbers) == self.classes:
+                return numbers
+        return np.array(self.classes, dtype=object)
 
     @property
     def needed(self) -> list[int]:
@@ -61,7 +62,9 @@ class Model:
             if np.ndim(rows) != 2 or np.shape(rows)[1] != len(self.columns):
                 raise InputError(f"Expected {len(self.columns)} columns, got {np.shape(rows)}.")
             rows = pd.DataFrame(rows, columns=[column.name for column in self.columns])
-        options["missing"] = (*self.missing, *options.get("missing", ()))
+        options["missing"] = (*self.reading["missing"], *options.get("missing", ()))
+        if not isinstance(rows, pd.DataFrame):
+            options["decimal"] = options.get("decimal") or self.reading["decimal"]
         X = read_features(
             rows, [self.columns[index] for index in self.needed], self.columns, **options
         )

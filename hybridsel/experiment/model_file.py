@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from hybridsel._files import DamagedFileError, read_archive, write_archive
+from hybridsel._files import DamagedFileError, holds_something, read_archive, write_archive
 from hybridsel.data.dataset import Column
 from hybridsel.data.encoding import Encoder
 from hybridsel.errors import InputError
 from hybridsel.experiment.config import Config, ConfigSource, load_config
+from hybridsel.experiment.feasibility import check_fit
 from hybridsel.experiment.labels import label_pipelines
 from hybridsel.experiment.model import Model
-from hybridsel.experiment.plan import check_budgets, load_datasets, versions
+from hybridsel.experiment.plan import load_datasets, versions
 from hybridsel.experiment.protocols import split_groups
 from hybridsel.experiment.runner import cores
 from hybridsel.experiment.stages import FittedPipeline, KeptColumns, LinearMap, Reduction
@@ -36,11 +37,11 @@ def fit(
             "fit trains one pipeline on one data set, but the config lists several. "
             "Choose with --set, as in --set network=mlp."
         )
-    if output and Path(output).exists() and _read(Path(output)) is None:
+    if output and holds_something(Path(output)) and _read(Path(output)) is None:
         raise InputError(f"{output} exists and is not a model. Choose another output.")
     (dataset,) = load_datasets(config)
     rows = np.arange(len(dataset.y))
-    check_budgets([pipeline], dataset, len(rows))
+    check_fit([pipeline], dataset, len(rows))
     with cores(jobs):
         trainer = Trainer(dataset, split_groups(dataset)[0], rows, config.encoding, (config.seed,))
         trained = trainer.train(pipeline)
@@ -56,7 +57,8 @@ def fit(
         "features_kept": trained.features_kept,
         "versions": versions(),
     }
-    model = Model(trained.model, dataset.columns, dataset.classes, config.dataset[0].missing, about)
+    reading = config.dataset[0].model_dump(include={"missing", "decimal"})
+    model = Model(trained.model, dataset.columns, dataset.classes, reading, about)
     if output:
         save(model, output)
     return model
@@ -71,7 +73,7 @@ def save(model: Model, path: str | Path) -> None:
         "about": model.about,
         "columns": [asdict(column) for column in model.columns],
         "classes": model.classes,
-        "missing": model.missing,
+        "reading": model.reading,
         "fillers": fitted.fillers,
         "reduction": fitted.reduction and asdict(fitted.reduction),
         "encoder": asdict(fitted.encoder),
@@ -117,7 +119,7 @@ def _model(content: dict[str, Any]) -> Model:
     columns = tuple(
         Column(c["name"], c["levels"] and tuple(c["levels"])) for c in content["columns"]
     )
-    return Model(fitted, columns, classes, tuple(content["missing"]), content["about"])
+    return Model(fitted, columns, classes, content["reading"], content["about"])
 
 
 def _reduction(parts: dict[str, Any] | None) -> Reduction | None:

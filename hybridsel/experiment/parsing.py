@@ -1,9 +1,11 @@
 """From what a config says under selector, reducer or network to checked steps."""
 
+import json
 from dataclasses import replace
 from itertools import product
 from typing import Any, Literal, get_args
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from hybridsel._params import Budget, check_value, check_values, defaults
@@ -105,6 +107,7 @@ def _configured(step: Step, settings: dict[str, Any], imports: Imports) -> list[
     for name in settings.keys() - known.keys():
         valid = [*known, "scale", *[key] * bool(parameter), *["fit_on"] * (step.role == "reducer")]
         raise InputError(f"unknown option {name!r}. {suggest(name, valid)}")
+    settings = {name: _storable(name, value) for name, value in settings.items()}
     if step.method:
         check_values(step.estimator_class, settings)
         settings = known | dict(step.method.preset) | settings
@@ -112,6 +115,18 @@ def _configured(step: Step, settings: dict[str, Any], imports: Imports) -> list[
         settings.pop("random_state", None)  # the runner derives it from the seed
     budgets = [None] if budget is None else _budgets(key, budget, imports)
     return [replace(step, options=settings, budget=each) for each in budgets]
+
+
+def _storable(name: str, value: Any) -> Any:
+    """A value as run.json can hold it. Only a config given in Python can have any other."""
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    try:
+        json.dumps(value, sort_keys=True)
+    except TypeError:
+        raise InputError(
+            f"{name} should be a number, text, list or mapping, got {value!r}."
+        ) from None
+    return value
 
 
 def _choice(settings: dict[str, Any], key: str, default: Any, valid: tuple[str, ...]) -> Any:
@@ -128,11 +143,12 @@ def _budgets(key: str, entry: Any, imports: Imports) -> list[Any]:
         case {"like": other, **rest} if key == "rows" and not rest:
             return [Like(chain) for chain in parse_choices("selector", other, imports)]
         case {"per_dataset": dict(by_name), **rest} if not rest:
-            return [PerDataset({str(name): _amount(key, by_name[name]) for name in by_name})]
-    return [_amount(key, entry)]
+            return [PerDataset({str(name): amount(key, by_name[name]) for name in by_name})]
+    return [amount(key, entry)]
 
 
-def _amount(key: str, entry: Any) -> int | float:
+def amount(key: str, entry: Any) -> int | float:
+    """A checked number of rows or features."""
     try:
         return check_value(key, Budget, entry)
     except InputError:

@@ -13,17 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import hybridsel
-from hybridsel._params import count_of
 from hybridsel._typing import Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
-from hybridsel.errors import InputError
 from hybridsel.experiment import limits
 from hybridsel.experiment.cells import FoldTask
 from hybridsel.experiment.config import Config
+from hybridsel.experiment.feasibility import check_fit
 from hybridsel.experiment.labels import label_pipelines
 from hybridsel.experiment.protocols import check_splittable, folds_per_repeat, split_groups, splits
-from hybridsel.experiment.steps import BUDGET_KEYS, Like, PerDataset, Pipeline, Step
+from hybridsel.experiment.steps import Pipeline, Step
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "pandas")
@@ -80,7 +79,7 @@ def _plan_dataset(config: Config, pipelines: list[Pipeline], dataset: Dataset) -
     fewest_rows = len(dataset.y)
     if any(step.role == "selector" and step.budget for p in pipelines for step in p.steps()):
         fewest_rows -= int(folds[0].test_mask(dataset.y, groups).sum())
-    check_budgets(pipelines, dataset, fewest_rows)
+    check_fit(pipelines, dataset, fewest_rows)
 
     shared = [dataset.name, dataset.digest, config.evaluation.written(), config.encoding]
     tasks = [FoldTask(split, config.encoding, {}) for split in folds]
@@ -110,27 +109,6 @@ def _plan_dataset(config: Config, pipelines: list[Pipeline], dataset: Dataset) -
         "cells": cells,
     }
     return DatasetPlan(dataset, groups, tasks, record)
-
-
-def check_budgets(pipelines: list[Pipeline], dataset: Dataset, train_rows: int) -> None:
-    """Refuse a number of rows or features that the data set cannot give."""
-    for step in {step: None for pipeline in pipelines for step in pipeline.steps()}:
-        key = BUDGET_KEYS[step.role]
-        if isinstance(step.budget, PerDataset) and dataset.name not in step.budget.budgets:
-            raise InputError(f"{step.name}: {key}.per_dataset has no entry for {dataset.name}.")
-        budget = step.budget_for(dataset.name)
-        if budget is None or isinstance(budget, Like) or not step.method:
-            continue
-        most = train_rows if step.role == "selector" else len(dataset.columns)
-        count = count_of(budget, most)
-        reason = f"{most} {'training rows' if step.role == 'selector' else 'features'}"
-        if step.name == "fda" and len(dataset.classes) <= most:
-            most = len(dataset.classes) - 1
-            reason = f"{most + 1} classes, and FDA gives at most classes - 1 = {most} features"
-        if count > most:
-            raise InputError(
-                f"{step.name} is asked for {count} {key}, but {dataset.name} has {reason}."
-            )
 
 
 @cache

@@ -1,5 +1,6 @@
 """The tables that derive from an experiment's cells."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hybridsel._typing import Doubles
 from hybridsel.experiment.cells import Cell
 from hybridsel.experiment.intervals import Estimate, over_folds, over_rows
 from hybridsel.experiment.sketch import Sketch
@@ -114,30 +114,40 @@ class Results:
             row["accuracy_sd"] = np.std([each["accuracy"] for each in rows], ddof=1)
         if self.protocol == "paper":
             return row
-        _, low, high, _ = self._estimate(line.sketch, [(cell, None) for cell in line.finished])
+        alone = {at: (cell, None) for at, cell in enumerate(line.cells["own"]) if cell}
+        _, low, high, _ = self._estimate(line, alone)
         row |= {"accuracy_low": np.maximum(low, 0), "accuracy_high": high}
         for control in CONTROLS:
             both = zip(line.cells["own"], line.cells[control], strict=False)
-            if pairs := [(own, other) for own, other in both if own and other]:
+            if pairs := {at: (a, b) for at, (a, b) in enumerate(both) if a and b}:
                 itself = line.keys[control] == line.keys["own"]
-                estimate = Estimate(0, 0, 0, 1) if itself else self._estimate(line.sketch, pairs)
+                estimate = Estimate(0, 0, 0, 1) if itself else self._estimate(line, pairs)
                 names = (f"vs_{control}{end}" for end in ("", "_low", "_high", "_p"))
                 row |= zip(names, estimate, strict=True)
         return row
 
-    def _estimate(self, sketch: Sketch, pairs: list[tuple[Cell, Any]]) -> Estimate:
-        """The accuracy of each pair's first cell, less that of its second if it has one."""
-        evaluation = self.record["config"]["evaluation"]
-        cells = [own for own, _ in pairs]
-        if self.protocol == "holdout" and (len(pairs) == 1 or evaluation["fixed_split"]):
+    def _estimate(self, line: Line, pairs: Mapping[int, tuple[Cell, Cell | None]]) -> Estimate:
+        """The accuracy of each fold's first cell, less that of its second if it has one."""
+        # Repeats of one split test the same rows again, so together they are one observation.
+        fixed = self.record["config"]["evaluation"]["fixed_split"]
+        by_split = defaultdict(list)
+        for at, pair in pairs.items():
+            by_split[line.folds[at][1] if fixed else at].append(pair)
+        cells = [own for own, _ in pairs.values()]
+        if self.protocol == "holdout" and len(by_split) == 1:
             rows = cells[0].test_rows
 
-            def right(cell: Cell | None) -> Doubles:
-                return (cell.predictions == sketch.y[rows]) * 1.0 if cell else np.zeros(len(rows))
+            def right(cell: Cell | None) -> Any:
+                return 1.0 * (cell.predictions == line.sketch.y[rows]) if cell else 0.0
 
-            scores = np.mean([right(own) - right(other) for own, other in pairs], axis=0)
-            return over_rows(scores, sketch.groups[rows])
-        values = [a.measures["accuracy"] - (b.measures["accuracy"] if b else 0) for a, b in pairs]
+            scores = np.mean([right(own) - right(other) for own, other in pairs.values()], axis=0)
+            return over_rows(scores, line.sketch.groups[rows])
+        values = [
+            np.mean(
+                [a.measures["accuracy"] - (b.measures["accuracy"] if b else 0) for a, b in runs]
+            )
+            for runs in by_split.values()
+        ]
         test, train = (sum(c.measures[key] for c in cells) for key in ("test_rows", "train_rows"))
         return over_folds(np.array(values), test / len(cells), train / len(cells))
 

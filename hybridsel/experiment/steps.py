@@ -123,7 +123,7 @@ class Pipeline:
         if not self.selector:
             return None
         budget = self.selector[-1].budget
-        if budget is None or not self.selector[-1].method:
+        if budget is None or self.selector[1:] or not self.selector[0].method:
             budget = Like(self.selector, after_reducer=self.order == "features-first")
         return replace(self, selector=(Step("selector", "random", budget=budget),))
 

@@ -120,7 +120,7 @@ class Trainer:
         if not chain:
             return Selection()
         step, before = chain[-1], self._once(self._select, chain[:-1], space)
-        count = self._row_budget(step, space)
+        count = self._row_budget(step, space, before.count(len(self.rows)))
         whole = self._once(self._reduced, space)
         encoder = self._once(self._encoder, space, step.scale)
         elapsed = stopwatch()
@@ -138,14 +138,14 @@ class Trainer:
             return Selection(None, sample.take(chosen), log)
         return Selection(chosen if before.rows is None else before.rows[chosen], None, log)
 
-    def _row_budget(self, step: Step, space: Step | None) -> int | None:
+    def _row_budget(self, step: Step, space: Step | None, offered: int) -> int | None:
         budget, total = step.budget_for(self._name), len(self.rows)
         if isinstance(budget, Like):
             other = self._once(
                 self._select, budget.selector, space if budget.after_reducer else None
             )
             return min(other.count(total), total)
-        return None if budget is None else count_of(budget, total)
+        return None if budget is None else count_of(budget, offered)
 
     def _reduce(self, step: Step, basis: Chain) -> tuple[Reduction, Log]:
         """A reducer, fitted on the rows that `basis` keeps."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hybridsel._jit import kernel
 from hybridsel._params import Count
-from hybridsel._typing import Doubles, Ints
+from hybridsel._typing import Doubles, Ints, Naturals
 from hybridsel.reduction.binned_filter import BinnedFilter
 from hybridsel.reduction.column_filter import CategoricalFeatures
 from hybridsel.reduction.discretisation import Bins

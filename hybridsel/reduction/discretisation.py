@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._jit import inline, kernel
-from hybridsel._typing import Doubles, Ints, Mask
-from hybridsel.reduction.tallies import ColumnsByClass, Naturals, Tallies
+from hybridsel._typing import Doubles, Ints, Mask, Naturals
+from hybridsel.reduction.tallies import ColumnsByClass, Tallies
 
 _TIE = 256  # in units of `entropy_terms`: more than their rounding adds up to
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hybridsel._jit import kernel
 from hybridsel._threads import blocks, checkpoint, parallel_map
-from hybridsel._typing import Doubles, Ints
+from hybridsel._typing import Doubles, Ints, Naturals
 from hybridsel.reduction.discretisation import Bins
 from hybridsel.reduction.tallies import Naturals
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from hybridsel._jit import kernel
 from hybridsel._threads import blocks, parallel_map
-from hybridsel._typing import Doubles, Floats, Ints
+from hybridsel._typing import Doubles, Floats, Ints, Naturals
 from hybridsel.kernels.simd import LANES, aligned_zeros, fma, load, padded, splat, store
-from hybridsel.reduction.duels import TILE, Board, Naturals, Shard, fight
+from hybridsel.reduction.duels import TILE, Board, Shard, fight
 
 _SHARD_PRODUCTS = 200_000_000  # a few milliseconds
 _ROUNDS = 12  # shards keep in step, so that each soon learns of the errors that the others find

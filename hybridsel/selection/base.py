@@ -39,6 +39,8 @@ class Selector(BaseEstimator):
         return self.fit(X, y)._kept(X, y)
 
     def _kept(self, X: Any, y: Any) -> tuple[Any, Any]:
+        if type(X) is type(y) is np.ndarray:
+            return X.take(self.sample_indices_, axis=0), y.take(self.sample_indices_, axis=0)
         return _safe_indexing(X, self.sample_indices_), _safe_indexing(y, self.sample_indices_)
 
     def _select(self, X: Table, labels: Ints) -> Ints:

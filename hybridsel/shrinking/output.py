@@ -12,6 +12,7 @@ from hybridsel._files import csv_bytes, replacing, write_csv, write_whole
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.encoding import fill_gaps
 from hybridsel.data.export import write_rows
+from hybridsel.data.sources import SourceLike
 from hybridsel.errors import InputError
 from hybridsel.experiment.plan import versions
 from hybridsel.experiment.stages import LinearMap
@@ -25,12 +26,14 @@ _FILES = (
 )
 
 
-def check_folder(folder: Path, source: str | Path, overwrite: bool) -> None:
+def check_folder(folder: Path, source: SourceLike, overwrite: bool) -> None:
     """Refuse, before any work, a folder in which something would be lost."""
     if folder.is_file():
         raise InputError(f"{folder} is a file; the output is a folder.")
     present = [folder / name for name in _FILES if (folder / name).exists()]
-    if Path(source).resolve() in [path.resolve() for path in present]:
+    if isinstance(source, str | Path) and Path(source).resolve() in [
+        path.resolve() for path in present
+    ]:
         raise InputError(f"The output would replace {source} itself. Choose another --output.")
     if present and not overwrite:
         raise InputError(f"{present[0]} exists. Choose another --output, or pass --overwrite.")
@@ -38,7 +41,7 @@ def check_folder(folder: Path, source: str | Path, overwrite: bool) -> None:
 
 def write_folder(
     folder: Path,
-    source: str | Path,
+    source: SourceLike,
     options: dict[str, Any],
     dataset: Dataset,
     trained: Trained,
@@ -59,7 +62,7 @@ def write_folder(
     with replacing(folder / "curve.png") as partial:
         _draw_curve(curve, verdict).savefig(partial, format="png", dpi=130)
     record = {"format_version": 1, "finding": verdict.finding, **asdict(verdict)}
-    for name in ("vs_full", "vs_random"):
+    for name in ("vs_full", "balanced_vs_full", "vs_random"):
         record[name] = record[name] and record[name]._asdict()
     record |= {"columns": columns, "hash": dataset.digest, "versions": versions()}
     write_whole(folder / "verdict.json", json.dumps(record, indent=1) + "\n")

@@ -13,6 +13,8 @@ _LEAST_ROWS_A_CLASS = 5
 # The smallest size that passes has probably been lucky, and data.csv is one more draw. So a size
 # must pass by this share of its 95 % margin (about one standard error) and of the tolerance.
 _CAUTION = 0.5
+# Accuracy alone would let a rare class be given up, so balanced accuracy has a limit too.
+_BALANCED_TOLERANCES = 3
 
 
 def row_ladder(rows: int, classes: int) -> list[float]:
@@ -29,7 +31,7 @@ def feature_ladder(features: int) -> list[int]:
 
 
 def smallest(
-    trial: Trial, rows: Sequence[int | float], features: Sequence[int], tolerance: float
+    trial: Trial, rows: Sequence[float], features: Sequence[int], tolerance: float
 ) -> Size:
     """The size on the two ladders with the fewest values that passes; else the largest.
 
@@ -40,7 +42,8 @@ def smallest(
     def passes(size: Size) -> bool:
         mean, low, _, _ = trial.gain(size, trial.recipe.whole)
         reserve = _CAUTION * max(mean - low, tolerance)
-        return size == trial.recipe.whole or mean - reserve >= -tolerance
+        spares_classes = trial.balanced_gain(size).mean >= -_BALANCED_TOLERANCES * tolerance
+        return size == trial.recipe.whole or (mean - reserve >= -tolerance and spares_classes)
 
     best = Size(rows[-1], features[-1])
     first = bisect_left(features[:-1], True, key=lambda count: passes(Size(rows[-1], count)))

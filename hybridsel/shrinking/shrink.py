@@ -14,10 +14,10 @@ from hybridsel._params import Budget, NonNegative, Whole, check_value, count_of
 from hybridsel._typing import Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
-from hybridsel.data.sources import load_dataset
+from hybridsel.data.sources import SourceLike, load_dataset
 from hybridsel.errors import InputError
 from hybridsel.experiment.config import Evaluation
-from hybridsel.experiment.plan import check_budgets
+from hybridsel.experiment.parsing import amount
 from hybridsel.experiment.protocols import check_splittable, split_groups
 from hybridsel.experiment.runner import cores
 from hybridsel.experiment.trainer import Trained, Trainer
@@ -41,7 +41,7 @@ class Shrunk:
 
 
 def shrink(
-    source: str | Path,
+    source: SourceLike,
     *,
     output: str | Path | None = None,
     rows: Budget | None = None,
@@ -60,13 +60,14 @@ def shrink(
     `rows` and `features` are counts or shares. With neither, or with a `tolerance` in points,
     whichever is not given is searched for. The options are those of `load_dataset`.
     """
-    rows, features = (
-        check_value(n, Budget | None, v) for n, v in [("rows", rows), ("features", features)]
-    )
-    check_value("tolerance", NonNegative | None, tolerance)
-    check_value("seed", Whole, seed)
+    rows = None if rows is None else amount("rows", rows)
+    features = None if features is None else amount("features", features)
+    tolerance = check_value("tolerance", NonNegative | None, tolerance)
+    seed = check_value("seed", Whole, seed)
     searched = None in (rows, features) and (tolerance is not None or not (rows or features))
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+    if project and not (features or searched):
+        raise InputError("A projection needs a number of features, or a tolerance to search with.")
     if output:
         check_folder(Path(output), source, overwrite)
     dataset = load_dataset(source, **options)
@@ -74,8 +75,7 @@ def shrink(
     groups = _checked_groups(dataset)
     total, everything = len(dataset.y), np.arange(len(dataset.y))
     recipe = Recipe(len(dataset.columns), project, network)
-    size = Size(rows or 1.0, count_of(features or 1.0, recipe.features))
-    check_budgets([recipe.pipeline(size)], dataset, total)
+    size = Size(_count(rows, total, "rows") / total, _count(features, recipe.features, "features"))
     stages, scored = itertools.count(), itertools.count(1)
 
     def trial(folds: Folds) -> Trial:
@@ -88,7 +88,7 @@ def shrink(
         shares = search.row_ladder(judge.train_rows, len(dataset.classes))
         if searched:
             counts = [size.features] if features else search.feature_ladder(recipe.features)
-            size = search.smallest(judge, [rows] if rows else shares, counts, tolerance)
+            size = search.smallest(judge, [size.rows] if rows else shares, counts, tolerance)
         curve = _curve(judge, size, shares, total)
         if hidden is not None:
             # A small table trains several times, so that one unlucky seed does not decide.
@@ -103,6 +103,12 @@ def shrink(
     if output:
         write_folder(Path(output), source, options, dataset, trained, columns, verdict, curve)
     return Shrunk(dataset.source_rows[trained.rows], columns, verdict, curve)
+
+
+def _count(budget: Budget | None, total: int, unit: str) -> int:
+    if (count := count_of(budget or 1.0, total)) > total:
+        raise InputError(f"Cannot keep {count:,} {unit}: the table has {total:,}.")
+    return count
 
 
 def _checked_groups(dataset: Dataset) -> Ints:
@@ -144,6 +150,7 @@ def _verdict(trial: Trial, size: Size, total: int, tolerance: float, searched: b
         test_rows=trial.test_rows,
         accuracy=trial.accuracy(size).mean,
         vs_full=trial.gain(size, whole),
+        balanced_vs_full=trial.balanced_gain(size),
         vs_random=trial.gain(size, size, "random") if kept < total else None,
     )
 

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridsel._threads import parallel_map
 from hybridsel._typing import Ints, Mask
@@ -23,7 +24,7 @@ _MOST_REPEATS = 4
 
 
 class Size(NamedTuple):
-    rows: int | float  # a count, or a share of the training rows
+    rows: float  # a share, so that a fold loses as much of its training rows as the table will
     features: int
 
 
@@ -36,8 +37,7 @@ class Recipe:
     network: str
 
     def pipeline(self, size: Size, selector: str = "guided") -> Pipeline:
-        every_row = isinstance(size.rows, float) and size.rows == 1
-        rows = "none" if every_row else {"name": selector, "rows": size.rows}
+        rows = "none" if size.rows == 1 else {"name": selector, "rows": size.rows}
         reducer = {
             "name": "guided" if self.project else "guided-columns",
             "features": size.features,
@@ -91,7 +91,16 @@ class Trial:
         pairs = zip(self._score(size, "guided"), self._score(other, others_selector), strict=True)
         return self._estimate([own * 1.0 - theirs for own, theirs in pairs])
 
-    def _estimate(self, scores: list[np.ndarray]) -> Estimate:
+    def balanced_gain(self, size: Size) -> Estimate:
+        """The same against all the data, in balanced accuracy: each class counts the same."""
+        y = self._dataset.y
+        sizes = np.bincount(y[np.concatenate(self._tests)])
+        weights = sizes.sum() / np.count_nonzero(sizes) / np.maximum(sizes, 1)
+        scores = self._score(size, "guided"), self._score(self.recipe.whole, "guided")
+        folds = zip(*scores, self._tests, strict=True)
+        return self._estimate([(own * 1.0 - full) * weights[y[test]] for own, full, test in folds])
+
+    def _estimate(self, scores: list[NDArray[Any]]) -> Estimate:
         tests = self._tests
         if all(test is tests[0] for test in tests):
             return over_rows(np.mean(scores, axis=0), self._groups[tests[0]])
@@ -101,8 +110,6 @@ class Trial:
     def _score(self, size: Size, selector: str) -> list[Mask]:
         """For each fold, which test rows the pipeline gets right."""
         self.tried[size] = None
-        if isinstance(size.rows, int) and size.rows >= self.train_rows:
-            size = size._replace(rows=1.0)
         pipeline = self.recipe.pipeline(size, selector)
 
         def score_fold(fold: tuple[Trainer, Ints]) -> Mask:

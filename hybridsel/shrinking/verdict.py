@@ -19,6 +19,7 @@ class Verdict:
     test_rows: int
     accuracy: float
     vs_full: Estimate
+    balanced_vs_full: Estimate
     vs_random: Estimate | None  # None if every row is kept
 
     @property
@@ -40,6 +41,8 @@ class Verdict:
             f"  this budget  {self.accuracy:6.2f} %",
             self._control("all the data", self.vs_full),
             *([self._control("random rows", self.vs_random)] if self.vs_random else []),
+            f"Balanced accuracy against all the data: {_difference(self.balanced_vs_full)}"
+            + ". Rare classes lose more than the accuracy shows." * self._hurts_rare_classes,
             f"Verdict: {self._sentence()}",
             "data.csv is this budget chosen again from all rows, so the figures above test the "
             "budget and the method, not that very file.",
@@ -50,8 +53,11 @@ class Verdict:
         return "\n".join(lines)
 
     def _control(self, name: str, gain: Estimate) -> str:
-        interval = f"[{gain.low:+.2f}, {gain.high:+.2f}]"
-        return f"  {name:<12} {self.accuracy - gain.mean:6.2f} %  {gain.mean:+.2f} {interval}"
+        return f"  {name:<12} {self.accuracy - gain.mean:6.2f} %  {_difference(gain)}"
+
+    @property
+    def _hurts_rare_classes(self) -> bool:
+        return self.balanced_vs_full.high < min(0, self.vs_full.mean) - self.tolerance
 
     def _sentence(self) -> str:
         limit = f"the tolerance of {self.tolerance:g} point{'s' * (self.tolerance != 1)}"
@@ -62,3 +68,7 @@ class Verdict:
             "cannot-shrink": f"no smaller table could be shown to stay within {limit}: the data "
             "cannot shrink, or is too small to tell.",
         }[self.finding]
+
+
+def _difference(gain: Estimate) -> str:
+    return f"{gain.mean:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]"

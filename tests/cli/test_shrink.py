@@ -78,12 +78,24 @@ def test_a_budget_that_costs_too_much_is_called_so(easy):
     assert hybridsel.shrink(easy, rows=50, features=1).verdict.finding == "outside"
 
 
+def test_a_count_is_tested_as_its_share():
+    count, share = (hybridsel.shrink("wine", rows=rows).verdict for rows in (160, 160 / 178))
+    assert count == share and count.rows_kept == 160
+
+
+def test_a_rare_class_is_not_given_up_for_accuracy():
+    X = np.random.default_rng(0).normal(size=(3000, 4))
+    frame = pd.DataFrame(X).add_prefix("f").assign(fraud=X[:, 0] + X[:, 1] > 3.1)
+    assert hybridsel.shrink(frame, output="out").columns == ["f0", "f1"]
+    assert "Rare classes lose" in str(hybridsel.shrink(frame, features=1).verdict)
+
+
 def test_nothing_is_overwritten_unasked(command, csv, mixed):
     source = csv(mixed, name="data.csv")
     before = Path(source).read_bytes()
     assert "itself" in command("shrink", source, "-o", ".", "--overwrite", status=1).stderr
     assert "--overwrite" in command("shrink", "wine", "-o", ".", status=1).stderr
     assert (
-        "180 training rows" in command("shrink", source, "--rows", 999, "-o", "o", status=1).stderr
+        "the table has 180" in command("shrink", source, "--rows", 999, "-o", "o", status=1).stderr
     )
     assert Path(source).read_bytes() == before

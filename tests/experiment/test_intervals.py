@@ -27,6 +27,16 @@ def test_one_hold_out_pairs_the_test_rows():
     assert (row["vs_full_low"], row["vs_full_high"]) == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.parametrize("protocol", ["cv", "holdout"])
+def test_repeating_one_split_adds_no_certainty(protocol):
+    def p_value(repeats):
+        evaluation = {"protocol": protocol, "repeats": repeats, "fixed_split": True}
+        config = {"dataset": "sonar", "selector": "enn", "network": "knn", "evaluation": evaluation}
+        return hybridsel.run(config).summary["vs_full_p"][0]
+
+    assert p_value(4) == pytest.approx(p_value(1))
+
+
 def test_folds_that_agree_exactly_are_not_certain():
     assert over_folds(np.full(3, -100 / 89), 89, 178).p > 0.01
 

@@ -66,11 +66,26 @@ def test_a_product_unit_model_prints_in_the_users_names(command, config, csv, mi
     assert all(word in printed for word in ("height", "colour=red", "hId"))
 
 
+def test_a_model_remembers_how_its_numbers_were_written():
+    rows = "".join(f"{n}.{n % 7}25;{'lo' if n < 25 else 'hi'}\n" for n in [*range(1, 50)] * 2)
+    Path("train.csv").write_text(f"income;level\n{rows}")
+    Path("new.csv").write_text("income\n46.500\n3.500\n")
+    hybridsel.fit({"dataset": {"source": "train.csv", "decimal": ","}}, output="m")
+    assert hybridsel.load("m").predict("new.csv").tolist() == ["hi", "lo"]
+
+
+def test_skipped_empty_rows_are_announced(command, model, csv, mixed):
+    mixed.loc[3] = None
+    assert "all empty" in command("predict", model, csv(mixed)).stderr
+
+
 def test_bad_files_get_clear_errors(command, model, csv, mixed):
     source, intact = csv(mixed), Path(model).read_bytes()
     lacking = csv(mixed.drop(columns="width"), name="lacking.csv")
     assert "'width'" in command("predict", model, lacking, status=1).stderr
-    assert "one of the inputs" in command("predict", model, source, "-o", source, status=1).stderr
+    assert (
+        "holds no predictions" in command("predict", model, source, "-o", source, status=1).stderr
+    )
     write_archive(Path("newer"), read_archive(Path(model)) | {"format_version": 2})
     assert "Upgrade" in command("predict", "newer", source, status=1).stderr
     flipped = intact[:300] + bytes([intact[300] ^ 1]) + intact[301:]

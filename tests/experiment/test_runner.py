@@ -133,6 +133,22 @@ def test_installed_estimators_get_the_same_folds_and_controls(csv, mixed):
     )
 
 
+def test_a_share_in_a_chain_is_of_the_rows_that_reach_it():
+    selectors = ["enn", {"chain": ["enn", {"name": "kmeans", "rows": np.float64(0.9)}]}]
+    edited, chained = hybridsel.run({"dataset": "pima", "selector": selectors}).lines
+    for first, second, control in zip(
+        edited.finished, *[chained.cells[k] for k in ("own", "random")], strict=True
+    ):
+        assert len(second.kept_rows) == len(control.kept_rows) == round(0.9 * len(first.kept_rows))
+
+
+def test_huge_values_are_scaled_or_named(csv, mixed):
+    config = {"dataset": csv(mixed.assign(width=mixed["width"] * 1e60)), "selector": "mfcnn"}
+    assert hybridsel.run(config | {"reducer": ["anteda", "cfs"]}).summary["accuracy"].min() > 70
+    with pytest.raises(hybridsel.InputError, match="'width'"):
+        hybridsel.run(config | {"network": "punn"})
+
+
 def test_a_failed_cell_is_reported_and_stops_no_other(command, config):
     broken = {"class": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 999}
     path = config(dataset="wine", network=[broken, "mlp"])
@@ -140,3 +156,6 @@ def test_a_failed_cell_is_reported_and_stops_no_other(command, config):
     assert "n_neighbors" in result.stderr and "10 cells failed" in result.stderr
     assert pd.read_csv("out/summary.csv")["network"].tolist() == ["mlp"]
     assert "n_neighbors" in Path("out/failures.csv").read_text()
+    mended = config(dataset="wine", network=[broken | {"n_neighbors": 3}, "mlp"])
+    command("run", mended, "-o", "out", "--allow-import")
+    assert not Path("out/failures.csv").exists()
