@@ -32,7 +32,11 @@ def compare() -> Iterator[Comparison]:
 
 
 def _evolution(name: str) -> Comparison:
-    """A default run, against the time that NumPy takes just to score as many networks."""
+    """A default run, against the time that NumPy takes just to score as many networks.
+
+    NumPy scores every row and node. The run scores equal rows once, and a parametric trial computes
+    only the node that it changed.
+    """
     X, y = encoded(name, "minmax")
     model = ProductUnitClassifier(polish=False, random_state=0)
     ours = seconds(lambda: model.fit(X, y), budget=0.01)

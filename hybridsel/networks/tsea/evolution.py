@@ -117,7 +117,7 @@ class Evolution:
         trials = len(tuned) + (0 if self.annealing else int(population.nodes[tuned].sum()))
         self._apply(renew, population, restructured, limits, False)
         self.evaluations += trials + len(restructured)
-        weakest = population.fitness.argmin(keepdims=True)
+        weakest = np.array([population.fitness.argmin()])
         if champion.fitness > population.fitness[weakest]:
             population.overwrite(weakest, champion)
         return gains, trials

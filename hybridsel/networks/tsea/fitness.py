@@ -5,7 +5,7 @@ most nodes, so a population's values would not repay their memory.
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -234,7 +234,7 @@ def _store_tile(array: Floats, tile: int, row: int, values: Tile) -> None:
 
 
 @inline
-def _load_tile(array: Floats, tile: int, row: int | np.uintp) -> Tile:
+def _load_tile(array: Floats, tile: int, row: Any) -> Tile:
     return (
         load(array, (tile, row, 0)),
         load(array, (tile, row, LANES)),

@@ -61,7 +61,7 @@ class Objective:
         varies = spread > 1e-9
         # Only half way to equal spreads: a rare level would otherwise dominate the exponentials.
         self.scale = np.divide(1, np.sqrt(spread * spread.sum()), np.zeros(inputs), where=varies)
-        self.curvature = max(1, np.count_nonzero(varies)) ** -0.5
+        self.curvature = max(1, int(varies.sum())) ** -0.5
         self.X, self.labels = ((logs - self.centre) * self.scale).astype(np.float32), labels
         self.shape = inputs, nodes, classes
         self.penalties = np.full((inputs + classes) * nodes + classes, penalty / rows)

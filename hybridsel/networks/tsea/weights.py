@@ -38,11 +38,12 @@ def write_formula(
 ) -> str:
     """The network as text, with the scaling of each input that it uses."""
     lines = ["Inputs, scaled to lie between 1 and 2:"]
-    for column in np.flatnonzero(weights.exponents.any(axis=1)):
+    for column in np.flatnonzero(weights.exponents.any(axis=1)).tolist():
         lines.append(_scaling(inputs[column], lows[column], spans[column]))
     lines.append("Product units:")
     for node, exponents in enumerate(weights.exponents.T, 1):
-        powers = [f"[{inputs[at]}]^{exponents[at]:.{_DIGITS}g}" for at in np.flatnonzero(exponents)]
+        present = np.flatnonzero(exponents).tolist()
+        powers = [f"[{inputs[at]}]^{exponents[at]:.{_DIGITS}g}" for at in present]
         first, *others = powers or ["1"]
         lines += _wrapped(f"  h{node} = {first}", [f"* {power}" for power in others])
     lines.append("Scores:")
