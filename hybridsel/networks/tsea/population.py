@@ -37,7 +37,7 @@ class Population(NamedTuple):
     streams: State
 
     def take(self, members: Ints) -> "Population":
-        return self._make(array[members] for array in self)
+        return Population._make(array[members] for array in self)
 
     def ranking(self) -> Ints:
         """The members from the fittest down. The earlier place wins a tie."""
