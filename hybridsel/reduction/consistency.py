@@ -13,7 +13,7 @@ from hybridsel.reduction.column_filter import CategoricalFeatures
 from hybridsel.reduction.discretisation import Bins
 from hybridsel.reduction.information import Information, map_columns
 from hybridsel.reduction.subset_search import Subset, best_first, subset_score
-from hybridsel.reduction.tallies import ColumnsByClass, Naturals
+from hybridsel.reduction.tallies import ColumnsByClass
 
 _REMEMBERED = 8  # groupings; a search nearly always goes on from a recent one
 

@@ -10,7 +10,6 @@ from hybridsel._jit import kernel
 from hybridsel._threads import blocks, checkpoint, parallel_map
 from hybridsel._typing import Doubles, Ints, Naturals
 from hybridsel.reduction.discretisation import Bins
-from hybridsel.reduction.tallies import Naturals
 
 DECIMALS = 12  # scores are rounded, so that noise in the last bits decides no tie
 

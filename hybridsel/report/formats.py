@@ -62,7 +62,7 @@ def as_text(
     frame: pd.DataFrame,
     text: Callable[[object], str],
     number: Callable[[str], str],
-    formatted: bool,
+    formatted: bool = False,
 ) -> tuple[list[tuple[str, ...]], list[bool]]:
     """The header and the rows as text, and which columns hold numbers."""
     columns, numeric = [], []
