@@ -1,7 +1,5 @@
 """Random numbers inside kernels: SplitMix64, whose state is an array of one word."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,13 +26,3 @@ def uniform(state: State) -> float:
 def below(state: State, stop: int) -> int:
     """A whole number in range(stop)."""
     return int(uniform(state) * stop)
-
-
-@inline
-def normal(state: State) -> float:
-    """A standard normal number, by Marsaglia's polar method."""
-    while True:
-        x, y = 2 * uniform(state) - 1, 2 * uniform(state) - 1
-        square = x * x + y * y
-        if 0 < square < 1:
-            return x * math.sqrt(-2 * math.log(square) / square)

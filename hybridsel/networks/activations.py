@@ -15,7 +15,7 @@ FLOOR = -25.0  # the least exponent: products of such small values are still not
 
 @inline
 def activate(values: Floats, parameters: Floats, layer: Layer, rows: int, kind: int) -> None:
-    """Add the biases, and apply ReLU or the logistic function."""
+    """Add the biases, and apply ReLU, the logistic function or exp."""
     keep_compact()
     start, step = layer.start, layer.step
     for unit in range(0, step, LANES):
@@ -25,8 +25,10 @@ def activate(values: Floats, parameters: Floats, layer: Layer, rows: int, kind: 
             total = load(values, at) + bias
             if kind == RELU:
                 store(values, at, maximum(0.0, total))
-            else:
+            elif kind == LOGISTIC:
                 store(values, at, 1.0 / (1.0 + exp(minimum(-FLOOR, 0.0 - total))))
+            else:
+                store(values, at, exp(minimum(-FLOOR, maximum(FLOOR, total))))
 
 
 @inline

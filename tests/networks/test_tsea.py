@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from hybridsel._jit import kernel
-from hybridsel.kernels.splitmix import new_state, normal
 from hybridsel.networks.tsea import structure
 from hybridsel.networks.tsea.evolution import Evolution, adapted
 from hybridsel.networks.tsea.fitness import Network, Sample, Scratch, fitness
@@ -236,18 +235,6 @@ def test_the_base_algorithm_keeps_to_its_limit_and_stops_when_it_stagnates():
     assert evolution.one_stage(3, 5000).nodes.max() <= 3
     assert 20 < len(evolution.curve) < 1000
     assert evolution.curve[-1] == pytest.approx(1 / (1 + np.log(2)), abs=1e-4)
-
-
-@kernel
-def fill_normal(out, state):
-    for at in range(len(out)):
-        out[at] = normal(state)
-
-
-def test_the_noise_is_standard_normal():
-    noise = np.empty(20_000)
-    fill_normal(noise, new_state(np.random.default_rng(0)))
-    assert [noise.mean(), noise.std(), np.mean(noise**4) / 3] == pytest.approx([0, 1, 1], abs=0.05)
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -11,15 +11,13 @@ import math
 import numpy as np
 from scipy.optimize import minimize
 
-from hybridsel._jit import inline, kernel
+from hybridsel._jit import kernel
 from hybridsel._threads import blocks, parallel_map
 from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel.kernels.elementary import exp
-from hybridsel.kernels.matrices import PLAIN, multiply, transpose
-from hybridsel.kernels.simd import LANES, aligned_zeros, load, maximum, minimum, store
-from hybridsel.networks.activations import FLOOR, RADIAL, cross_entropy, softmax
+from hybridsel.kernels.simd import aligned_zeros
+from hybridsel.networks.activations import RADIAL, cross_entropy, softmax
 from hybridsel.networks.layers import BLOCK, Net, Scratch, new_net, new_scratch, views
-from hybridsel.networks.passes import backward, copy_row
+from hybridsel.networks.passes import backward, copy_row, forward
 from hybridsel.networks.tsea.weights import Weights
 
 _ITERATIONS = 300
@@ -28,7 +26,6 @@ _BIAS_PENALTY = 0.001  # as a share of the weights' penalty
 _NEW_LENGTH, _LONGEST, _STEEPEST = 0.5, 2.0, 3.0  # at the start: of v, and of a coefficient
 _IDLE = 1e-3  # a node whose slope ends below this is dropped
 _SHARD_WORK, _MOST_SHARDS = 1 << 23, 16  # rows x parameters: about 0.3 ms
-_BLOCK = np.intp(BLOCK)  # Numba would compile a callee anew for a Python constant
 
 
 def polish(
@@ -141,22 +138,8 @@ def _add_gradient(net: Net, X: Floats, labels: Ints, scratch: Scratch, gradient:
             targets[row] = labels[start + row] if row < rows else -1
         for row in range(rows):
             copy_row(values, row * net.layers[0].input_step, X, start + row)
-        _forward(net, scratch, rows)
+        forward(net, None, scratch, rows)
         softmax(values, net.parameters, output, rows)
         loss += cross_entropy(values, targets, gradient, output, 1.0)
         backward(net, None, scratch, rows, gradient)
     return loss
-
-
-@inline
-def _forward(net: Net, scratch: Scratch, rows: int) -> None:
-    values, hidden, output = scratch.values, net.layers[0], net.layers[1]
-    units, turned = (values, hidden.start, hidden.step), (scratch.turned, np.intp(0), _BLOCK)
-    below = (values, hidden.input_start, hidden.input_step)
-    weights = (net.parameters, hidden.weights, hidden.step)
-    multiply(units, below, weights, (rows, hidden.inputs, hidden.units), PLAIN)
-    for at in range(hidden.start, hidden.start + rows * hidden.step, LANES):
-        store(values, at, exp(minimum(-FLOOR, maximum(FLOOR, load(values, at)))))
-    transpose(turned, units, rows, hidden.units)
-    scores, weights = (values, output.start, _BLOCK), (net.parameters, output.weights, hidden.step)
-    multiply(scores, weights, turned, (output.units, hidden.units, rows), PLAIN)
