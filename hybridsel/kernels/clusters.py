@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsel._jit import inline, kernel
-from hybridsel._threads import checkpoint, parallel_map
+from hybridsel._threads import blocks, checkpoint, parallel_map
 from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.kernels.simd import (
     LANES,
@@ -24,6 +24,7 @@ from hybridsel.kernels.simd import (
 
 _MOST_CENTRES = 128  # in one part of the space
 _ITERATIONS = 10
+_CACHED_CELLS = 1 << 16
 _TILE = 4 * LANES
 _THREAD_WORK = 1 << 22  # rows x centres x features that repay starting a thread
 
@@ -64,25 +65,32 @@ def representatives(
 
 
 def _divide(X: Floats, weights: Doubles, part: Part) -> list[Part]:
-    """Halve the rows along their widest direction, until each piece has few enough centres."""
+    """Cut the rows about in half, again and again, until each piece has few enough centres."""
     rows, centres = part
     if centres <= _MOST_CENTRES or centres == len(rows):
         return [part] if centres else []
     checkpoint()
+    pieces = -(-centres // _MOST_CENTRES)
+    cut = len(rows) * (pieces // 2) // pieces
+    is_low = np.zeros(len(rows), dtype=np.bool_)
+    is_low[np.argpartition(_along_widest_direction(X, rows), cut)[:cut]] = True
+    low, high = rows.compress(is_low), rows.compress(~is_low)  # still in the order of memory
+    share = 1 / (1 + weights.take(high).sum() / weights.take(low).sum())
+    first = min(max(round(centres * share), centres - len(high)), len(low))
+    halves = Part(low, first), Part(high, centres - first)
+    return [piece for half in halves for piece in _divide(X, weights, half)]
+
+
+def _along_widest_direction(X: Floats, rows: Ints) -> Floats:
     sample = X.take(rows[:: 1 + len(rows) // 256], axis=0).astype(np.float64)
     sample -= sample.mean(axis=0)
     direction = sample[np.einsum("ij,ij->i", sample, sample).argmax()]
     for _ in range(4):  # the power method
         direction = sample @ direction @ sample
         direction /= np.abs(direction).max() or 1
-    places = X.take(rows, axis=0) @ direction.astype(np.float32)
-    is_low = np.zeros(len(rows), dtype=np.bool_)
-    is_low[np.argpartition(places, len(rows) // 2)[: len(rows) // 2]] = True
-    low, high = rows.compress(is_low), rows.compress(~is_low)  # still in the order of memory
-    share = 1 / (1 + weights.take(high).sum() / weights.take(low).sum())
-    first = min(max(round(centres * share), centres - len(high)), len(low))
-    halves = Part(low, first), Part(high, centres - first)
-    return [piece for half in halves for piece in _divide(X, weights, half)]
+    direction = direction.astype(np.float32)
+    spans = blocks(len(rows), 1 + _CACHED_CELLS // X.shape[1])
+    return np.concatenate([X.take(rows[start:stop], axis=0) @ direction for start, stop in spans])
 
 
 def _cluster(X: Floats, weights: Doubles, draws: Doubles) -> Ints:
