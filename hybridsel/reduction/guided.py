@@ -76,7 +76,7 @@ def fisher_information(network: MLPClassifier, X: Floats) -> Doubles:
     slopes = second.T[labels] - (probabilities @ second.T)[rows]
     slopes *= (X @ first + network.intercepts_[0] > 0)[rows]
     slopes *= np.sqrt(probabilities[rows, labels])[:, None]
-    return first @ (slopes.T @ slopes).astype(np.float64) @ first.T
+    return np.linalg.multi_dot([first, (slopes.T @ slopes).astype(np.float64), first.T])
 
 
 def _directions(information: Doubles, covariance: Doubles, count: int) -> Doubles:

@@ -58,6 +58,7 @@ class GuidedColumns(ColumnFilter):
         rng = generator(self.random_state)
         rows = some_rows(len(table), _TRAINING_ROWS, rng)
         table = table[rows]
+        table = np.ldexp(table, -np.frexp(np.abs(table).max(axis=0))[1])  # keeps squares finite
         for column in np.flatnonzero(categorical):  # any numbers can serve as codes
             table[:, column] = np.unique(table[:, column], return_inverse=True)[1]
         encoder = Encoder.fit(table, categorical)
@@ -78,7 +79,7 @@ def _rank(X: Floats, labels: Ints, sources: Ints, rng: np.random.Generator) -> I
         inputs = np.flatnonzero(np.isin(sources, columns))
         data = X.take(inputs, axis=1)
         teacher, rows = train(data, labels, _EFFORT, rng), some_rows(len(X), _SAMPLE, rng)
-        precision = np.linalg.inv(correlations[np.ix_(inputs, inputs)])
+        precision = np.linalg.inv(correlations[np.ix_(inputs, inputs)]).astype(np.float64)
         groups = np.split(np.arange(len(inputs)), sources[inputs].searchsorted(columns[1:]))
         worths = column_worths(teacher, data[rows], labels[rows], precision, groups)
         weakest = np.argsort(-worths, kind="stable")[::-1][

@@ -34,10 +34,8 @@ def best_few(X: Floats, labels: Ints, probabilities: Doubles, count: int) -> Int
     `count` allows it, rows that the teacher disputes come last, and the earlier row wins a tie.
     """
     rows, classes = probabilities.shape
-    fit = Fit(
-        *(aligned_zeros(size, padded(rows)) for size in (rows, classes, classes)),
-        aligned_zeros(padded(rows)),
-    )
+    shapes = (rows,), (classes,), (classes,), ()
+    fit = Fit(*(aligned_zeros(*shape, padded(rows)) for shape in shapes))
     fit.covariance[:, :rows] = tangent_kernel(X)
     fit.misfits[:, :rows] = np.eye(classes)[:, labels] - 1 / classes
     sharp = probabilities.T**2

@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridsel._params import Budget, Seed, generator
 from hybridsel._typing import Doubles, Floats, Ints
+from hybridsel._validation import _for_kernels
 from hybridsel.kernels.clusters import Part, representatives
 from hybridsel.kernels.distance import Table
 from hybridsel.networks.mlp import MLPClassifier
@@ -48,7 +49,7 @@ class GuidedSelector(BudgetedSelector):
     def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
         if count == len(X):
             return np.arange(count)
-        rng, data = generator(self.random_state), X.astype(np.float32, copy=False)
+        rng, data = generator(self.random_state), _for_kernels(self, X, np.float32)
         teacher = train(data, labels, _TEACHER, rng)
         taught, rival = belief(teacher, data, labels)
         trust = np.where(taught >= rival, taught**2, _DISTRUST * (taught + _DISTRUST))
@@ -100,6 +101,6 @@ def _student(X: Floats, labels: Ints, spreads: Floats, rng: np.random.Generator)
 
 def _draw_apart(X: Floats, need: Doubles, count: int, rng: np.random.Generator) -> Ints:
     """Draw candidates in proportion to their need, and keep one from each cluster of them."""
-    size = min(_CANDIDATES * count, np.count_nonzero(need))
+    size = min(_CANDIDATES * count, int(np.count_nonzero(need)))
     candidates = np.argpartition(-need / rng.exponential(size=len(X)), size - 1)[:size]
     return representatives(X, need, [Part(np.sort(candidates), count)], rng)

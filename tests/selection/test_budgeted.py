@@ -6,6 +6,7 @@ from sklearn.datasets import make_blobs, make_classification
 from sklearn.preprocessing import scale
 
 from hybridsel import CCS, GuidedSelector, KMeansSelector, MLPClassifier, RandomSelector, threads
+from hybridsel.errors import InputError
 from hybridsel.kernels.clusters import Part, representatives
 from hybridsel.selection.ccs import draw_evenly
 from hybridsel.selection.exchange import MARGIN, RIDGE, best_few, tangent_kernel
@@ -163,3 +164,10 @@ def test_guided_rows_teach_more_than_other_rows(classes, rows):
         return MLPClassifier(random_state=0).fit(*kept).score(X[3000:], y[3000:])
 
     assert accuracy(GuidedSelector) > max(map(accuracy, [RandomSelector, KMeansSelector, CCS]))
+
+
+@each_selector
+def test_values_whose_squares_overflow_are_refused(selector):
+    X, y = table(60)
+    with pytest.raises(InputError, match="Column 2 "):
+        selector().fit(X * np.where(np.arange(8) == 2, 1e300, 1), y)
