@@ -9,22 +9,22 @@ from hybridsel._typing import Doubles, Floats, Ints
 from hybridsel.networks.mlp import MLPClassifier
 from hybridsel.networks.plan import new_plan
 
-_MOST_BATCHES = 300  # that count as one epoch
 _BLOCK_ROWS = 1 << 16
 
 
 class Effort(NamedTuple):
-    """How long to train. The MLP's own default is 40 epochs and at least 200 steps."""
+    """How long to train. The MLP's own default is 40 epochs, within 200 to 6,000 steps."""
 
     epochs: int
     least_steps: int
+    most_steps: int
 
 
 def train(X: Floats, labels: Ints, effort: Effort, rng: np.random.Generator) -> MLPClassifier:
-    """The default MLP, with fewer epochs the taller the table is."""
+    """The default MLP, trained for that long, rounded up to whole epochs."""
     network = MLPClassifier(random_state=int(rng.integers(2**31)))
     batches = -(-len(X) // new_plan(network, len(X), 0, 0).batch_size)
-    steps = max(effort.least_steps, effort.epochs * min(batches, _MOST_BATCHES))
+    steps = max(effort.least_steps, min(effort.epochs * batches, effort.most_steps))
     network.max_iter = -(-steps // batches)
     return network.fit(X, labels)
 

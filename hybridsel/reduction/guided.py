@@ -15,7 +15,8 @@ from hybridsel.networks.teacher import Effort, some_rows, train
 from hybridsel.reduction.base import Projection
 from hybridsel.reduction.budget import component_count
 
-_TEACHERS, _EFFORT = 3, Effort(8, 40)  # longer training would fit the directions to noise
+_TEACHERS = 3
+_EFFORT = Effort(8, 40, 2400)  # longer training would fit the directions to noise
 _SAMPLE = 4096  # rows on which a teacher is examined
 _RIDGE = 0.01  # as a share of the mean variance
 _EXPONENT = 1 / 3

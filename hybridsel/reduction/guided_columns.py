@@ -16,7 +16,7 @@ from hybridsel.networks.teacher import Effort, some_rows, train
 from hybridsel.reduction.budget import feature_count
 from hybridsel.reduction.column_filter import CategoricalFeatures, ColumnFilter
 
-_EFFORT = Effort(10, 60)
+_EFFORT = Effort(10, 60, 3000)
 _TRAINING_ROWS, _SAMPLE = 1 << 16, 2048
 _DROPPED_SHARE = 0.25
 _RIDGE = 0.01

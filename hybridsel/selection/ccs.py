@@ -12,7 +12,7 @@ from hybridsel.kernels.distance import Table
 from hybridsel.networks.teacher import Effort, belief, train
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
 
-_EFFORT = Effort(10, 50)
+_EFFORT = Effort(10, 50, 3000)
 
 
 class CCS(BudgetedSelector):

@@ -16,7 +16,7 @@ from hybridsel.selection.exchange import best_few
 from hybridsel.selection.kmeans import typical_rows
 from hybridsel.selection.random import RandomSelector
 
-_TEACHER, _STUDENT = Effort(20, 160), Effort(10, 120)
+_TEACHER = Effort(40, 200, 6000)
 _FIRST_ROWS, _POOL = 32, 384
 _FEW_CLASSES, _FIRST_ROWS_A_CLASS = 10, 3
 _ROUNDS = 8
@@ -28,8 +28,8 @@ _LEAST_LAG = 0.03  # where the student has caught up, trust alone decides
 class GuidedSelector(BudgetedSelector):
     """Keep the rows from which a network learns what a teacher learnt from all rows.
 
-    The teacher is an MLP, trained too briefly to memorise noise; a row whose label it disputes is
-    a last resort. The first 32 rows are those that bring a closed-form stand-in for a network
+    The teacher is the default MLP, and a row whose label it disputes is a last resort.
+    The first 32 rows are those that bring a closed-form stand-in for a network
     closest to the teacher, or with over 10 classes, typical rows of each. In up to 8 rounds, a
     student then trains on the rows so far, and rows on which it lags most behind the teacher are
     added, one from each cluster of them. Every class keeps a row, but not its share.
@@ -59,8 +59,9 @@ class GuidedSelector(BudgetedSelector):
             first = min(count, _FIRST_ROWS_A_CLASS * len(teacher.classes_))
             chosen = typical_rows(data, labels, trust + 1e-3, first, rng)
         spreads = _centred(data)[1]
+        effort = Effort(40, 120, min(len(X) // 6, 1500))  # at most a quarter of the teacher's
         for size in round_sizes(count - len(chosen)):
-            student = _student(data.take(chosen, axis=0), labels[chosen], spreads, rng)
+            student = _student(data.take(chosen, axis=0), labels[chosen], spreads, effort, rng)
             lag = np.maximum(taught - belief(student, data, labels)[0], _LEAST_LAG)
             need = trust * np.square(lag * lag)
             need[chosen] = 0
@@ -89,11 +90,13 @@ def _centred(X: Floats) -> tuple[Floats, Floats]:
     return centred, np.sqrt(np.einsum("ij,ij->j", centred, centred / len(X)))
 
 
-def _student(X: Floats, labels: Ints, spreads: Floats, rng: np.random.Generator) -> MLPClassifier:
+def _student(
+    X: Floats, labels: Ints, spreads: Floats, effort: Effort, rng: np.random.Generator
+) -> MLPClassifier:
     """Train on rows that are scaled anew, as the user's network will. It takes rows like X."""
     centred, own = _centred(X)
     factors = np.divide(spreads, own, out=np.zeros_like(own), where=own > 1e-6 * spreads)
-    student = train(centred * factors, labels, _STUDENT, rng)
+    student = train(centred * factors, labels, effort, rng)
     student.coefs_[0] *= factors[:, None]
     student.intercepts_[0] -= (X[0] - centred[0]) @ student.coefs_[0]
     return student
