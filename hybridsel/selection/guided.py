@@ -17,6 +17,7 @@ from hybridsel.selection.kmeans import typical_rows
 from hybridsel.selection.random import RandomSelector
 
 _TEACHER = Effort(40, 200, 6000)
+_SCEPTIC = Effort(3, 100, 450)  # too brief to memorise wrong labels, as the teacher may
 _FIRST_ROWS, _POOL = 32, 384
 _FEW_CLASSES, _FIRST_ROWS_A_CLASS = 10, 3
 _ROUNDS = 8
@@ -28,11 +29,11 @@ _LEAST_LAG = 0.03  # where the student has caught up, trust alone decides
 class GuidedSelector(BudgetedSelector):
     """Keep the rows from which a network learns what a teacher learnt from all rows.
 
-    The teacher is the default MLP, and a row whose label it disputes is a last resort.
-    The first 32 rows are those that bring a closed-form stand-in for a network
-    closest to the teacher, or with over 10 classes, typical rows of each. In up to 8 rounds, a
+    The teacher is the default MLP. The first 32 rows are those that bring a closed-form stand-in
+    for a network closest to it, or with over 10 classes, typical rows of each. In up to 8 rounds, a
     student then trains on the rows so far, and rows on which it lags most behind the teacher are
-    added, one from each cluster of them. Every class keeps a row, but not its share.
+    added, one from each cluster of them. A row whose label the teacher and a briefly trained MLP
+    together dispute is a last resort. Every class keeps a row, but not its share.
 
     It expects scaled features, and takes the time of a few trainings of the MLP on all rows.
 
@@ -52,7 +53,8 @@ class GuidedSelector(BudgetedSelector):
         rng, data = generator(self.random_state), _for_kernels(self, X, np.float32)
         teacher = train(data, labels, _TEACHER, rng)
         taught, rival = belief(teacher, data, labels)
-        trust = np.where(taught >= rival, taught**2, _DISTRUST * (taught + _DISTRUST))
+        second_opinion = belief(train(data, labels, _SCEPTIC, rng), data, labels)
+        trust = _trust((taught + second_opinion[0]) / 2, (rival + second_opinion[1]) / 2)
         if len(teacher.classes_) <= _FEW_CLASSES:
             chosen = _best_rows(data, labels, teacher, min(count, _FIRST_ROWS), rng)
         else:
@@ -73,6 +75,10 @@ def round_sizes(total: int) -> Ints:
     """Sizes that fall evenly: a round overshoots, and only a later one can correct it."""
     rounds = min(_ROUNDS, math.ceil(math.sqrt(total / 2)))
     return class_quotas(np.arange(rounds, 0, -1), total)
+
+
+def _trust(own: Doubles, rival: Doubles) -> Doubles:
+    return np.where(own >= rival, own**2, _DISTRUST * (own + _DISTRUST))
 
 
 def _best_rows(

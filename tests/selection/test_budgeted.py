@@ -171,3 +171,16 @@ def test_values_whose_squares_overflow_are_refused(selector):
     X, y = table(60)
     with pytest.raises(InputError, match="Column 2 "):
         selector().fit(X * np.where(np.arange(8) == 2, 1e300, 1), y)
+
+
+def test_guided_rows_hold_up_where_the_teacher_memorises_noise():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(8000, 80)), rng.integers(2, size=8000)
+    X[:, :10] += 0.6 * (y[:, None] - 0.5)
+
+    def accuracy(selector, seed):
+        kept = selector(rows=0.1, random_state=seed).fit_resample(X[:2400], y[:2400])
+        return MLPClassifier(random_state=seed).fit(*kept).score(X[2400:], y[2400:])
+
+    gains = [accuracy(GuidedSelector, seed) - accuracy(RandomSelector, seed) for seed in range(3)]
+    assert np.mean(gains) > 0
