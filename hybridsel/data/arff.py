@@ -1,7 +1,7 @@
 """Weka's ARFF, dense or sparse, and KEEL's form of it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ from hybridsel.data.text import TextFile
 from hybridsel.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}}|([a-zA-Z]+))")
-_ITEM = re.compile(rf"((?:\s*\d+\s)?\s*(?:{_QUOTED})\s*|[^,%]*)(,|%.*|$)")
-_SPECIAL = re.compile(r"""['"%]""")
+_ATTRIBUTE = re.compile(rf"((?>{_QUOTED}|[^\s{{]+))\s*(?:\{{(.*)\}}|([a-zA-Z]+))")
+_ITEM = re.compile(rf",((?:\s*\d+\s)?\s*(?:{_QUOTED})\s*(?=,|$)|[^,]*)")
+_UNCOMMENTED = re.compile(rf"((?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*).*")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _TYPES = ("numeric", "real", "integer", "string", "date")
 
@@ -65,12 +65,12 @@ def read_arff(file: TextFile) -> Table:
 
 def _statements(file: TextFile) -> Iterator[tuple[int, str]]:
     for line, text in enumerate(map(str.strip, file.lines()), start=1):
-        if text and text[0] != "%":
-            yield line, text
+        if statement := _UNCOMMENTED.sub(r"\1", text).rstrip() if "%" in text else text:
+            yield line, statement
 
 
 def _declarations(
-    statements: Iterable[tuple[int, str]],
+    statements: Iterator[tuple[int, str]],
 ) -> tuple[list[_Attribute], dict[str, list[str]], int]:
     """The attributes, the names that KEEL lists as inputs and outputs, and the line of @data."""
     attributes, roles = [], {}
@@ -78,6 +78,8 @@ def _declarations(
         keyword = text.split()[0].lower()
         rest = text[len(keyword) :].strip()
         if keyword == "@attribute":
+            while not _ATTRIBUTE.match(rest) and (more := next(statements, (0, "@"))[1])[0] != "@":
+                rest += f" {more}"  # a list of values over several lines
             attributes.append(_attribute(line, rest))
         elif keyword.removesuffix("s") in ("@input", "@output"):
             roles[keyword.removesuffix("s")] = [_unquote(name) for name in _items(rest)]
@@ -102,13 +104,8 @@ def _attribute(line: int, text: str) -> _Attribute:
 
 
 def _items(text: str) -> list[str]:
-    """Split at the commas outside quotes, up to any comment."""
-    items = []
-    for item, end in _ITEM.findall(text):
-        items.append(item)
-        if end != ",":
-            break
-    return items
+    """Split at the commas outside quotes."""
+    return _ITEM.findall(f",{text}")
 
 
 def _unquote(item: str) -> str:
@@ -121,7 +118,7 @@ def _unquote(item: str) -> str:
 def _dense(text: str) -> list[str]:
     if "," not in text:  # Weka also takes blanks as separators
         return [_unquote(item) for item in re.findall(rf"{_QUOTED}|\S+", text)]
-    return [_unquote(item) for item in _items(text)] if _SPECIAL.search(text) else text.split(",")
+    return list(map(_unquote, _items(text))) if "'" in text or '"' in text else text.split(",")
 
 
 def _sparse(line: int, text: str, attributes: list[_Attribute]) -> list[str]:

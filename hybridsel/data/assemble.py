@@ -124,6 +124,8 @@ def _features(
     omissions = list(_omissions(table, left_out))
     if not any(np.fmin.reduce(values) < np.fmax.reduce(values) for _, values in features):
         problem = "Every usable column is constant." if features else "No usable column is left."
+        if any(np.isnan(values).any() for _, values in features):
+            problem += " Blank cells count as missing: if they mean no, fill them in."
         target = f"The target is {table.names[roles.target]!r}."
         raise InputError(" ".join([problem, target, *omissions]))
     reader.notes.extend(omissions)

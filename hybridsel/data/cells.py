@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,14 @@ from numpy.typing import NDArray
 
 from hybridsel._typing import Doubles, Ints, Mask
 from hybridsel.data import limits
-from hybridsel.data.numbers import BLANKS, Parsed, parse_numbers, plain_numbers
+from hybridsel.data.numbers import (
+    BLANKS,
+    Parsed,
+    is_marked,
+    marked_numbers,
+    parse_numbers,
+    plain_numbers,
+)
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.table import Table, as_text, tidy
 from hybridsel.errors import InputError
@@ -92,6 +98,9 @@ def read_columns(
         limits.check_shape(rows, len(batch))
     if rows == 0:
         raise InputError("There are no data rows.")
+    for mark in marked_numbers(options.missing, decimal):
+        for stored in numbers.values():
+            stored[:rows][stored[:rows] == mark] = np.nan
     columns = read_columns(table, late, late, options) if late else {}
     columns |= {index: values[:rows] for index, values in numbers.items()}
     columns |= {index: _text(texts.pop(index), options.missing, decimal) for index in list(texts)}
@@ -115,7 +124,9 @@ def _text(parts: list[pa.Array], missing: tuple[str, ...], decimal: str | None) 
     column = pa.chunked_array(parts).combine_chunks()
     column.dictionary.validate(full=True)  # UTF-8 is checked here, once for each distinct text
     texts = pc.utf8_trim_whitespace(column.dictionary)
-    texts = pc.if_else(pc.is_in(texts, pa.array([*BLANKS, *missing])), None, texts)
+    if missing:
+        texts = pc.if_else(is_marked(texts, missing, decimal), "", texts)
+    texts = pc.if_else(pc.is_in(texts, pa.array(BLANKS)), None, texts)
     distinct = texts.dictionary_encode()
     codes = distinct.indices.fill_null(-1).to_numpy().astype(np.min_scalar_type(-len(texts) - 1))
     return Text(distinct.dictionary, codes.take(column.indices.to_numpy()), decimal)
@@ -136,12 +147,3 @@ def _natural_order(label: str) -> tuple[object, ...]:
         return 0, float(label), label
     parts = re.split(r"([0-9]+)", label.casefold())
     return 1, [float(part) if index % 2 else part for index, part in enumerate(parts)], label
-
-
-def missing_numbers(options: SourceOptions) -> list[float]:
-    """Those of the user's marks for a missing cell that are numbers, such as -999."""
-    values = []
-    for mark in options.missing:
-        with suppress(ValueError):
-            values.append(float(mark))
-    return values

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from hybridsel.data import limits
 from hybridsel.data.table import Batch, Table, as_text
+from hybridsel.errors import InputError
 
 
 def read_parquet(path: Path) -> Table:
@@ -32,12 +33,20 @@ def read_parquet(path: Path) -> Table:
 
 
 def read_frame(frame: pd.DataFrame) -> Table:
-    arrays = [
-        pa.array(cells.astype("str") if cells.dtype == object else cells)
-        for _, cells in frame.items()
-    ]
+    arrays = [_array(cells) for _, cells in frame.items()]
     rows = pa.table(arrays, names=[str(name) for name in frame.columns])
     return _table(rows.schema, rows.to_batches)
+
+
+def _array(cells: pd.Series) -> pa.Array:
+    if isinstance(cells.dtype, pd.SparseDtype):
+        cells = pd.Series(cells.to_numpy(), name=cells.name)
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.categories.dtype == object:
+        cells = cells.astype("str").astype("category")
+    try:
+        return pa.array(cells.astype("str") if cells.dtype == object else cells)
+    except pa.ArrowException:
+        raise InputError(f"Column {cells.name!r} holds {cells.dtype}, not plain cells.") from None
 
 
 def _table(schema: pa.Schema, typed: Callable[[], Iterable[pa.RecordBatch]]) -> Table:

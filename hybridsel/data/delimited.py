@@ -1,6 +1,7 @@
 """CSV and its relatives. Arrow reads regular rows quickly, and Python's csv reads the rest."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -12,7 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from hybridsel.data.layout import Layout
-from hybridsel.data.table import Batch, Record, Table, batched
+from hybridsel.data.numbers import EITHER_MARK
+from hybridsel.data.table import Batch, Record, Table, batched, tidy
 from hybridsel.data.text import TextFile
 from hybridsel.errors import InputError
 
@@ -39,14 +41,16 @@ def read_delimited(file: TextFile, header: bool | None, known: Dialect | None = 
                 pass  # an irregular line: the layout mends it, or says what is wrong with it
         yield from batched(islice(layout.data(), done, None), layout.width)
 
-    return replace(layout.table(), batches=batches)
+    # Semicolons come from the countries that write 1.170 for 1170.
+    decimal = layout.decimal or (EITHER_MARK if dialect.separator == ";" else None)
+    return replace(layout.table(), batches=batches, decimal=decimal)
 
 
 def _dialect(file: TextFile) -> Dialect:
     import clevercsv  # takes 0.1 s, which the bundled sets do not need
 
     lines = [line.strip("\r\n ")[:2000] for line in islice(file.lines(), 60) if line.strip()]
-    sample = "\n".join(lines[len(lines) // 2 :])  # below any titles
+    sample = "\n".join(lines)
     found = clevercsv.Detector().detect(
         sample, delimiters=",;\t| "
     ) or clevercsv.dialect.SimpleDialect("", "", "")
@@ -64,19 +68,21 @@ def _records(file: TextFile, dialect: Dialect) -> Iterator[Record]:
     line = 1
     try:
         for cells in reader:
-            if reader.line_num > line and _swallows_rows(cells[-1], dialect, len(cells)):
+            if reader.line_num > line and _swallows_rows(cells, dialect.separator):
                 raise csv.Error
             yield line, cells
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
-            f"Line {line} has a quote that is never closed, or an overlong cell."
+            f"Line {line} has a quote that is never closed on its row, or an overlong cell."
         ) from None
 
 
-def _swallows_rows(last_cell: str, dialect: Dialect, width: int) -> bool:
-    """Whether a cell holds whole rows, as one does whose quote stays open to the file's end."""
-    return last_cell.count(dialect.separator) >= max(width - 1, 1) and "\n" in last_cell
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether most lines of a record are rows in their own right, as after a stray quote."""
+    counts = [line.count(separator) for line in separator.join(cells).splitlines() if line]
+    usual, lines = Counter(counts or [0]).most_common(1)[0]
+    return usual >= max(len(cells) - 1, 1) and lines > max(1, 2 * len(counts) / 3)
 
 
 def _regular_batches(file: TextFile, dialect: Dialect, layout: Layout) -> Iterator[Batch]:
@@ -97,11 +103,30 @@ def _regular_batches(file: TextFile, dialect: Dialect, layout: Layout) -> Iterat
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
         ):
-            if len(rows) and _swallows_rows(rows[-1][-1].as_py(), dialect, layout.width):
+            batch = rows.columns
+            if _needs_a_closer_look(batch, dialect.separator, layout.repeatable):
                 raise pa.ArrowInvalid
-            batch = _without_empty_rows(rows.columns)
+            batch = _without_empty_rows(batch)
             layout.skipped_rows |= len(batch[0]) < len(rows)
             yield batch
+
+
+def _needs_a_closer_look(batch: Batch, separator: str, header: list[str] | None) -> bool:
+    """Whether the header comes again, or a quote swallows rows."""
+    # A search of a column's bytes is much quicker than a look at each cell.
+    texts = [cells.buffers()[2].to_pybytes() for cells in batch]
+    names = zip(header or (), batch, texts, strict=False)
+    if header and all(name.encode() in text and _holds(cells, name) for name, cells, text in names):
+        return True
+    rows = set()
+    for cells, text in zip(batch, texts, strict=True):
+        if b"\n" in text or b"\r" in text:
+            rows.update(pc.indices_nonzero(pc.match_substring_regex(cells, "[\r\n]")).to_pylist())
+    return any(_swallows_rows([cells[row].as_py() for cells in batch], separator) for row in rows)
+
+
+def _holds(cells: pa.Array, name: str) -> bool:
+    return name in map(tidy, cells.unique().to_pylist())
 
 
 def _without_empty_rows(batch: Batch) -> Batch:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from hybridsel._files import replacing
 from hybridsel._typing import Doubles, Ints
 from hybridsel.data.dataset import Dataset
-from hybridsel.data.numbers import plain_numbers
+from hybridsel.data.numbers import is_marked, plain_numbers
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.sources import SourceLike, opened
 from hybridsel.data.table import Table, as_text
@@ -39,7 +39,7 @@ def write_rows(
         texts = _cells(table, dataset.source_rows[rows], positions)
     names = [table.names[index] for index in positions]
     numeric = {c.name: index for index, c in enumerate(dataset.columns) if c.levels is None}
-    marks = pa.array(chosen.missing, pa.string())
+    decimal = chosen.decimal or table.decimal
     with replacing(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(names)
@@ -47,7 +47,7 @@ def write_rows(
             block, X = [], dataset.X[rows[start : start + 8192]]
             for name, text in zip(names, texts, strict=True):
                 cells = pc.utf8_trim_whitespace(text[start : start + 8192])
-                cells = pc.if_else(pc.is_in(cells, marks), "", cells)
+                cells = pc.if_else(is_marked(cells, chosen.missing, decimal), "", cells)
                 plain = name not in numeric or _reads_as(cells, X[:, numeric[name]])
                 block.append(
                     cells.to_pylist()

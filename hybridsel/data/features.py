@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from hybridsel._typing import Doubles, Mask
 from hybridsel.data import limits
-from hybridsel.data.cells import Cells, Text, missing_numbers
+from hybridsel.data.cells import Cells, Text
 from hybridsel.data.dataset import Column
 from hybridsel.data.options import SourceOptions
 from hybridsel.errors import InputError
@@ -63,14 +63,15 @@ class Interpreter:
             self._refuse(
                 name,
                 cells,
-                cells.among(cells.parsed.unclear),
-                'where the comma could mark decimals or thousands. Set `decimal` to "," or "."',
+                cells.among(cells.parsed.unclear & (self.options.decimal != cells.parsed.mark)),
+                'where the mark could be for decimals or thousands. Set `decimal` to "," or ".", '
+                "and write the whole column that way",
             )
             cells = cells.spread(cells.parsed.values + 0.0)  # as for plain numbers, no -0.0
-        if not self.options.missing and max(cells.max(), -cells.min()) <= limits.MAX_MAGNITUDE:
+        if max(cells.max(), -cells.min()) <= limits.MAX_MAGNITUDE:
             return Column(name), cells
         # NaNs are written again because their bits differ between formats.
-        cells[np.isnan(cells) | np.isin(cells, missing_numbers(self.options))] = np.nan
+        cells[np.isnan(cells)] = np.nan
         self._refuse(
             name,
             cells,

@@ -59,8 +59,7 @@ def _read_workbook(path: Path, options: SourceOptions) -> Table:
             yield number, [str(c).removesuffix(".0") if type(c) is float else str(c) for c in row]
 
     table = Layout(records, options.header, unit="row").table()
-    notes = table.notes
     if len(names) > 1 and options.sheet is None:
-        notes = (f"Read the largest sheet, {sheet.name!r}. Set `sheet` for another.", *notes)
+        table.notes.insert(0, f"Read the largest sheet, {sheet.name!r}. Set `sheet` for another.")
     typed = any(type(cell) is float and cell % 1 for row in rows[:100] for cell in row)
-    return replace(table, decimal="." if typed else table.decimal, notes=notes)
+    return replace(table, decimal="." if typed else table.decimal)

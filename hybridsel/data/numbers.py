@@ -17,7 +17,7 @@ NO_NUMBER = NOT_AVAILABLE | {
     *("none", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 }
-
+EITHER_MARK = ".,"  # for a decimal mark: not even 1.234 can be taken for a fraction
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
@@ -42,7 +42,8 @@ _REWRITES = (
 class Parsed(NamedTuple):
     values: Doubles  # NaN for all but numbers
     words: Mask  # neither a number nor a mark for a missing one
-    unclear: Mask  # a number such as 1,234 whose comma could be either mark
+    unclear: Mask  # a number such as 1,234 whose mark could be for decimals or thousands
+    mark: str = "."  # what was taken for the decimal mark
 
 
 def is_number(cell: str) -> bool:
@@ -61,10 +62,10 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
 
 def plain_numbers(cells: pa.Array, decimal: str | None) -> Doubles | None:
     """The quick way for a clean column: its values, or None if any cell needs a closer look."""
-    if cells.type == pa.string() and decimal == ",":
+    if cells.type == pa.string() and decimal in (",", EITHER_MARK):
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
-        cells = pc.replace_substring(cells, ",", ".")
+        cells = pc.replace_substring(cells, ",", ".") if decimal == "," else cells
     values = _cast(cells)
     if values is None:
         cells = pc.ascii_trim_whitespace(cells)
@@ -90,12 +91,34 @@ def parse_numbers(texts: pa.Array, decimal: str | None) -> Parsed:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     fits = {mark: _mask(pc.match_substring_regex(texts, form)) for mark, form in _FORMS.items()}
     lead = int(fits["."].sum() - fits[","].sum())
-    mark = (decimal or ".") if lead == 0 else "." if lead > 0 else ","
+    mark = (decimal or ".")[0] if lead == 0 else "." if lead > 0 else ","
     digits = pc.replace_substring_regex(texts.filter(fits[mark]), rf"[^-+\w{mark}]", "")
     values = np.full(len(texts), np.nan)
     values[fits[mark]] = pc.replace_substring(digits, mark, ".").cast(pa.float64())
-    unclear = fits[mark] & _mask(pc.match_substring(texts, ",")) & (lead == 0 and not decimal)
-    return Parsed(values, ~fits[mark] & ~absent, unclear)
+    has = {each: fits[mark] & _mask(pc.match_substring(texts, each)) for each in _FORMS}
+    other = "," if mark == "." else "."
+    # 5,125 among fractions such as 5.13 may be a slip, unless the likes of 1,234.5 are there too.
+    mixed = has[mark].any() and fits[other][has[other]].all()
+    unclear = has[other] & (mixed or (lead == 0 and decimal not in _FORMS))
+    if lead == 0 and decimal == EITHER_MARK:
+        unclear |= has[mark]
+    return Parsed(values, ~fits[mark] & ~absent, unclear, mark)
+
+
+def marked_numbers(missing: Iterable[str], decimal: str | None) -> list[float]:
+    """The values of the user's marks for a missing cell, such as -999, with NaN for a word."""
+    return [
+        parse_numbers(pa.array([mark]), decimal if "," in mark else ".").values[0]
+        for mark in missing
+    ]
+
+
+def is_marked(texts: pa.Array, missing: Sequence[str], decimal: str | None) -> Mask:
+    """The texts that are one of these marks, or another spelling of its number."""
+    marked = _mask(pc.is_in(texts, pa.array(missing, pa.string())))
+    if np.isnan(numbers := marked_numbers(missing, decimal)).all():
+        return marked
+    return marked | np.isin(parse_numbers(texts, decimal).values, numbers)
 
 
 def _mask(flags: pa.Array) -> Mask:

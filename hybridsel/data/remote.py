@@ -37,15 +37,17 @@ def read_remote(source: str, options: SourceOptions) -> tuple[Table, SourceOptio
 
 
 def _as_in_papers(table: Table, name: str, recipe: catalog.Recipe, options: SourceOptions) -> Table:
-    targets, notes = _positions(table, [recipe.target]) or table.targets, table.notes
+    targets = _positions(table, [recipe.target]) or table.targets
     if table.targets and targets != table.targets and options.target is None:
-        notes += (f"The target is {table.names[targets[0]]!r}, as in the catalog's {name}.",)
+        table.notes.append(
+            f"The target is {table.names[targets[0]]!r}, as in the catalog's {name}."
+        )
     excluded = dict(table.excluded)
     if len(table.targets) > 1:  # a lone former target is a feature in the papers
         excluded |= dict.fromkeys(table.targets, "another target")
     reason = f"not a feature of the catalog's {name}"
     excluded |= dict.fromkeys(_positions(table, recipe.drop), reason)
-    return replace(table, targets=targets, excluded=excluded, notes=notes)
+    return replace(table, targets=targets, excluded=excluded)
 
 
 def _positions(table: Table, names: Iterable[str]) -> tuple[int, ...]:

@@ -27,7 +27,7 @@ class Table:
     nominal: frozenset[int] = frozenset()  # columns that the source declares categorical
     targets: tuple[int, ...] = ()  # columns that it declares to be targets
     excluded: Mapping[int, str] = field(default_factory=dict)  # those it rules out, and why
-    notes: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)  # complete once the batches have been read
     skipped_rows: Callable[[], bool] = bool  # whether the batches so far passed over empty rows
 
     @cached_property

@@ -3,6 +3,7 @@
 import gzip
 import io
 from collections.abc import Iterator
+from math import inf
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -34,7 +35,8 @@ class TextFile(NamedTuple):
                     evidence = block
                     while evidence[-1] > 127 and len(evidence) < 2 * _BLOCK and file.peek(1):
                         evidence += file.read(4)  # to the end of a character
-        matches = charset_normalizer.from_bytes(evidence, cp_isolation=_ENCODINGS, threshold=1)
+        # No threshold: a table of short codes is a mess by the standards of prose.
+        matches = charset_normalizer.from_bytes(evidence, cp_isolation=_ENCODINGS, threshold=inf)
         possible = {name for match in matches for name in match.could_be_from_charset}
         if not possible:
             raise InputError("This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")

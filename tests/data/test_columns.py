@@ -107,6 +107,39 @@ def test_a_comma_that_could_be_either_mark(save):
     assert load_dataset(path, decimal=".").X[0, 0] == 1234
 
 
+def test_a_point_that_could_be_either_mark(save):
+    path = save("x;y\n" + "974;a\n1.170;b\n" * 3)
+    with pytest.raises(InputError, match=r"'1.170' on line 3.*`decimal`"):
+        load_dataset(path)
+    assert [load_dataset(path, decimal=mark).X[1, 0] for mark in ",."] == [1170, 1.17]
+    for fraction in (0.125, 1234.567):
+        assert load_dataset(save("x;y\n" + f"{fraction};a\n1.170;b\n" * 3)).X[1, 0] == 1.17
+
+
+def test_a_comma_among_decimal_points(load):
+    for options in ({}, {"decimal": ","}):
+        with pytest.raises(InputError, match="'5,125' on line 3"):
+            load("x", [5.13, "5,125"], **options)
+    assert load("x", [5.13, "5,125"], decimal=".").X[1, 0] == 5125
+    assert load("x", [5.13, "5,125", "1,234.5"]).X[1, 0] == 5125
+
+
+def test_a_missing_number_in_any_spelling_and_column(load, save):
+    assert load("outcome", [0, 1, "-999.0"], missing=-999).classes == ("0", "1")
+    assert load("x", [0, 1, "-999.0"], missing=-999, categorical="x").columns[0].levels == (
+        "0",
+        "1",
+    )
+    path = save("x;y\n" + "-99,90;a\n1,5;b\n2;b\n" * 3)
+    for mark in ("-99,9", -99.9):
+        np.testing.assert_array_equal(load_dataset(path, missing=mark).X[:2, 0], [np.nan, 1.5])
+
+
+def test_ticks_and_blanks(save):
+    with pytest.raises(InputError, match="Blank cells count as missing"):
+        load_dataset(save("p,q,y\n" + "t,,a\n,t,b\n" * 5))
+
+
 def test_other_columns_settle_the_mark(save):
     assert load_dataset(save("x;z;y\n" + "1.234;0,5;a\n2.500;1;b\n" * 3)).X[0, 0] == 1234
 

@@ -61,6 +61,11 @@ FORMS = {
     "separator line": "sep=;\n" + EUROPEAN,
     "two header rows": "Person,,Money,,\n" + CLEAN,
     "units": with_line("years,mg,EUR,,", after=1),
+    "units for every column": with_line("years,mg,EUR,(name),code", after=1),
+    "a title as wide as the table": "Cats, dogs, birds, fish, frogs\n" + CLEAN,
+    "two full header rows": "Person,Lab,Money,Person,outcome\n" + CLEAN,
+    "joined files": with_line(HEAD),
+    "joined files with byte-order marks": with_line(f"\ufeff{HEAD}"),
     "dashes for units": with_line("-,-,-,-,-", after=1),
     "empty rows": with_line(",,,,", text=with_line("  ")) + "\n,,,,\n\n",
     "footnote": CLEAN + "\nSource: the clinic\n",
@@ -73,6 +78,8 @@ FORMS = {
     "R row names": FRAME.to_csv(index_label=False),
     "gzip": gzip.compress(CLEAN.encode()),
     "arff": as_arff(FRAME),
+    "arff with comments": as_arff(FRAME).replace("\n", " % it's {x}, 5\n"),
+    "arff with long lists": as_arff(FRAME).replace("','", "',\n  '"),
     "gzipped arff": gzip.compress(as_arff(FRAME).encode()),
 }
 
@@ -138,6 +145,54 @@ def test_numbers_as_names(header, save):
 
 def test_a_rare_class_does_not_make_a_header(save):
     assert len(load_dataset(save("5.1,3.5,1.4,rare\n" + "4.9,3.6,1.5,a\n6,3,2,b\n" * 9)).y) == 19
+
+
+@pytest.mark.parametrize("header", ["400.5,401.5,402.5,label", "400.5,433.1,512.2,label"])
+def test_wavelengths_as_names(header, save):
+    data = load_dataset(save(f"{header}\n" + "4.9,3.6,1.5,a\n6,3,2,b\n" * 9))
+    assert (data.target, data.classes) == ("label", ("a", "b"))
+
+
+WORDS = "red,big,yes\nblue,small,no\nred,small,no\n" * 9
+
+
+def test_headers_over_words(save):
+    head = "colour,size,class\n"
+    plain = load_dataset(save(head + WORDS * 3)).digest
+    assert load_dataset(save((head + WORDS) * 3)).digest == plain
+    assert load_dataset(save("Cats, dogs, birds\n" + head + WORDS * 3)).digest == plain
+    assert len(load_dataset(save(f"{head}pink,tiny,yes\n{WORDS}")).y) == 28
+    with pytest.raises(InputError, match="Line 1 could be the header or data"):
+        load_dataset(path := save(f"pink,tiny,yes\n{WORDS}"))
+    assert len(load_dataset(path, header=False).y) == 28
+
+
+def test_footnotes_are_noted(save):
+    notes = load_dataset(save(CLEAN + "Source: the clinic\nDraft\n")).notes
+    assert notes == ("Skipped lines 42, 43: text below the table.",)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("cell", ["Action|Drama", "New York", "12 High St,\nLeeds, UK"])
+def test_other_separators_inside_cells(separator, cell, save):
+    frame = pd.DataFrame({"label": ["yes", "no"] * 9, "text": [cell, cell.upper()] * 9})
+    path = save(as_csv(frame, sep=separator))
+    assert load_dataset(path, target=1).digest == load_dataset(frame, target=1).digest
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("classes", [("A", "Ä"), ("è", "é")])
+def test_accents_as_classes(classes, encoding, save):
+    text = "a;b;y\n" + "1.5;2;{}\n2.5;3;{}\n".format(*classes) * 30
+    assert load_dataset(save(text.encode(encoding))).classes == classes
+
+
+def test_unusual_columns_of_data_frames(clean):
+    assert load_dataset(FRAME.astype({"dose": "Sparse[float]"})).digest == clean.digest
+    mixed = load_dataset(FRAME.assign(age=pd.Categorical([1, "a"] * 20)))
+    assert mixed.columns[0].levels == ("1", "a")
+    with pytest.raises(InputError, match="Column 'age' holds complex"):
+        load_dataset(FRAME.astype({"age": complex}))
 
 
 def test_what_numpy_saves(tmp_path):
@@ -211,6 +266,12 @@ def test_keel(save):
         (with_line("1,2,3,Köln,1,7"), "Line 10 has 6 cells"),
         (with_line("Second wave"), "Line 10 has 1 cell "),
         (with_line('1,2,3,Köln,"1', after=30), "Line 31 has a quote that is never closed"),
+        (with_line('1,2,3,"big,1', text=with_line('1,2,3,"big,1', 30)), "Line 10 has a quote"),
+        (with_line('1,2,3,",1', text=with_line('1,2,3,",1', 11)), "Line 10 has a quote"),
+        (with_line('"1,2,3,Köln,1', after=36), "Line 37 has a quote"),
+        (CLEAN + "1;2;3;Köln;1\n", "Line 42 has 1 cell "),
+        (CLEAN + "1 2 3 Köln 1\n" * 6, "Line 42 has 1 cell "),
+        ("Title\nv\ty\n" + "O'Neil\ta|b\nLee\tc|d\n" * 9, "Line 2 and every row have"),
         (gzip.compress(CLEAN.encode())[:-30], "cannot be read"),
         (b"PAR1 and no more", "cannot be read"),
         (b"PK\3\4 and no more", "not a readable workbook"),

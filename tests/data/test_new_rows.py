@@ -90,3 +90,13 @@ def test_exported_rows_read_back(content, options, save, tmp_path):
     assert back.columns == data.columns[1:]
     np.testing.assert_array_equal(back.X, data.X[rows, 1:])
     np.testing.assert_array_equal(back.y, data.y[rows])
+
+
+def test_any_spelling_of_a_missing_number_is_exported_as_a_gap(save, tmp_path):
+    source, options = (
+        save("c,y\n" + "-999.0,a\n1,b\n2,b\n" * 2),
+        {"missing": -999, "categorical": 1},
+    )
+    data, path = load_dataset(source, **options), tmp_path / "out.csv"
+    write_rows(source, data, np.arange(2), ["c", "y"], path, **options)
+    assert path.read_text() == "c,y\n,a\n1,b\n"
