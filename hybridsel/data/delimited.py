@@ -50,7 +50,7 @@ def _dialect(file: TextFile) -> Dialect:
     import clevercsv  # takes 0.1 s, which the bundled sets do not need
 
     lines = [line.strip("\r\n ")[:2000] for line in islice(file.lines(), 60) if line.strip()]
-    sample = "\n".join(lines)
+    sample = "\n".join(lines).replace("\0", "")  # which clevercsv refuses
     found = clevercsv.Detector().detect(
         sample, delimiters=",;\t| "
     ) or clevercsv.dialect.SimpleDialect("", "", "")

@@ -212,7 +212,7 @@ class Layout:
     def _is_units(self, row: list[str]) -> bool:
         under_numbers = [cell for cell, kind in zip(row, self._numeric, strict=False) if kind]
         return (
-            (any(map(_is_word, under_numbers)) or set(row) == {"-"})
+            (any(map(_is_word, under_numbers)) or set(row) - {""} == {"-"})
             and not any(map(is_number, row))
             and not any(
                 cell and cells.count(cell) > 1

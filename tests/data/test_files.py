@@ -67,6 +67,8 @@ FORMS = {
     "joined files": with_line(HEAD),
     "joined files with byte-order marks": with_line(f"\ufeff{HEAD}"),
     "dashes for units": with_line("-,-,-,-,-", after=1),
+    "dashes and gaps for units": with_line("-,-,-,,-", after=1),
+    "a stray NUL": CLEAN.replace("Köln", "Köln\0", 1),
     "empty rows": with_line(",,,,", text=with_line("  ")) + "\n,,,,\n\n",
     "footnote": CLEAN + "\nSource: the clinic\n",
     "totals": CLEAN + "Total,1.5,99999,,80\n",
