@@ -23,10 +23,11 @@ table: .venv/.installed  ## Table II, into results/
 tsea: .venv/.installed  ## the second paper's experiment, into results/
 	$(HYBRIDSEL) table --study tsea --output results --overwrite
 
-compare: results/selectors.csv results/reducers.csv  ## every method on the 13 sets
+COMPARISONS := selectors reducers networks choices guided-budgets guided-unseen guided-networks
+compare: $(COMPARISONS:%=results/%.csv)  ## the figures that the docs quote, into results/
 
 results/%.csv: configs/%.yaml .venv/.installed FORCE
-	$(HYBRIDSEL) run $< --overwrite
+	$(HYBRIDSEL) run $< --overwrite --allow-import
 	cp results/$*/summary.csv $@
 
 bench: .venv/.bench  ## every benchmark, or those in SUITES

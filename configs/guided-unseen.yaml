@@ -1,4 +1,4 @@
-# The same comparison on the other bundled sets, on which the guided methods were not tuned.
+# The guided methods and their rivals on the other bundled sets, on which they were not tuned.
 dataset: [wisconsin, appendicitis, hepatitis, labor, led24, lymphography, promoter, spectf, vowel,
           winequality-red, yeast]
 pipelines:

@@ -12,4 +12,4 @@ reducer:
   - {name: mrmr, features: 0.5}
   - {name: guided-columns, features: 0.5}
 network: mlp
-evaluation: {protocol: cv, folds: 5, repeats: 4}
+evaluation: {protocol: cv, folds: 5, repeats: 10}

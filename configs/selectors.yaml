@@ -9,4 +9,4 @@ selector:
   - {name: ccs, rows: [0.1, 0.2]}
   - {name: guided, rows: [0.1, 0.2]}
 network: mlp
-evaluation: {protocol: cv, folds: 5, repeats: 4}
+evaluation: {protocol: cv, folds: 5, repeats: 10}

@@ -28,7 +28,7 @@ def training_data(
         data, target, estimator.n_features_in_ = np.require(X, dtype, _LAYOUT), y, X.shape[1]
     else:
         data, target = validate_data(estimator, X, y, dtype=_FLOATS)
-        data = _for_kernels(estimator, data, dtype or np.float64)
+        data = for_kernels(estimator, data, dtype or np.float64)
         if not _are_numbers(target):
             check_classification_targets(target)
     classes, labels = np.unique(target, return_inverse=True)
@@ -40,7 +40,7 @@ def new_data(estimator: Any, X: Any, dtype: Any = np.float32) -> NDArray[Any]:
     if _is_plain(estimator, X) and X.shape[1] == getattr(estimator, "n_features_in_", None):
         return np.require(X, dtype, _LAYOUT)
     check_is_fitted(estimator)
-    return _for_kernels(estimator, validate_data(estimator, X, dtype=_FLOATS, reset=False), dtype)
+    return for_kernels(estimator, validate_data(estimator, X, dtype=_FLOATS, reset=False), dtype)
 
 
 def _is_plain(estimator: Any, X: Any) -> bool:
@@ -63,7 +63,8 @@ def _in_range(X: NDArray[Any]) -> bool:
     return bool(X.min() >= -LARGEST and X.max() <= LARGEST)  # false for NaN too
 
 
-def _for_kernels(estimator: Any, data: NDArray[Any], dtype: Any) -> NDArray[Any]:
+def for_kernels(estimator: Any, data: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """Checked data as `dtype`, unless its values are too large for that."""
     if dtype == np.float32 and not _in_range(data):
         position = int(np.abs(data).max(axis=0).argmax())
         name = getattr(estimator, "feature_names_in_", range(data.shape[1]))[position]

@@ -20,7 +20,7 @@ from hybridsel.cli import terminal
     help="Where the sets come from. OpenML serves those that the source lacks.",
 )
 @click.option("--output", "-o", type=terminal.PATH, help="[default: results/STUDY]")
-@click.option("--repeats", type=click.IntRange(min=1), help="[default: 2 for hybrid, 10 for tsea]")
+@click.option("--repeats", type=click.IntRange(min=1), help="[default: 10]")
 @click.option("--fixed-split", is_flag=True, help="Repeats change the seeds, but not the split.")
 @click.option("--seed", type=click.IntRange(min=0), default=0)
 @terminal.jobs_option

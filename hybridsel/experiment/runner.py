@@ -80,13 +80,18 @@ def cores(jobs: int | None) -> Iterator[None]:
 
 
 def _unfinished(plans: list[DatasetPlan], done: set[str]) -> Work:
-    """The largest data sets come first, so that no core idles behind one at the end."""
-    work = []
-    for plan in sorted(plans, key=lambda plan: -plan.dataset.X.size * len(plan.dataset.classes)):
-        for task in plan.tasks:
-            if left := {key: each for key, each in task.pipelines.items() if key not in done}:
-                work.append((plan, replace(task, pipelines=left)))
-    return work
+    """Fold by fold, and in each the largest data set first, so that no core idles at the end.
+
+    A small set's time is mostly Python's, which threads cannot share, but which can overlap with
+    a large set's kernels.
+    """
+    by_size = sorted(plans, key=lambda plan: -plan.dataset.X.size * len(plan.dataset.classes))
+    return [
+        (plan, replace(task, pipelines=left))
+        for tasks in zip(*(plan.tasks for plan in by_size), strict=True)
+        for plan, task in zip(by_size, tasks, strict=True)
+        if (left := {key: each for key, each in task.pipelines.items() if key not in done})
+    ]
 
 
 def _compute(work: Work, finished: Finished, scheduler: str | None) -> None:

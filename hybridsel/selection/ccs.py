@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hybridsel._params import Budget, Count, Seed, generator
 from hybridsel._typing import Doubles, Ints
-from hybridsel._validation import _for_kernels
+from hybridsel._validation import for_kernels
 from hybridsel.kernels.distance import Table
 from hybridsel.networks.teacher import Effort, belief, train
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
@@ -45,7 +45,7 @@ class CCS(BudgetedSelector):
         self.random_state = random_state
 
     def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
-        rng, data = generator(self.random_state), _for_kernels(self, X, np.float32)
+        rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
         own, rival = belief(train(data, labels, _EFFORT, rng), data, labels)
         difficulty, quotas = rival - own, class_quotas(np.bincount(labels), count)
         cutoff = min(0.3, 0.02 * len(X) / count) if self.cutoff is None else self.cutoff

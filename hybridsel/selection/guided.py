@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridsel._params import Budget, Seed, generator
 from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel._validation import _for_kernels
+from hybridsel._validation import for_kernels
 from hybridsel.kernels.clusters import Part, representatives
 from hybridsel.kernels.distance import Table
 from hybridsel.networks.mlp import MLPClassifier
@@ -50,7 +50,7 @@ class GuidedSelector(BudgetedSelector):
     def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
         if count == len(X):
             return np.arange(count)
-        rng, data = generator(self.random_state), _for_kernels(self, X, np.float32)
+        rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
         teacher = train(data, labels, _TEACHER, rng)
         taught, rival = belief(teacher, data, labels)
         second_opinion = belief(train(data, labels, _SCEPTIC, rng), data, labels)

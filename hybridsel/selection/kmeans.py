@@ -4,7 +4,7 @@ import numpy as np
 
 from hybridsel._params import Budget, Seed, generator
 from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel._validation import _for_kernels
+from hybridsel._validation import for_kernels
 from hybridsel.kernels.clusters import Part, representatives
 from hybridsel.kernels.distance import Table
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
@@ -28,7 +28,7 @@ class KMeansSelector(BudgetedSelector):
         self.random_state = random_state
 
     def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
-        data = _for_kernels(self, X, np.float32)
+        data = for_kernels(self, X, np.float32)
         return typical_rows(data, labels, np.ones(len(X)), count, generator(self.random_state))
 
 

@@ -20,4 +20,4 @@ pipelines:
     reducer: {name: guided, features: *F}
     order: features-first
   - selector: none
-evaluation: {protocol: cv, folds: 5, repeats: 2}
+evaluation: {protocol: cv, folds: 5, repeats: 10}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_wine, make_classification
 
 import hybridsel
 from hybridsel import InputError, ProductUnitClassifier
@@ -120,3 +120,9 @@ def test_degenerate_tables(polish):
     model = quick(polish=polish).fit(np.ones((8, 2)), [0] * 6 + [1] * 2)
     assert model.predict_proba([[0, 9]])[0] == pytest.approx([0.75, 0.25], abs=0.02)
     assert "[x" not in str(model)
+
+
+def test_a_dozen_rows_do_not_flatten_the_network():
+    X, y = load_wine(return_X_y=True)
+    model = ProductUnitClassifier(population_size=30, generations=10, random_state=0)
+    assert model.fit(X[::15], y[::15]).score(X, y) > 0.8

@@ -22,6 +22,7 @@ from hybridsel.networks.tsea.weights import Weights
 
 _ITERATIONS = 300
 _LOSS_FLOOR = 0.05  # keeps some penalty on classes that can be told apart perfectly
+_FEW_ROWS = 60  # below this a stronger penalty would flatten the network to one class
 _BIAS_PENALTY = 0.001  # as a share of the weights' penalty
 _NEW_LENGTH, _LONGEST, _STEEPEST = 0.5, 2.0, 3.0  # at the start: of v, and of a coefficient
 _IDLE = 1e-3  # a node whose slope ends below this is dropped
@@ -61,7 +62,8 @@ class Objective:
         self.curvature = max(1, int(varies.sum())) ** -0.5
         self.X, self.labels = ((logs - self.centre) * self.scale).astype(np.float32), labels
         self.shape = inputs, nodes, classes
-        self.penalties = np.full((inputs + classes) * nodes + classes, penalty / rows)
+        strength = penalty / max(rows, _FEW_ROWS)
+        self.penalties = np.full((inputs + classes) * nodes + classes, strength)
         self.penalties[-classes:] *= _BIAS_PENALTY
         self.net = new_net(self.shape, RADIAL)  # the derivative of exp, as for a radial unit
         size = len(self.net.parameters)
