@@ -60,7 +60,7 @@ def _predict(folder: Path, shape: str, source: str) -> Comparison:
     execute(*HYBRIDSEL, "fit", folder / "config.yaml", "-o", folder / "model")
     execute(*PEER, "fit", source, folder / "pickle")
     ours = execute(*HYBRIDSEL, "predict", folder / "model", source, "-o", folder / "p.csv", tries=3)
-    theirs = execute(*PEER, "predict", folder / "pickle", source, folder / "p.csv", tries=3)
+    theirs = execute(*PEER, "predict", folder / "pickle", source, folder / "q.csv", tries=3)
     peer = "a pickled scikit-learn pipeline"
     return Comparison("predict", shape, peer, ours.seconds, theirs.seconds, None, "mostly imports")
 

@@ -5,6 +5,7 @@ pandas only parses. Ours also decides what each column is, checks it, and builds
 
 import subprocess
 import sys
+import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import SHAPES, Comparison, columns, seconds
+from benchmarks.harness import SHAPES, Comparison, columns
 from hybridsel import load_dataset
 
 _WORDS = np.array(["low", "medium", "high", "extreme"])
@@ -78,11 +79,9 @@ def _against(
 ) -> Comparison:
     ours, theirs = load_dataset(path).X.shape, peer(path, **options).shape
     note = f"{ours[0]} x {ours[1]} and the target; pandas {theirs[0]} x {theirs[1]}"
-    budget = 0.2 if target is None else 2.0
-    times = (
-        seconds(lambda: load_dataset(path), budget),
-        seconds(lambda: peer(path, **options), budget),
-    )
+    # By the wall clock, since both parse a large file on all cores.
+    readers = (lambda: load_dataset(path), lambda: peer(path, **options))
+    times = [min(timeit.repeat(read, number=1, repeat=4)) for read in readers]
     return Comparison(stage, data, f"pandas.{peer.__name__}", *times, target, note)
 
 

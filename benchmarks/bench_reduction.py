@@ -12,12 +12,16 @@ from typing import Any
 
 import arff
 import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import NearestCentroid
 
+import hybridsel
 from benchmarks.harness import SHAPES, Comparison, columns, encoded, generate, seconds
 from hybridsel import BIRS, AntEDA
 from hybridsel.reduction.discretisation import discretise
 from hybridsel.reduction.tallies import ColumnsByClass
 from hybridsel.registry import methods
+from hybridsel.studies.hybrid import printed
 from tests.reduction.naive_projections import colony, strategy
 
 TABLES = [*SHAPES, "spambase", "letter"]
@@ -33,7 +37,19 @@ WEKA_EVALUATORS = {
 CONSISTENCY_ROWS = 5000  # Weka's consistency is too slow to time on more
 
 
+def _against_lda() -> Comparison:
+    """Mean nearest-mean training error at Table II's F. LDA gives at most classes - 1 features."""
+    errors = []
+    for name, count in printed()["F"].items():
+        X, y = encoded(name)
+        models = hybridsel.AntEDA(n_components=count, random_state=0), LinearDiscriminantAnalysis()
+        projected = [model.fit_transform(X, y)[:, :count] for model in models]
+        errors.append([100 - 100 * NearestCentroid().fit(Z, y).score(Z, y) for Z in projected])
+    return Comparison("anteda, error", "13 sets", "LDA", *np.mean(errors, axis=0), 1, "", "%")
+
+
 def compare() -> Iterator[Comparison]:
+    yield _against_lda()
     yield from _projections()
     yield from _beside_weka()
     yield from _beside_fast_select()

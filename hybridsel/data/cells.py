@@ -83,7 +83,8 @@ def read_columns(
     numbers = {index: np.empty(0) for index in wanted if index not in labels}
     texts: dict[int, list[pa.Array]] = {index: [] for index in wanted if index in labels}
     late, rows = set(), 0
-    for batch in table.batches():
+    whole = table.at_once(labels) if numbers and decimal in (".", None) else None
+    for batch in [whole] if whole else table.batches():
         for index in list(numbers):
             stored, values = numbers.pop(index), plain_numbers(batch[index], decimal)
             if values is not None:
@@ -98,9 +99,10 @@ def read_columns(
         limits.check_shape(rows, len(batch))
     if rows == 0:
         raise InputError("There are no data rows.")
+    del whole, batch
     for mark in marked_numbers(options.missing, decimal):
-        for stored in numbers.values():
-            stored[:rows][stored[:rows] == mark] = np.nan
+        for index, stored in numbers.items():
+            numbers[index] = np.where(stored[:rows] == mark, np.nan, stored[:rows])
     columns = read_columns(table, late, late, options) if late else {}
     columns |= {index: values[:rows] for index, values in numbers.items()}
     columns |= {index: _text(texts.pop(index), options.missing, decimal) for index in list(texts)}
@@ -110,13 +112,14 @@ def read_columns(
 
 def _extended(stored: Doubles, used: int, values: Doubles, reserve: int) -> Doubles:
     """`stored` with `values` after its first `used`, moved to a roomier array if need be."""
+    if used == 0:
+        return values
     end = used + len(values)
-    if end > len(stored):
-        roomier = np.empty(end if used == 0 else max(2 * end, reserve))
+    if end > len(stored) or not stored.flags.writeable:
+        roomier = np.empty(max(2 * end, reserve))
         roomier[:used] = stored[:used]
         stored = roomier
-    # Adding 0 turns -0.0 into 0.0, so that equal tables hash equally.
-    np.add(values, 0.0, out=stored[used:end])
+    stored[used:end] = values
     return stored
 
 

@@ -1,22 +1,26 @@
-"""CSV and its relatives. Arrow reads regular rows quickly, and Python's csv reads the rest."""
+"""CSV and its relatives. pandas reads large clean files, Arrow regular rows, and csv the rest."""
 
 import csv
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from hybridsel.data.layout import Layout
-from hybridsel.data.numbers import EITHER_MARK
+from hybridsel.data.numbers import BLANKS, EITHER_MARK, plain_numbers
 from hybridsel.data.table import Batch, Record, Table, batched, tidy
 from hybridsel.data.text import TextFile
 from hybridsel.errors import InputError
+
+LARGE_FILE = 1 << 23
 
 
 class Dialect(NamedTuple):
@@ -43,7 +47,48 @@ def read_delimited(file: TextFile, header: bool | None, known: Dialect | None = 
 
     # Semicolons come from the countries that write 1.170 for 1170.
     decimal = layout.decimal or (EITHER_MARK if dialect.separator == ";" else None)
-    return replace(layout.table(), batches=batches, decimal=decimal)
+    table = replace(layout.table(), batches=batches, decimal=decimal)
+    if file.encoding == "utf_8" and not dialect.padded and file.path.stat().st_size > LARGE_FILE:
+        return replace(table, at_once=partial(_at_once, file, dialect, layout))
+    return table
+
+
+def _at_once(
+    file: TextFile, dialect: Dialect, layout: Layout, labels: Collection[int]
+) -> Batch | None:
+    """A clean table of mostly numbers, by pandas' parallel parser. None for any other."""
+    try:
+        first = [plain_numbers(c, ".") for c in next(_regular_batches(file, dialect, layout))]
+        numbers = {i: head for i, head in enumerate(first) if head is not None and i not in labels}
+        if 2 * len(numbers) <= layout.width:
+            return None
+        frame = pd.read_csv(
+            file.path,
+            sep=dialect.separator,
+            quotechar=dialect.quote,
+            compression="gzip" if file.gzipped else None,
+            header=None,
+            skiprows=layout.first_line - 1,
+            dtype={i: "float64" if i in numbers else "str" for i in range(layout.width)},
+            keep_default_na=False,
+            na_values={index: [*BLANKS, "NA"] for index in numbers},
+        )
+    except (StopIteration, ValueError):
+        return None
+    # pandas pads short and empty rows without a word, and counts some title lines differently.
+    if frame.shape[1] != layout.width or frame.iloc[:, -1].isin(["", np.nan]).any():
+        return None
+    batch = []
+    for index, (_, cells) in enumerate(frame.items()):
+        if index not in numbers:
+            batch.append(pa.chunked_array(cells).combine_chunks().cast(pa.string()))
+            if b"\n" in batch[-1].buffers()[2].to_pybytes():
+                return None
+        elif np.array_equal(cells.iloc[: len(numbers[index])], numbers[index], equal_nan=True):
+            batch.append(pa.array(cells.to_numpy()))
+        else:
+            return None
+    return batch
 
 
 def _dialect(file: TextFile) -> Dialect:

@@ -70,12 +70,10 @@ class Interpreter:
             cells = cells.spread(cells.parsed.values + 0.0)  # as for plain numbers, no -0.0
         if max(cells.max(), -cells.min()) <= limits.MAX_MAGNITUDE:
             return Column(name), cells
-        # NaNs are written again because their bits differ between formats.
-        cells[np.isnan(cells)] = np.nan
         self._refuse(
             name,
             cells,
-            np.abs(cells) > limits.MAX_MAGNITUDE,
+            (cells > limits.MAX_MAGNITUDE) | (cells < -limits.MAX_MAGNITUDE),
             f"but numbers must lie within ±{limits.MAX_MAGNITUDE:g}. Correct it, or list it under "
             "`missing`",
         )
@@ -181,5 +179,9 @@ def stack(columns: Sequence[Doubles]) -> Doubles:
     """Columns side by side in C order, copied in blocks of rows that stay in the CPU's cache."""
     X = np.empty((len(columns[0]), len(columns)))
     for start in range(0, len(X), 4096):
-        X[start : start + 4096].T[:] = [values[start : start + 4096] for values in columns]
+        block = X[start : start + 4096]
+        block.T[:] = [values[start : start + 4096] for values in columns]
+        # One kind of zero and of NaN, so that equal tables hash equally.
+        block += 0.0
+        block[np.isnan(block)] = np.nan
     return X

@@ -1,7 +1,7 @@
 """The cells of a source before anything is decided about them. Every reader returns a Table."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -29,6 +29,8 @@ class Table:
     excluded: Mapping[int, str] = field(default_factory=dict)  # those it rules out, and why
     notes: list[str] = field(default_factory=list)  # complete once the batches have been read
     skipped_rows: Callable[[], bool] = bool  # whether the batches so far passed over empty rows
+    # Given the columns to keep as text, all rows in one quicker batch, if the source is clean.
+    at_once: Callable[[Collection[int]], Batch | None] = lambda labels: None
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ import charset_normalizer
 from hybridsel.data import limits
 from hybridsel.errors import InputError
 
-_BLOCK = 1 << 16
+_BLOCK = 1 << 18
 # By preference: UTF-8 text also decodes as Windows-1252, but seldom the other way round.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 
