@@ -62,6 +62,7 @@ def _at_once(
         numbers = {i: head for i, head in enumerate(first) if head is not None and i not in labels}
         if 2 * len(numbers) <= layout.width:
             return None
+        gaps: Any = dict.fromkeys(numbers, (*BLANKS, "NA"))  # by position
         frame = pd.read_csv(
             file.path,
             sep=dialect.separator,
@@ -71,7 +72,7 @@ def _at_once(
             skiprows=layout.first_line - 1,
             dtype={i: "float64" if i in numbers else "str" for i in range(layout.width)},
             keep_default_na=False,
-            na_values={index: [*BLANKS, "NA"] for index in numbers},
+            na_values=gaps,
         )
     except (StopIteration, ValueError):
         return None
