@@ -35,7 +35,9 @@ def run_command(command, line):
 @each_page
 def test_examples_run(page, command, csv, mixed, monkeypatch):
     shutil.copytree(ROOT / "configs", "configs")
-    csv(mixed.rename(columns={"kind": "outcome"}), name="my.csv")
+    mine = mixed.rename(columns={"kind": "outcome"})
+    csv(mine, name="my.csv")
+    csv(mine.assign(notes="", zip=mine.index % 4, patient_id=mine.index // 3), name="clinic.csv")
     csv(mixed.drop(columns="kind"), name="new.csv")
     monkeypatch.setattr(sys, "path", list(sys.path))
     names = dict(zip("Xy", load_wine(return_X_y=True), strict=True))

@@ -19,7 +19,7 @@ from hybridsel.cli import terminal
     default="bundled",
     help="Where the sets come from. OpenML serves those that the source lacks.",
 )
-@click.option("--output", "-o", type=terminal.PATH, help="[default: results/STUDY]")
+@click.option("--output", "-o", type=terminal.PATH, help="[default: results/STUDY-table]")
 @click.option("--repeats", type=click.IntRange(min=1), help="[default: 10]")
 @click.option("--fixed-split", is_flag=True, help="Repeats change the seeds, but not the split.")
 @click.option("--seed", type=click.IntRange(min=0), default=0)
@@ -40,7 +40,7 @@ def table(
     from hybridsel.experiment import runner
     from hybridsel.studies.study import study_config
 
-    folder = output or Path("results", study)
+    folder = output or Path("results", f"{study}-table")
     settings = study_config(study, datasets.replace(",", " ").split(), source)
     settings["seed"] = seed
     settings["evaluation"] |= {"fixed_split": fixed_split} | (

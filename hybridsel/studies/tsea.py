@@ -12,7 +12,7 @@ _BASELINE = "tsea"
 
 
 def tables(settings: dict[str, Any], run: Runner) -> list[Table]:
-    results = run(settings, "holdout")
+    results = run(settings, "tsea")
     planned = len(results.lines[0].folds)
     summary = results.summary.query(f"folds == {planned}")
     evolved = summary["network"] == "punn"
