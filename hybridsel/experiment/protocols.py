@@ -10,6 +10,7 @@ from hybridsel.errors import InputError
 from hybridsel.experiment.config import Evaluation
 from hybridsel.kernels.splits import assign_parts, equal_rows
 
+PAPER_LABEL = "paper (optimistic)"  # in the `protocol` column of a table
 PAPER_WARNING = (
     "Optimistic: the paper protocol selects on all rows, labels included, and tests on the rows "
     "that the selector left out. It does not estimate accuracy on new rows."

@@ -11,6 +11,7 @@ import pandas as pd
 
 from hybridsel.experiment.cells import Cell
 from hybridsel.experiment.intervals import Estimate, over_folds, over_rows
+from hybridsel.experiment.protocols import PAPER_LABEL
 from hybridsel.experiment.sketch import Sketch
 
 NAMES = ["dataset", "selector", "reducer", "network"]
@@ -103,7 +104,7 @@ class Results:
         return pd.DataFrame(rows, columns=[*NAMES, "repeat", "fold", "cell", "reason"])
 
     def _table(self, rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
-        protocol = "paper (optimistic)" if self.protocol == "paper" else self.protocol
+        protocol = PAPER_LABEL if self.protocol == "paper" else self.protocol
         return pd.DataFrame(rows, columns=NAMES + columns).assign(protocol=protocol)
 
     def _summarise(self, line: Line) -> dict[str, Any]:

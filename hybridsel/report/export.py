@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from hybridsel._files import write_csv, write_whole
+from hybridsel.experiment.protocols import PAPER_LABEL
 from hybridsel.report.axes import RED
 from hybridsel.report.canvas import Canvas
 from hybridsel.report.exhibits import Figures, Table
@@ -45,7 +46,7 @@ def export_tables(report: Report, folder: Path, formats: Collection[str]) -> Non
                 text = write(table.shown, " ".join(filter(None, parts)))
                 write_whole(folder / f"{stem}.{suffix}", text)
             if "csv" in formats:
-                label = {"protocol": "paper (optimistic)"} if report.optimistic else {}
+                label = {"protocol": PAPER_LABEL} if report.optimistic else {}
                 write_csv(folder / f"{stem}.csv", table.frame.assign(**label))
 
 

@@ -50,8 +50,7 @@ def write_folder(
     curve: pd.DataFrame,
 ) -> None:
     beside = [dataset.target, *filter(None, [options.get("groups")])]
-    with replacing(folder / "data.csv") as partial:
-        write_rows(source, dataset, trained.rows, [*columns, *beside], partial, **options)
+    write_rows(source, dataset, trained.rows, [*columns, *beside], folder / "data.csv", **options)
     write_csv(folder / "rows.csv", pd.DataFrame({"row": dataset.source_rows[trained.rows] + 1}))
     if isinstance(projection := trained.model.reduction, LinearMap):
         _write_projection(folder, dataset, trained, projection)

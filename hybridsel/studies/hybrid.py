@@ -4,12 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from hybridsel.experiment.protocols import PAPER_WARNING
+from hybridsel.experiment.protocols import PAPER_LABEL, PAPER_WARNING
 from hybridsel.experiment.results import Results
 from hybridsel.studies.study import FOLDER, Runner, Table, formatted
 
 _EXTRA = "wisconsin"  # not in Table I, but the printed figures for breast look like its own
-_OPTIMISTIC = "paper (optimistic)"
 _COUNTS = ["I", "F"]
 
 
@@ -71,7 +70,7 @@ def _table(
     caption: str,
     values: pd.DataFrame,
     margins: pd.DataFrame | None = None,
-    protocol: str = _OPTIMISTIC,
+    protocol: str = PAPER_LABEL,
     sign: str = "",
 ) -> Table:
     data = values if margins is None else values.join(margins.add_suffix("_margin"))
