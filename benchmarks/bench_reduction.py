@@ -18,10 +18,10 @@ from sklearn.neighbors import NearestCentroid
 import hybridsel
 from benchmarks.harness import SHAPES, Comparison, columns, encoded, generate, seconds
 from hybridsel import BIRS, AntEDA
-from hybridsel.reduction.discretisation import discretise
-from hybridsel.reduction.tallies import ColumnsByClass
+from hybridsel.papers.hybrid import printed
+from hybridsel.reduction.filters.discretisation import discretise
+from hybridsel.reduction.filters.tallies import ColumnsByClass
 from hybridsel.registry import methods
-from hybridsel.studies.hybrid import printed
 from tests.reduction.naive_projections import colony, strategy
 
 TABLES = [*SHAPES, "spambase", "letter"]

@@ -59,7 +59,7 @@ def _compare(name: str, config: dict[str, Any], folder: Path) -> Comparison:
 
 def _with_matplotlib(study: Study) -> bytes:
     """Time by stage, recall by class and the kept rows, as SVG."""
-    entries, sketch = study.with_references, study.sketch
+    entries, overview = study.with_references, study.overview
     names = [entry.name for entry in entries]
     bars, heat, view = (Figure(layout="constrained").add_subplot() for _ in range(3))
     start = np.zeros(len(entries))
@@ -68,13 +68,13 @@ def _with_matplotlib(study: Study) -> bytes:
         bars.barh(names, spent, left=start, label=stage)
         start = start + spent
     bars.legend()
-    recall = np.array([recall_of(entry, len(sketch.classes))[:MOST_COLUMNS] for entry in entries])
-    heat.pcolormesh(sketch.classes[:MOST_COLUMNS], names, recall)
+    recall = np.array([recall_of(entry, len(overview.classes))[:MOST_COLUMNS] for entry in entries])
+    heat.pcolormesh(overview.classes[:MOST_COLUMNS], names, recall)
     for (row, column), value in np.ndenumerate(recall):
         heat.text(column, row, f"{value:.0f}", in_layout=False)
-    kept = np.isin(sketch.view_rows, study.entries[0].line.finished[0].kept_rows)
-    view.scatter(*sketch.view[~kept].T, s=4)
-    view.scatter(*sketch.view[kept].T, s=9)
+    kept = np.isin(overview.view_rows, study.entries[0].line.finished[0].kept_rows)
+    view.scatter(*overview.view[~kept].T, s=4)
+    view.scatter(*overview.view[kept].T, s=9)
     buffer = io.BytesIO()
     with rc_context({"svg.fonttype": "none"}):
         for axes in (bars, heat, view):

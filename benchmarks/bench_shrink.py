@@ -10,7 +10,7 @@ import pandas as pd
 import hybridsel
 from benchmarks.harness import Comparison
 from hybridsel.data.catalog import entries
-from hybridsel.kernels.splits import assign_parts, default_groups
+from hybridsel.preprocessing.stratify import assign_parts, default_groups
 
 SEEDS = range(3)
 LARGE = 2000

@@ -7,10 +7,10 @@ from sklearn.linear_model import LogisticRegression
 
 import hybridsel
 from benchmarks.harness import SHAPES, Comparison, encoded, seconds
-from hybridsel.data.encoding import Encoder, fill_gaps, gap_fillers
-from hybridsel.kernels.splits import assign_parts, default_groups
 from hybridsel.networks.mlp import MLPClassifier
 from hybridsel.networks.product_unit import ProductUnitClassifier
+from hybridsel.preprocessing.encoder import Encoder, fill_gaps, gap_fillers
+from hybridsel.preprocessing.stratify import assign_parts, default_groups
 from tests.networks.naive_tsea import batched_fitness
 
 STUDY = (

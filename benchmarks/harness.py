@@ -11,8 +11,8 @@ from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
 import hybridsel
-from hybridsel._typing import Floats, Ints
-from hybridsel.data.encoding import Encoder, fill_gaps, gap_fillers
+from hybridsel._core.arrays import Float32, Ints
+from hybridsel.preprocessing.encoder import Encoder, fill_gaps, gap_fillers
 from hybridsel.registry import Scale
 
 # Generated tables that no default was tuned on: rows, features, classes.
@@ -60,7 +60,7 @@ def columns(name: str) -> tuple[Any, Ints, Any]:
 
 
 @cache
-def encoded(name: str, scale: Scale = "standard") -> tuple[Floats, Ints]:
+def encoded(name: str, scale: Scale = "standard") -> tuple[Float32, Ints]:
     """The same table, one-hot and scaled."""
     X, y, categorical = columns(name)
     return Encoder.fit(X, categorical, scale=scale).transform(X), y

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import first_units, frame_of
-from hybridsel.networks.training import Examples
 
 
 class GaussianNet(nn.Module):

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, Literal
+
+import hybridsel
 
 Role = Literal["selector", "reducer", "network"]
 Scale = Literal["standard", "minmax", "none"]
@@ -15,7 +16,7 @@ class Method:
 
     role: Role
     name: str
-    path: str
+    class_name: str  # as __init__.pyi exports it
     summary: str
     scale: Scale = "standard"
     # It gets one column a feature, categories as codes, and returns a subset of those columns.
@@ -25,78 +26,78 @@ class Method:
     # The spread of each output says how much it matters, so later stages must not standardise it.
     weights_outputs: bool = False
 
-    @property
-    def module(self) -> str:
-        return f"hybridsel.{self.path.rpartition('.')[0]}"
-
-    @property
-    def class_name(self) -> str:
-        return self.path.rpartition(".")[2]
-
     def load(self) -> Any:
         """Import the estimator class."""
-        return getattr(import_module(self.module), self.class_name)
+        return getattr(hybridsel, self.class_name)
 
 
-def _selector(name: str, path: str, summary: str) -> Method:
-    return Method("selector", name, f"selection.{path}", summary)
+def _selector(name: str, class_name: str, summary: str) -> Method:
+    return Method("selector", name, class_name, summary)
 
 
-def _projection(name: str, path: str, summary: str) -> Method:
-    return Method("reducer", name, f"reduction.{path}", summary)
+def _projection(name: str, class_name: str, summary: str) -> Method:
+    return Method("reducer", name, class_name, summary)
 
 
-def _filter(name: str, path: str, summary: str, **preset: str) -> Method:
-    return Method("reducer", name, f"reduction.{path}", summary, "none", True, preset)
+def _filter(name: str, class_name: str, summary: str, **preset: str) -> Method:
+    return Method("reducer", name, class_name, summary, "none", True, preset)
 
 
 def _birs(name: str, ranking: str, subset_score: str) -> Method:
     summary = f"BIRS: walks down the {ranking} ranking, keeps what raises the {subset_score} score"
-    return _filter(name, "birs.BIRS", summary, ranking=ranking, subset_score=subset_score)
+    return _filter(name, "BIRS", summary, ranking=ranking, subset_score=subset_score)
 
 
-def _network(name: str, path: str, summary: str, scale: Scale = "standard") -> Method:
-    return Method("network", name, f"networks.{path}", summary, scale)
+def _network(name: str, class_name: str, summary: str, scale: Scale = "standard") -> Method:
+    return Method("network", name, class_name, summary, scale)
 
 
 METHODS = (
-    _selector("mfcnn", "mfcnn.MFCNN", "Modified FCNN: condenses twice, towards the class borders"),
-    _selector("fcnn", "fcnn.FCNN", "Fast condensed nearest neighbour"),
-    _selector("cnn", "cnn.CNN", "Hart's condensed nearest neighbour"),
-    _selector("rnn", "rnn.RNN", "Reduced nearest neighbour: CNN, less the rows it can spare"),
-    _selector("enn", "editing.ENN", "Wilson's editing: drops rows that their neighbours outvote"),
-    _selector("allknn", "editing.AllKNN", "Editing with every neighbourhood size up to k"),
-    _selector("pop", "pop.POP", "Keeps rows at a class border along some feature"),
-    _selector("drop3", "drop3.DROP3", "Edits, then drops rows that their associates can spare"),
-    _selector("random", "random.RandomSelector", "A class-stratified random draw"),
-    _selector("kmeans", "kmeans.KMeansSelector", "The row nearest each k-means centre, by class"),
-    _selector("ccs", "ccs.CCS", "Coverage-centric selection: even draws across difficulty"),
-    _selector("guided", "guided.GuidedSelector", "Rows from which a network learns the most"),
-    _projection("anteda", "anteda.AntEDA", "Linear projection found by an ant colony"),
-    _projection("eda", "eda.EDA", "Linear projection found by an evolution strategy"),
+    _selector(
+        "mfcnn",
+        "MFCNN",
+        "Modified FCNN: condenses twice, towards the class borders",
+    ),
+    _selector("fcnn", "FCNN", "Fast condensed nearest neighbour"),
+    _selector("cnn", "CNN", "Hart's condensed nearest neighbour"),
+    _selector("rnn", "RNN", "Reduced nearest neighbour: CNN, less the rows it can spare"),
+    _selector(
+        "enn",
+        "ENN",
+        "Wilson's editing: drops rows that their neighbours outvote",
+    ),
+    _selector("allknn", "AllKNN", "Editing with every neighbourhood size up to k"),
+    _selector("pop", "POP", "Keeps rows at a class border along some feature"),
+    _selector("drop3", "DROP3", "Edits, then drops rows that their associates can spare"),
+    _selector("random", "RandomSelector", "A class-stratified random draw"),
+    _selector("kmeans", "KMeansSelector", "The row nearest each k-means centre, by class"),
+    _selector("ccs", "CCS", "Coverage-centric selection: even draws across difficulty"),
+    _selector("guided", "GuidedSelector", "Rows from which a network learns the most"),
+    _projection("anteda", "AntEDA", "Linear projection found by an ant colony"),
+    _projection("eda", "EDA", "Linear projection found by an evolution strategy"),
     Method(
         "reducer",
         "guided",
-        "reduction.guided.GuidedProjection",
+        "GuidedProjection",
         "Directions that a trained network uses",
         weights_outputs=True,
     ),
-    _projection("pca", "classical.PCA", "Principal components, by scikit-learn"),
-    _projection("fda", "classical.FDA", "Fisher's discriminants, by scikit-learn's LDA"),
-    _filter("fcbf", "fcbf.FCBF", "Fast correlation-based filter"),
-    _filter("cfs", "cfs.CFS", "Correlation-based feature selection"),
-    _filter("cns", "consistency.ConsistencyFilter", "Consistency-based feature selection"),
-    _filter("mrmr", "mrmr.MRMR", "Minimum redundancy, maximum relevance"),
+    _projection("pca", "PCA", "Principal components, by scikit-learn"),
+    _projection("fda", "FDA", "Fisher's discriminants, by scikit-learn's LDA"),
+    _filter("fcbf", "FCBF", "Fast correlation-based filter"),
+    _filter("cfs", "CFS", "Correlation-based feature selection"),
+    _filter("cns", "ConsistencyFilter", "Consistency-based feature selection"),
+    _filter("mrmr", "MRMR", "Minimum redundancy, maximum relevance"),
     _birs("spbi-cfs", "soap", "cfs"),
     _birs("spbi-cns", "soap", "consistency"),
     _birs("cnbi-cns", "consistency", "consistency"),
-    _filter("guided-columns", "guided_columns.GuidedColumns", "Columns that a network needs most"),
-    _network("mlp", "mlp.MLPClassifier", "Multi-layer perceptron"),
-    _network("nfn", "neuro_fuzzy.NeuroFuzzyClassifier", "Neuro-fuzzy network of Gaussian rules"),
-    _network("punn", "product_unit.ProductUnitClassifier", "Product units evolved by TSEA", "none"),
-    _network("rbf", "rbf.RBFClassifier", "Radial basis function network"),
-    _network("knn", "references.KNNClassifier", "scikit-learn's 1-nearest neighbour", "minmax"),
-    _network("tree", "references.TreeClassifier", "scikit-learn's entropy tree (not C4.5)"),
+    _filter("guided-columns", "GuidedColumns", "Columns that a network needs most"),
+    _network("mlp", "MLPClassifier", "Multi-layer perceptron"),
+    _network("nfn", "NeuroFuzzyClassifier", "Neuro-fuzzy network of Gaussian rules"),
+    _network("punn", "ProductUnitClassifier", "Product units evolved by TSEA", "none"),
+    _network("rbf", "RBFClassifier", "Radial basis function network"),
+    _network("knn", "KNNClassifier", "scikit-learn's 1-nearest neighbour", "minmax"),
+    _network("tree", "TreeClassifier", "scikit-learn's entropy tree (not C4.5)"),
 )
 
 

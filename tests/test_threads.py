@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from hybridsel._threads import checkpoint, parallel_map, threads
+from hybridsel._core.threads import checkpoint, parallel_map, threads
 
 
 @pytest.mark.parametrize("cores", [1, 3])

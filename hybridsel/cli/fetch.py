@@ -28,7 +28,8 @@ def _fetch_one(source: str, refresh: bool) -> str:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
-    from hybridsel.data import cache, catalog
+    from hybridsel.data import catalog
+    from hybridsel.data.remote import cache
 
     entry = catalog.entries().get(source)
     if entry and entry.bundled:

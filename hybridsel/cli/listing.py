@@ -35,8 +35,8 @@ def _print_datasets() -> None:
 
 
 def _print_methods(role: Role) -> None:
-    from hybridsel.experiment.parsing import parse_choices
-    from hybridsel.experiment.steps import BUDGET_KEYS
+    from hybridsel.config.parsing import parse_choices
+    from hybridsel.pipeline.description import BUDGET_KEYS
 
     for name, method in methods(role).items():
         step = parse_choices(role, name, "refused")[0][0]
@@ -53,6 +53,6 @@ def _print_methods(role: Role) -> None:
 @click.command()
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
-    from hybridsel.experiment.schema import config_schema
+    from hybridsel.config.schema import config_schema
 
     click.echo(json.dumps(config_schema(), indent=1))

@@ -19,8 +19,8 @@ from hybridsel.errors import InputError
 @click.option("--allow-import", is_flag=True, hidden=True, expose_value=False)  # to explain why not
 def fit(config: Path, output: Path, assignments: tuple[str, ...], jobs: int | None) -> None:
     """Train a config's pipeline on all rows, and save it."""
-    from hybridsel.experiment import model_file
-    from hybridsel.experiment.config import load_config
+    from hybridsel.config.settings import load_config
+    from hybridsel.pipeline import model_file
 
     experiment = load_config(config, assignments, "unsavable")
     with terminal.compile_notice():
@@ -41,8 +41,8 @@ def predict(
     """Apply a saved model to a table, whose columns it finds by name."""
     import pandas as pd
 
-    from hybridsel._files import csv_bytes, holds_something, write_whole
-    from hybridsel.experiment.model_file import load
+    from hybridsel._core.files import csv_bytes, holds_something, write_whole
+    from hybridsel.pipeline.model_file import load
 
     if output and holds_something(output):
         with output.open("rb") as old:

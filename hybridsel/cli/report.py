@@ -23,7 +23,7 @@ from hybridsel.cli import terminal
 )
 def report(folder: Path, figures: tuple[str, ...], tables: tuple[str, ...]) -> None:
     """Write report.html, one self-contained page, for a results folder."""
-    from hybridsel._files import write_whole
+    from hybridsel._core.files import write_whole
     from hybridsel.report.export import export_figures, export_tables
     from hybridsel.report.page import read_report
 

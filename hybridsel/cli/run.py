@@ -28,8 +28,8 @@ def run(
     **settings: Any,
 ) -> None:
     """Run an experiment, print its summary and write a results folder."""
+    from hybridsel.config.settings import load_config
     from hybridsel.experiment import runner
-    from hybridsel.experiment.config import load_config
 
     experiment = load_config(config, assignments, "allowed" if allow_import else "refused")
     output = output or experiment.output or Path("results", config.stem)
@@ -42,13 +42,13 @@ def run(
 
 
 def _print_summary(results: "Results") -> None:
-    from hybridsel.experiment.protocols import PAPER_WARNING
+    from hybridsel.evaluation.splitters import PAPER_WARNING
     from hybridsel.experiment.results import NAMES
 
     summary = results.summary
     if summary.empty:
         return
-    planned = len(results.lines[0].folds)
+    planned = len(results.pipelines[0].folds)
     titles = {"full": "vs all data", "random": "vs random rows"}
     controls = [name for name in titles if summary[f"vs_{name}"].notna().any()]
     rows = [

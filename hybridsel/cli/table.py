@@ -38,7 +38,7 @@ def table(
 ) -> None:
     """Run a paper's experiment, and print and write its tables."""
     from hybridsel.experiment import runner
-    from hybridsel.studies.study import study_config
+    from hybridsel.papers.paper import study_config
 
     folder = output or Path("results", f"{study}-table")
     settings = study_config(study, datasets.replace(",", " ").split(), source)
@@ -55,7 +55,7 @@ def table(
         failed += len(results.reasons)
         return results
 
-    for each in import_module(f"hybridsel.studies.{study}").tables(settings, run):
+    for each in import_module(f"hybridsel.papers.{study}").tables(settings, run):
         each.write(folder)
         click.echo(f"\n{textwrap.fill(each.caption, 100)}")
         terminal.print_table(list(each.shown.columns), each.shown.to_numpy().tolist(), 1)

@@ -1,1 +1,1 @@
-"""Bundled sets, files, OpenML and UCI as a Dataset, and its encoding."""
+"""Bundled sets, files, OpenML and UCI as a Dataset."""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hybridsel._typing import Doubles, Ints, Mask
+from hybridsel._core.arrays import Float64, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Dataset:
     """One column of X a feature, with category codes as numbers and NaN for a missing cell."""
 
     name: str
-    X: Doubles
+    X: Float64
     y: Ints  # positions in `classes`
     columns: tuple[Column, ...]
     target: str

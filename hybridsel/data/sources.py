@@ -12,20 +12,20 @@ from typing import Any, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
-from hybridsel._typing import Doubles
+from hybridsel._core.arrays import Float64
 from hybridsel.data import catalog
-from hybridsel.data.assemble import assemble
-from hybridsel.data.cells import read_columns
-from hybridsel.data.columnar import read_frame
+from hybridsel.data.columns.assemble import assemble
+from hybridsel.data.columns.features import Interpreter, stack
+from hybridsel.data.columns.target import join_indicators
+from hybridsel.data.columns.values import read_columns
 from hybridsel.data.dataset import Column, Dataset
-from hybridsel.data.delimited import Dialect, read_delimited
 from hybridsel.data.describe import listed
-from hybridsel.data.features import Interpreter, stack
-from hybridsel.data.files import read_file
 from hybridsel.data.options import SourceOptions, is_remote
-from hybridsel.data.table import Table
-from hybridsel.data.target import join_indicators
-from hybridsel.data.text import TextFile
+from hybridsel.data.readers.by_format import read_file
+from hybridsel.data.readers.columnar import read_frame
+from hybridsel.data.readers.delimited import Dialect, read_delimited
+from hybridsel.data.readers.raw import RawTable
+from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError, suggest
 
 SourceLike = str | Path | pd.DataFrame
@@ -34,7 +34,7 @@ _FRAME = "data frame"
 
 class Source(NamedTuple):
     name: str
-    table: Table
+    table: RawTable
     options: SourceOptions
     origin: dict[str, str]
 
@@ -54,7 +54,7 @@ def read_features(
     columns: Sequence[Column],
     all_columns: Sequence[Column] = (),
     **options: Any,
-) -> Doubles:
+) -> Float64:
     """Every row of a source, with `columns` found by name and read as they were in training.
 
     A category that training did not have gets the code -1, and a missing cell is NaN. If `columns`
@@ -85,7 +85,7 @@ def read_features(
         return stack([reader.as_trained(column, cells.pop(i)) for i, column in found.items()])
 
 
-def _named_by_position(table: Table, features: list[str]) -> Table:
+def _named_by_position(table: RawTable, features: list[str]) -> RawTable:
     """A table with no header has either the features alone, or each where it was in training."""
     if len(table.header) == len(features):
         return replace(table, header=features)
@@ -120,7 +120,7 @@ def _open(source: SourceLike, options: SourceOptions) -> Source:
         return Source(_FRAME, read_frame(source), options, {"source": _FRAME})
     origin = {"source": str(source)}
     if is_remote(source):
-        from hybridsel.data.remote import read_remote  # with its HTTP modules
+        from hybridsel.data.remote.roles import read_remote  # with its HTTP modules
 
         table, options, facts = read_remote(str(source), options)
         return Source(str(source), table, options, origin | facts)

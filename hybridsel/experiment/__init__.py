@@ -1,1 +1,1 @@
-"""Configs, evaluation protocols, the runner and the results folder."""
+"""Planning, running and storing experiments."""

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsel._threads import parallel_map
-from hybridsel._typing import Ints
+from hybridsel._core.arrays import Ints
+from hybridsel._core.threads import parallel_map
 from hybridsel.data.dataset import Dataset
-from hybridsel.data.encoding import Encoding
 from hybridsel.errors import InputError
-from hybridsel.experiment.protocols import Split
-from hybridsel.experiment.steps import Pipeline
-from hybridsel.experiment.trainer import Trained, Trainer
+from hybridsel.evaluation.splitters import Split
+from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.fitting import Fitter, Trained
+from hybridsel.preprocessing.encoder import Encoding
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -65,7 +65,7 @@ def run_fold(
     split = task.split
     held_out = split.test_mask(dataset.y, groups)
     seed = (split.seed, split.repeat, split.fold)
-    trainer = Trainer(dataset, groups, np.flatnonzero(~held_out), task.encoding, seed)
+    trainer = Fitter(dataset, groups, np.flatnonzero(~held_out), task.encoding, seed)
 
     def run_cell(key: str) -> None:
         outcome: Outcome

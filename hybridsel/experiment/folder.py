@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from hybridsel._files import (
+from hybridsel._core.files import (
     PARTIAL_SUFFIX,
     DamagedFileError,
     read_archive,
@@ -19,9 +19,9 @@ from hybridsel._files import (
 )
 from hybridsel.errors import InputError
 from hybridsel.experiment.cells import Cell
+from hybridsel.experiment.overview import DatasetOverview
 from hybridsel.experiment.plan import FORMAT_VERSION
 from hybridsel.experiment.results import Results, cell_keys
-from hybridsel.experiment.sketch import Sketch
 
 _DERIVED = ("folds.csv", "summary.csv", "failures.csv", "report.html")
 _STORED = ("cells/" + "[0-9a-f]" * 24 + ".npz", "datasets/" + "[0-9a-f]" * 24 + ".npz")
@@ -33,7 +33,7 @@ class Folder:
 
     @contextmanager
     def claim(
-        self, record: dict[str, Any], sketches: dict[str, Sketch], overwrite: bool
+        self, record: dict[str, Any], overviews: dict[str, DatasetOverview], overwrite: bool
     ) -> Iterator[None]:
         """Hold the folder for this experiment, unless it belongs to another."""
         if self.path.is_file():
@@ -51,7 +51,7 @@ class Folder:
             self._remove(*(f"{part}.*{PARTIAL_SUFFIX}" for part in ("", "cells/", "datasets/")))
             write_whole(self.path / "run.json", json.dumps(record, indent=1) + "\n")
             for entry in record["datasets"]:
-                write_archive(self._sketch_path(entry["hash"]), vars(sketches[entry["name"]]))
+                write_archive(self._overview_path(entry["hash"]), vars(overviews[entry["name"]]))
             yield
 
     @contextmanager
@@ -121,7 +121,7 @@ class Folder:
     def write_cell(self, key: str, cell: Cell) -> None:
         write_archive(self.path / "cells" / f"{key}.npz", vars(cell))
 
-    def _sketch_path(self, digest: str) -> Path:
+    def _overview_path(self, digest: str) -> Path:
         return self.path / "datasets" / f"{Path(digest).name[:24]}.npz"
 
     def write_tables(self, results: Results) -> None:
@@ -136,10 +136,10 @@ class Folder:
         """All that has finished, also of a run that was interrupted."""
         record = self.read_record()
         try:
-            sketches = {
-                entry["name"]: Sketch(**read_archive(self._sketch_path(entry["hash"])))
+            overviews = {
+                entry["name"]: DatasetOverview(**read_archive(self._overview_path(entry["hash"])))
                 for entry in record["datasets"]
             }
         except (FileNotFoundError, DamagedFileError):
             raise InputError(f"{self.path} is incomplete. Run its config again.") from None
-        return Results(record, sketches, self.read_cells(record))
+        return Results(record, overviews, self.read_cells(record))

@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import Any
 
 import hybridsel
-from hybridsel._typing import Ints
+from hybridsel._core.arrays import Ints
+from hybridsel.config import bounds as limits
+from hybridsel.config.settings import Config
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
-from hybridsel.experiment import limits
+from hybridsel.evaluation.splitters import check_splittable, folds_per_repeat, split_groups, splits
 from hybridsel.experiment.cells import FoldTask
-from hybridsel.experiment.config import Config
-from hybridsel.experiment.feasibility import check_fit
-from hybridsel.experiment.labels import label_pipelines
-from hybridsel.experiment.protocols import check_splittable, folds_per_repeat, split_groups, splits
-from hybridsel.experiment.steps import Pipeline, Step
+from hybridsel.pipeline.description import Pipeline, Step
+from hybridsel.pipeline.feasibility import check_fit
+from hybridsel.pipeline.labels import label_pipelines
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "pandas")

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hybridsel.evaluation.intervals import Estimate, over_folds, over_rows
+from hybridsel.evaluation.splitters import PAPER_LABEL
 from hybridsel.experiment.cells import Cell
-from hybridsel.experiment.intervals import Estimate, over_folds, over_rows
-from hybridsel.experiment.protocols import PAPER_LABEL
-from hybridsel.experiment.sketch import Sketch
+from hybridsel.experiment.overview import DatasetOverview
 
 NAMES = ["dataset", "selector", "reducer", "network"]
 CONTROLS = ("full", "random")
@@ -34,11 +34,11 @@ def cell_keys(record: Mapping[str, Any], *kinds: str) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Line:
+class PipelineResult:
     """One pipeline on one data set. The lists have an entry a fold: None where it is unfinished."""
 
     names: dict[str, str]
-    sketch: Sketch
+    overview: DatasetOverview
     folds: list[list[int]]  # repeat and fold
     keys: dict[str, list[str] | None]  # of its "own" cells and of each control's
     cells: dict[str, list[Cell | None]]
@@ -53,7 +53,7 @@ class Results:
     """An experiment's outcome. `folds`, `summary` and `failures` are data frames."""
 
     record: dict[str, Any]  # the content of run.json
-    sketches: Mapping[str, Sketch]  # by data set
+    overviews: Mapping[str, DatasetOverview]  # by data set
     cells: Mapping[str, Cell]
     reasons: Mapping[str, str] = field(default_factory=dict)  # why cells failed
 
@@ -66,11 +66,11 @@ class Results:
         return self.record["config"]["evaluation"]["protocol"]
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def pipelines(self) -> list[PipelineResult]:
         return [
-            Line(
+            PipelineResult(
                 {"dataset": dataset["name"]} | {role: pipeline[role] for role in NAMES[1:]},
-                self.sketches[dataset["name"]],
+                self.overviews[dataset["name"]],
                 dataset["folds"],
                 keys,
                 {kind: [self.cells.get(key) for key in keys[kind] or ()] for kind in keys},
@@ -82,13 +82,13 @@ class Results:
     @cached_property
     def folds(self) -> pd.DataFrame:
         """A row for each data set, pipeline and finished fold."""
-        rows = [row for line in self.lines for row in _fold_rows(line)]
+        rows = [row for line in self.pipelines for row in _fold_rows(line)]
         return self._table(rows, ["repeat", "fold", *_MEASURES, "test_rows", "columns_kept"])
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each data set and pipeline: the means, and their uncertainty."""
-        rows = [self._summarise(line) for line in self.lines if line.finished]
+        rows = [self._summarise(line) for line in self.pipelines if line.finished]
         return self._table(rows, _MEASURES + _UNCERTAINTY)
 
     @cached_property
@@ -96,7 +96,7 @@ class Results:
         """A row for each cell that failed; `cell` says whether it was a control's."""
         rows = [
             [*line.names.values(), *fold, kind, self.reasons[key]]
-            for line in self.lines
+            for line in self.pipelines
             for kind, keys in line.keys.items()
             for fold, key in zip(line.folds, keys or (), strict=False)
             if key in self.reasons
@@ -107,7 +107,7 @@ class Results:
         protocol = PAPER_LABEL if self.protocol == "paper" else self.protocol
         return pd.DataFrame(rows, columns=NAMES + columns).assign(protocol=protocol)
 
-    def _summarise(self, line: Line) -> dict[str, Any]:
+    def _summarise(self, line: PipelineResult) -> dict[str, Any]:
         rows = list(_fold_rows(line))
         row: dict[str, Any] = dict(line.names, folds=len(rows))
         row |= {name: np.mean([each.get(name, np.nan) for each in rows]) for name in _MEASURES}
@@ -127,7 +127,9 @@ class Results:
                 row |= zip(names, estimate, strict=True)
         return row
 
-    def _estimate(self, line: Line, pairs: Mapping[int, tuple[Cell, Cell | None]]) -> Estimate:
+    def _estimate(
+        self, line: PipelineResult, pairs: Mapping[int, tuple[Cell, Cell | None]]
+    ) -> Estimate:
         """The accuracy of each fold's first cell, less that of its second if it has one."""
         # Repeats of one split test the same rows again, so together they are one observation.
         fixed = self.record["config"]["evaluation"]["fixed_split"]
@@ -139,10 +141,10 @@ class Results:
             rows = cells[0].test_rows
 
             def right(cell: Cell | None) -> Any:
-                return 1.0 * (cell.predictions == line.sketch.y[rows]) if cell else 0.0
+                return 1.0 * (cell.predictions == line.overview.y[rows]) if cell else 0.0
 
             scores = np.mean([right(own) - right(other) for own, other in pairs.values()], axis=0)
-            return over_rows(scores, line.sketch.groups[rows])
+            return over_rows(scores, line.overview.groups[rows])
         values = [
             np.mean(
                 [a.measures["accuracy"] - (b.measures["accuracy"] if b else 0) for a, b in runs]
@@ -153,7 +155,7 @@ class Results:
         return over_folds(np.array(values), test / len(cells), train / len(cells))
 
 
-def _fold_rows(line: Line) -> Iterator[dict[str, Any]]:
+def _fold_rows(line: PipelineResult) -> Iterator[dict[str, Any]]:
     for index, ((repeat, fold), cell) in enumerate(zip(line.folds, line.cells["own"], strict=True)):
         if cell is None:
             continue
@@ -162,5 +164,5 @@ def _fold_rows(line: Line) -> Iterator[dict[str, Any]]:
             if line.cells[control] and (other := line.cells[control][index]):
                 row[f"accuracy_{control}"] = other.measures["accuracy"]
         if cell.columns is not None and line.names["reducer"] != "none":
-            row["columns_kept"] = " | ".join(line.sketch.columns[at] for at in cell.columns)
+            row["columns_kept"] = " | ".join(line.overview.columns[at] for at in cell.columns)
         yield row

@@ -10,13 +10,13 @@ from pathlib import Path
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the limit below reaches it)
 from threadpoolctl import threadpool_limits
 
-from hybridsel._threads import parallel_map, threads
+from hybridsel._core.threads import parallel_map, threads
+from hybridsel.config.settings import Config, ConfigSource, load_config
 from hybridsel.experiment.cells import Cell, FoldTask, Outcome, run_fold
-from hybridsel.experiment.config import Config, ConfigSource, load_config
 from hybridsel.experiment.folder import Folder
+from hybridsel.experiment.overview import overview_of
 from hybridsel.experiment.plan import DatasetPlan, make_plan
 from hybridsel.experiment.results import Results
-from hybridsel.experiment.sketch import sketch_of
 
 Work = list[tuple[DatasetPlan, FoldTask]]
 Finished = Callable[[str, Outcome], None]
@@ -43,9 +43,9 @@ def run(
         config = load_config(config, imports="allowed" if allow_import else "refused")
     with cores(jobs):
         plans, record = make_plan(config)
-        sketches = {plan.dataset.name: sketch_of(plan.dataset, plan.groups) for plan in plans}
+        overviews = {plan.dataset.name: overview_of(plan.dataset, plan.groups) for plan in plans}
         folder = Folder(path) if (path := output or config.output) else None
-        with folder.claim(record, sketches, overwrite) if folder else nullcontext():
+        with folder.claim(record, overviews, overwrite) if folder else nullcontext():
             cells = folder.read_cells(record) if folder else {}
             reasons: dict[str, str] = {}
             total = sum(len(task.pipelines) for plan in plans for task in plan.tasks)
@@ -65,7 +65,7 @@ def run(
             if progress:
                 progress(len(cells), total)
             _compute(_unfinished(plans, set(cells)), finished, scheduler)
-            results = Results(record, sketches, cells, reasons)
+            results = Results(record, overviews, cells, reasons)
             if folder:
                 folder.write_tables(results)
     _tell(results)
@@ -106,7 +106,7 @@ def _compute(work: Work, finished: Finished, scheduler: str | None) -> None:
 def _tell(results: Results) -> None:
     """Log each method's notes and each failure once, with the number of cells that it concerns."""
     notes: Counter[tuple[str, str]] = Counter()
-    for line in results.lines:
+    for line in results.pipelines:
         notes.update((line.names["dataset"], n) for cell in line.finished for n in cell.notes)
     for (dataset, note), count in notes.most_common(10):
         _log.warning("%s: %s (cells: %d)", dataset, note, count)

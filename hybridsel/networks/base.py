@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from hybridsel._typing import Doubles
+from hybridsel._core.arrays import Float64
 
 
 class Network(ClassifierMixin, BaseEstimator):
@@ -18,7 +18,7 @@ class Network(ClassifierMixin, BaseEstimator):
 
     classes_: NDArray[Any]
 
-    def predict_proba(self, X: ArrayLike) -> Doubles:
+    def predict_proba(self, X: ArrayLike) -> Float64:
         """The probability of each class, in the order of `classes_`."""
         raise NotImplementedError
 

@@ -4,34 +4,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._threads import blocks
-from hybridsel._typing import Doubles, Floats
-from hybridsel.kernels.simd import aligned_zeros, padded
-from hybridsel.networks.activations import FLOOR
-from hybridsel.networks.gaussians import Gaussians, derive_weights
-from hybridsel.networks.inference import outputs
-from hybridsel.networks.layers import Net, assign, new_net, views
-from hybridsel.networks.plan import Plan
-from hybridsel.networks.training import Examples, Trainer
+from hybridsel._core.arrays import Float32, Float64
+from hybridsel._core.threads import blocks
+from hybridsel._numba.vectors import aligned_zeros, padded
+from hybridsel.networks.engine.activations import FLOOR
+from hybridsel.networks.engine.gaussians import Gaussians, derive_weights
+from hybridsel.networks.engine.inference import outputs
+from hybridsel.networks.engine.layers import Net, assign, new_net, views
+from hybridsel.networks.engine.schedule import Plan
+from hybridsel.networks.engine.training import Examples, Trainer
 
 
 class Units(NamedTuple):
     """Gaussians exp(-sum(((x - centre) / width)^2)) and what they add to each class's score."""
 
-    centres: Doubles  # units x features
-    widths: Doubles  # units x features, or units x 1
-    weights: Doubles  # units x classes
-    biases: Doubles
+    centres: Float64  # units x features
+    widths: Float64  # units x features, or units x 1
+    weights: Float64  # units x classes
+    biases: Float64
 
 
 class Frame(NamedTuple):
     """The origin and scale in which units are trained. `scales` is as long as a unit's widths."""
 
-    means: Doubles
-    scales: Doubles
+    means: Float64
+    scales: Float64
 
 
-def frame_of(X: Floats, shared: bool) -> Frame:
+def frame_of(X: Float32, shared: bool) -> Frame:
     """The means and standard deviations. If `shared`, their root mean square serves all columns."""
     origin, sums, squares = X[0].astype(np.float64), np.zeros(X.shape[1]), np.zeros(X.shape[1])
     for start, stop in blocks(len(X), 4096):
@@ -64,7 +64,7 @@ def first_units(
 
 def train_units(
     units: Units, kind: int, frame: Frame, examples: Examples, plan: Plan, rng: np.random.Generator
-) -> tuple[Units, Doubles]:
+) -> tuple[Units, Float64]:
     """The trained units, and each epoch's loss. Decay pulls them to their first, common width."""
     precision = float(frame.scales[0] / units.widths[0, 0]) ** 2
     net, gaussians = _as_net(units, kind, frame, precision)
@@ -76,7 +76,7 @@ def train_units(
     return Units(centres, widths, weights.astype(np.float64), biases.astype(np.float64)), losses
 
 
-def unit_outputs(units: Units, kind: int, X: Floats, raw: bool = False) -> Doubles:
+def unit_outputs(units: Units, kind: int, X: Float32, raw: bool = False) -> Float64:
     """Each row's class probabilities or, if `raw`, its scores without the biases."""
     frame = Frame(units.centres.mean(axis=0), units.widths.mean(axis=0))
     return outputs(*_as_net(units, kind, frame, 1.0), X, raw)

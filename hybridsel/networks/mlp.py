@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
-from hybridsel._params import Count, NonNegative, Positive, Seed, generator
-from hybridsel._typing import Doubles, Floats
-from hybridsel._validation import new_data, training_data
+from hybridsel._core.arrays import Float32, Float64
+from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, generator
+from hybridsel._core.validation import new_data, training_data
 from hybridsel.errors import InputError
-from hybridsel.networks.activations import LOGISTIC, RELU
 from hybridsel.networks.base import Network
-from hybridsel.networks.early_stopping import EarlyStop, set_aside
-from hybridsel.networks.inference import outputs
-from hybridsel.networks.layers import Net, assign, new_net, views
-from hybridsel.networks.plan import Plan, default_decay, default_units, new_plan
-from hybridsel.networks.training import Examples, Trainer
+from hybridsel.networks.engine.activations import LOGISTIC, RELU
+from hybridsel.networks.engine.early_stopping import EarlyStop, set_aside
+from hybridsel.networks.engine.inference import outputs
+from hybridsel.networks.engine.layers import Net, assign, new_net, views
+from hybridsel.networks.engine.schedule import Plan, default_decay, default_units, new_plan
+from hybridsel.networks.engine.training import Examples, Trainer
 
 
 class MLPClassifier(Network):
@@ -89,12 +89,12 @@ class MLPClassifier(Network):
         if self.early_stopping:
             self.validation_loss_curve_ = np.array(stop.losses if stop else [])
         weights, biases = views(stop.best if stop else net.parameters, net.layers)
-        self.coefs_: list[Floats] = [matrix.copy() for matrix in weights]
-        self.intercepts_: list[Floats] = [vector.copy() for vector in biases]
+        self.coefs_: list[Float32] = [matrix.copy() for matrix in weights]
+        self.intercepts_: list[Float32] = [vector.copy() for vector in biases]
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Doubles:
+    def predict_proba(self, X: ArrayLike) -> Float64:
         data = new_data(self, X)
         return outputs(self._fitted_net(), None, data)
 

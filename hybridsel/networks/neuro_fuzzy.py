@@ -5,11 +5,13 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridsel._params import Count, NonNegative, Positive, Seed, generator
-from hybridsel._typing import Doubles
-from hybridsel._validation import new_data, training_data
-from hybridsel.networks.activations import RULES
+from hybridsel._core.arrays import Float64
+from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, generator
+from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
+from hybridsel.networks.engine.activations import RULES
+from hybridsel.networks.engine.schedule import default_decay, default_units, new_plan
+from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import (
     Units,
     first_units,
@@ -18,8 +20,6 @@ from hybridsel.networks.gaussian_network import (
     unit_outputs,
 )
 from hybridsel.networks.paper_solver import train_by_rows
-from hybridsel.networks.plan import default_decay, default_units, new_plan
-from hybridsel.networks.training import Examples
 
 
 class NeuroFuzzyClassifier(Network):
@@ -80,7 +80,7 @@ class NeuroFuzzyClassifier(Network):
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Doubles:
+    def predict_proba(self, X: ArrayLike) -> Float64:
         data = new_data(self, X)
         rules = Units(self.centres_, self.widths_, self.consequents_, np.zeros(len(self.classes_)))
         if self.solver == "adam":

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._jit import inline, kernel
-from hybridsel._threads import blocks, checkpoint
-from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel.kernels.elementary import exp
-from hybridsel.kernels.simd import (
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.threads import blocks, checkpoint
+from hybridsel._numba.elementary import exp
+from hybridsel._numba.jit import inline, kernel
+from hybridsel._numba.vectors import (
     LANES,
     aligned_zeros,
     fma,
@@ -25,9 +25,9 @@ from hybridsel.kernels.simd import (
     splat,
     store,
 )
-from hybridsel.networks.activations import FLOOR
+from hybridsel.networks.engine.activations import FLOOR
+from hybridsel.networks.engine.training import Examples, check_converged
 from hybridsel.networks.gaussian_network import Frame, Units
-from hybridsel.networks.training import Examples, check_converged
 
 PREMISE_RATE = 0.3  # the paper's alpha, as a share of its eta
 NARROWEST = 0.05  # in standard deviations: Eq 9 alone could take a width through zero
@@ -37,12 +37,12 @@ _CALL_WORK = 1 << 26  # rows x parameters in one kernel call
 class _Rules(NamedTuple):
     """The rules lie along the last axis, which is padded to whole vectors."""
 
-    centres: Floats
-    widths: Floats
-    consequents: Floats
-    priors: Floats  # 0, or -inf so that the padding never fires
-    firing: Floats
-    blame: Floats  # for each rule, the sum over the classes of (f - y)(consequent - f)
+    centres: Float32
+    widths: Float32
+    consequents: Float32
+    priors: Float32  # 0, or -inf so that the padding never fires
+    firing: Float32
+    blame: Float32  # for each rule, the sum over the classes of (f - y)(consequent - f)
 
 
 def train_by_rows(
@@ -52,7 +52,7 @@ def train_by_rows(
     epochs: int,
     rate: float,
     rng: np.random.Generator,
-) -> tuple[Units, Doubles]:
+) -> tuple[Units, Float64]:
     """The trained rules, and each epoch's mean error. The rate falls linearly to zero."""
     X, labels, _ = examples
     rules = _new_rules(units, frame)
@@ -85,7 +85,7 @@ def _new_rules(units: Units, frame: Frame) -> _Rules:
 
 
 @kernel
-def _visit(rules: _Rules, X: Floats, labels: Ints, order: Ints, rate: float, fall: float) -> float:
+def _visit(rules: _Rules, X: Float32, labels: Ints, order: Ints, rate: float, fall: float) -> float:
     loss = 0.0
     for row in order:
         _fire(rules, X, row)
@@ -96,7 +96,7 @@ def _visit(rules: _Rules, X: Floats, labels: Ints, order: Ints, rate: float, fal
 
 
 @inline
-def _fire(rules: _Rules, X: Floats, row: int) -> None:
+def _fire(rules: _Rules, X: Float32, row: int) -> None:
     """Z / b of Eq 2 and 3, in log space: as printed, every rule can underflow at once."""
     firing, highest, total = rules.firing, splat(-math.inf), splat(0)
     for rule in range(0, len(firing), LANES):
@@ -137,7 +137,7 @@ def _move_consequents(rules: _Rules, label: int, rate: float) -> float:
 
 
 @inline
-def _move_premises(rules: _Rules, X: Floats, row: int, rate: float) -> None:
+def _move_premises(rules: _Rules, X: Float32, row: int, rate: float) -> None:
     """Eq 8 and 9."""
     for rule in range(0, len(rules.firing), LANES):
         pull = load(rules.blame, rule) * load(rules.firing, rule) * (2 * rate)

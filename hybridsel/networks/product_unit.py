@@ -9,10 +9,10 @@ from pydantic import Field
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from hybridsel._params import Budget, Count, NonNegative, Seed, count_of, generator
-from hybridsel._threads import blocks, parallel_map
-from hybridsel._typing import Doubles, Ints
-from hybridsel._validation import new_data, training_data
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.parameters import Budget, Count, NonNegative, Seed, count_of, generator
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._core.validation import new_data, training_data
 from hybridsel.errors import InputError
 from hybridsel.networks.base import Network
 from hybridsel.networks.tsea.evolution import Evolution
@@ -99,10 +99,10 @@ class ProductUnitClassifier(Network):
         self.exponents_, self.coefficients_, self.biases_ = weights
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Doubles:
+    def predict_proba(self, X: ArrayLike) -> Float64:
         data = new_data(self, X, np.float64)
 
-        def block(span: tuple[int, int]) -> Doubles:
+        def block(span: tuple[int, int]) -> Float64:
             return softmax(self._weights().scores(self._logs(data[slice(*span)])), axis=1)
 
         return np.concatenate(parallel_map(block, blocks(len(data), _PREDICT_ROWS)))
@@ -125,7 +125,7 @@ class ProductUnitClassifier(Network):
     def __str__(self) -> str:
         return self.formula() if hasattr(self, "exponents_") else repr(self)
 
-    def _evolve(self, data: Doubles, labels: Ints, rng: np.random.Generator) -> Weights:
+    def _evolve(self, data: Float64, labels: Ints, rng: np.random.Generator) -> Weights:
         classes = len(self.classes_)
         affordable = max(_FEWEST_ROWS, int(_SAMPLE_WORK / (classes + data.shape[1] / 4)))
         rows = self._draw(
@@ -140,7 +140,7 @@ class ProductUnitClassifier(Network):
         return population.weights(population.ranking()[0], sample.layout)
 
     def _polish(
-        self, evolved: Weights, data: Doubles, labels: Ints, rng: np.random.Generator
+        self, evolved: Weights, data: Float64, labels: Ints, rng: np.random.Generator
     ) -> Weights:
         classes = len(self.classes_)
         rows = self._draw("polish", labels, max(_POLISH_ROWS, self.sample_rows_), rng)
@@ -162,7 +162,7 @@ class ProductUnitClassifier(Network):
         by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
         return by_class[np.linspace(0, len(labels) - 1, count).astype(np.intp)]
 
-    def _logs(self, data: Doubles) -> Doubles:
+    def _logs(self, data: Float64) -> Float64:
         shifted = np.clip(data - self.lows_, 0, self.spans_)
         return np.log(1 + shifted / np.where(self.spans_ > 0, self.spans_, 1))
 

@@ -5,11 +5,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridsel._params import Count, NonNegative, Positive, Seed, generator
-from hybridsel._typing import Doubles
-from hybridsel._validation import new_data, training_data
-from hybridsel.networks.activations import RADIAL
+from hybridsel._core.arrays import Float64
+from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, generator
+from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
+from hybridsel.networks.engine.activations import RADIAL
+from hybridsel.networks.engine.schedule import default_decay, default_units, new_plan
+from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import (
     Units,
     first_units,
@@ -17,8 +19,6 @@ from hybridsel.networks.gaussian_network import (
     train_units,
     unit_outputs,
 )
-from hybridsel.networks.plan import default_decay, default_units, new_plan
-from hybridsel.networks.training import Examples
 
 
 class RBFClassifier(Network):
@@ -70,7 +70,7 @@ class RBFClassifier(Network):
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Doubles:
+    def predict_proba(self, X: ArrayLike) -> Float64:
         data = new_data(self, X)
         units = Units(self.centres_, self.widths_[:, None], self.coef_.T, self.intercept_)
         return unit_outputs(units, RADIAL, data)

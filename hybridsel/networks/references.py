@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from hybridsel._params import Count, Seed
-from hybridsel._threads import blocks, parallel_map
-from hybridsel._typing import Doubles
-from hybridsel._validation import new_data, training_data
+from hybridsel._core.arrays import Float64
+from hybridsel._core.parameters import Count, Seed
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 
 
@@ -32,7 +32,7 @@ class KNNClassifier(Network):
         self.rows_ = data.copy()
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Doubles:
+    def predict_proba(self, X: ArrayLike) -> Float64:
         from sklearn.neighbors import KNeighborsClassifier
 
         data = new_data(self, X)
@@ -40,7 +40,7 @@ class KNNClassifier(Network):
         search.fit(self.rows_, self.labels_)
         openmp = ThreadpoolController().select(user_api="openmp")
 
-        def vote(span: tuple[int, int]) -> Doubles:
+        def vote(span: tuple[int, int]) -> Float64:
             with openmp.limit(limits=1):  # its own threads could change which tied row wins
                 return search.predict_proba(data[slice(*span)])
 
@@ -83,7 +83,7 @@ class TreeClassifier(Network):
         self.shares_, self.depth_ = tree.value[:, 0].copy(), int(tree.max_depth)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Doubles:
+    def predict_proba(self, X: ArrayLike) -> Float64:
         data = new_data(self, X)
         nodes, moving = np.zeros(len(data), dtype=np.intp), np.arange(len(data))
         for _ in range(self.depth_):

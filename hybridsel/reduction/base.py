@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from hybridsel._typing import Doubles
-from hybridsel._validation import new_data
+from hybridsel._core.arrays import Float64
+from hybridsel._core.validation import new_data
 
 
 class Supervised(BaseEstimator):
@@ -20,10 +20,10 @@ class Supervised(BaseEstimator):
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Supervised):
     """A reducer whose `fit` sets `components_` (outputs x features) and `mean_`."""
 
-    components_: Doubles
-    mean_: Doubles
+    components_: Float64
+    mean_: Float64
 
-    def transform(self, X: ArrayLike) -> Doubles:
+    def transform(self, X: ArrayLike) -> Float64:
         """Project the rows: (X - mean_) @ components_.T."""
         return (new_data(self, X, np.float64) - self.mean_) @ self.components_.T
 

@@ -2,7 +2,7 @@
 
 import math
 
-from hybridsel._params import Budget, count_of
+from hybridsel._core.parameters import Budget, count_of
 from hybridsel.errors import InputError
 
 

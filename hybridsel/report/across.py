@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from hybridsel.report import charts, ranks
+from hybridsel.evaluation import ranks
+from hybridsel.report import charts
 from hybridsel.report.exhibits import Exhibit, Figures, Table
 from hybridsel.report.study import AGAINST, ALPHA, Study, judge
 

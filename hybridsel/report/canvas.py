@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Literal, NamedTuple
 
-from hybridsel.report.formats import one_line
+from hybridsel.report.markup import one_line
 
 INK, MUTED, RULE, WHITE = "#1c2430", "#5d6776", "#e3e6eb", "#ffffff"
 FONTS = ("Helvetica", "Arial", "Liberation Sans", "DejaVu Sans")

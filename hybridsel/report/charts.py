@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._typing import Doubles
+from hybridsel._core.arrays import Float64
 from hybridsel.report.axes import (
     BLUE,
     GREY,
@@ -61,7 +61,7 @@ def intervals(title: str, rows: Sequence[Interval], label: str) -> Canvas:
     return canvas
 
 
-def bars(title: str, rows: Mapping[str, Doubles], parts: Sequence[str], label: str) -> Canvas:
+def bars(title: str, rows: Mapping[str, Float64], parts: Sequence[str], label: str) -> Canvas:
     """A stacked bar for each row, with a value for each part."""
     canvas, left = labelled_rows(title, list(rows), 280)
     longest = max(values.sum() for values in rows.values()) or 1
@@ -79,7 +79,7 @@ def bars(title: str, rows: Mapping[str, Doubles], parts: Sequence[str], label: s
     return canvas
 
 
-def heat(title: str, rows: Mapping[str, Doubles], columns: Sequence[str], top: float) -> Canvas:
+def heat(title: str, rows: Mapping[str, Float64], columns: Sequence[str], top: float) -> Canvas:
     """Percentages in cells, darkest at `top`, above their title. NaN leaves a cell empty."""
     heads = [shorten(name, 24) for name in columns]
     widest = max(map(text_width, heads))
@@ -103,7 +103,7 @@ def heat(title: str, rows: Mapping[str, Doubles], columns: Sequence[str], top: f
     return canvas
 
 
-def curves(title: str, runs: Mapping[str, Sequence[Doubles]], labels: tuple[str, str]) -> Canvas:
+def curves(title: str, runs: Mapping[str, Sequence[Float64]], labels: tuple[str, str]) -> Canvas:
     """The median of each name's runs. If there is one name, its runs show behind it."""
     longest = max(len(run) for each in runs.values() for run in each)
     lines = []
@@ -128,7 +128,7 @@ def curves(title: str, runs: Mapping[str, Sequence[Doubles]], labels: tuple[str,
     return canvas
 
 
-def cliques(ranks: Doubles, critical: float) -> list[tuple[int, int]]:
+def cliques(ranks: Float64, critical: float) -> list[tuple[int, int]]:
     """The first and last of each longest run of sorted ranks that lie within `critical`."""
     ends = np.searchsorted(ranks, ranks + critical, side="right") - 1
     longer = np.diff(ends, prepend=0) > 0

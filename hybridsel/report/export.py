@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from hybridsel._files import write_csv, write_whole
-from hybridsel.experiment.protocols import PAPER_LABEL
+from hybridsel._core.files import write_csv, write_whole
+from hybridsel.evaluation.splitters import PAPER_LABEL
 from hybridsel.report.axes import RED
 from hybridsel.report.canvas import Canvas
 from hybridsel.report.exhibits import Figures, Table
-from hybridsel.report.formats import to_latex, to_markdown
+from hybridsel.report.markup import to_latex, to_markdown
 from hybridsel.report.page import Report
 
 _TEXT_FORMATS = {"latex": ("tex", to_latex), "markdown": ("md", to_markdown)}

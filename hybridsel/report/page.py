@@ -10,12 +10,12 @@ import pandas as pd
 
 from hybridsel.data.describe import counted
 from hybridsel.errors import InputError
+from hybridsel.evaluation.splitters import PAPER_WARNING
 from hybridsel.experiment.folder import Folder
-from hybridsel.experiment.protocols import PAPER_WARNING
 from hybridsel.experiment.results import NAMES, Results, cell_keys
 from hybridsel.report.across import across_exhibits
 from hybridsel.report.exhibits import Exhibit, Table
-from hybridsel.report.formats import as_text
+from hybridsel.report.markup import as_text
 from hybridsel.report.scores import score_exhibits
 from hybridsel.report.stages import stage_exhibits
 from hybridsel.report.study import Study, read_studies

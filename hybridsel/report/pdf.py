@@ -11,7 +11,7 @@ from matplotlib.text import Text as Label
 from matplotlib.transforms import Affine2D
 
 from hybridsel.report.canvas import FONT_SIZE, FONTS, Canvas, Dots, Patch, Shape, Text
-from hybridsel.report.formats import one_line
+from hybridsel.report.markup import one_line
 
 # Publishers refuse Type 3 fonts, and a name between dollar signs is no formula.
 _STYLE = {"pdf.fonttype": 42, "font.sans-serif": FONTS, "text.parse_math": False}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hybridsel._typing import Doubles, Ints
+from hybridsel._core.arrays import Float64, Ints
 from hybridsel.report import charts
 from hybridsel.report.axes import (
     BLUE,
@@ -83,7 +83,7 @@ def _differences(study: Study) -> Iterator[Exhibit]:
 
 
 def _recall(study: Study) -> Figures:
-    classes = study.sketch.classes
+    classes = study.overview.classes
     rows = {entry.name: recall_of(entry, len(classes)) for entry in study.with_references}
     caption = "The share of each class's test rows that were classified rightly, in percent."
     shown = lowest(pd.DataFrame(rows).mean(axis="columns").to_numpy())
@@ -94,16 +94,16 @@ def _recall(study: Study) -> Figures:
     return Figures("Recall by class", caption, [canvas])
 
 
-def recall_of(entry: Entry, classes: int) -> Doubles:
+def recall_of(entry: Entry, classes: int) -> Float64:
     """Percentages over the test rows of all folds; NaN for a class that was never tested."""
     right, tested = np.zeros((2, classes))
     for cell in entry.line.finished:
-        truth = entry.line.sketch.y[cell.test_rows]
+        truth = entry.line.overview.y[cell.test_rows]
         right += np.bincount(truth, cell.predictions == truth, classes)
         tested += np.bincount(truth, minlength=classes)
     return 100 * right / np.where(tested, tested, np.nan)
 
 
-def lowest(values: Doubles) -> Ints:
+def lowest(values: Float64) -> Ints:
     """The positions of as many of the lowest values as a figure has room for, in their order."""
     return np.sort(np.argsort(values, kind="stable")[:MOST_COLUMNS])

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hybridsel._typing import Doubles, Ints
+from hybridsel._core.arrays import Float64, Ints
 from hybridsel.experiment.cells import Cell
-from hybridsel.experiment.sketch import Sketch
+from hybridsel.experiment.overview import DatasetOverview
 from hybridsel.report import charts
 from hybridsel.report.axes import BLUE, PANEL_WIDTH, Mark, Scale, colour_of, legend
 from hybridsel.report.canvas import RULE, Canvas, Dots, Stroke, box, tint
@@ -34,15 +34,15 @@ def stage_exhibits(study: Study) -> Iterator[Figures]:
         if cells[0].kept_bits.any()
     }
     if selections:
-        yield _balance(study.sketch, selections)
-        yield _views(study.sketch, selections)
+        yield _balance(study.overview, selections)
+        yield _views(study.overview, selections)
     choices = {
         name: [cell.columns or [] for cell in cells]
         for name, cells in study.stage_cells("reducer").items()
         if cells[0].columns
     }
     if choices:
-        yield _columns(study.sketch.columns, choices)
+        yield _columns(study.overview.columns, choices)
     if panels := list(_convergence(study)):
         caption = (
             f"The median over the folds, for at most {_MOST_COLOURS} pipelines a panel; pale lines "
@@ -63,11 +63,13 @@ def _times(study: Study) -> Figures:
     return Figures("Time by stage", caption, [charts.bars("Time", rows, stages, unit)])
 
 
-def class_shares(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> dict[str, Doubles]:
+def class_shares(
+    overview: DatasetOverview, selections: Mapping[str, list[Cell]]
+) -> dict[str, Float64]:
     """Each class's percentage of all rows, and of those that each selector kept in any fold."""
 
     def count(rows: Ints | slice) -> Ints:
-        return np.bincount(sketch.y[rows], minlength=len(sketch.classes))
+        return np.bincount(overview.y[rows], minlength=len(overview.classes))
 
     counts = {"all rows": count(slice(None))} | {
         name: np.sum([count(cell.kept_rows) for cell in cells], axis=0)
@@ -76,8 +78,8 @@ def class_shares(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> dict[s
     return {name: 100 * each / each.sum() for name, each in counts.items()}
 
 
-def _balance(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> Figures:
-    title, classes, rows = "Class balance", sketch.classes, class_shares(sketch, selections)
+def _balance(overview: DatasetOverview, selections: Mapping[str, list[Cell]]) -> Figures:
+    title, classes, rows = "Class balance", overview.classes, class_shares(overview, selections)
     caption = "Each class's share of the rows before and after selection, in percent."
     label = "share of rows (%)"
     if len(classes) <= _MOST_COLOURS:
@@ -91,17 +93,17 @@ def _balance(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> Figures:
     return Figures(title, caption, [charts.heat(label, rows, names, table[:, shown].max())])
 
 
-def _views(sketch: Sketch, selections: Mapping[str, list[Cell]]) -> Figures:
+def _views(overview: DatasetOverview, selections: Mapping[str, list[Cell]]) -> Figures:
     caption = "One fold's training rows on the first two principal components. Kept rows are bold."
-    if len(sketch.view_rows) < len(sketch.y):
-        caption += f" The picture is of a random sample of {len(sketch.view_rows):,} rows."
+    if len(overview.view_rows) < len(overview.y):
+        caption += f" The picture is of a random sample of {len(overview.view_rows):,} rows."
     if len(selections) > _MOST_PANELS:
         caption += f" These are the first {_MOST_PANELS} of {len(selections)} selections."
     shown = list(selections.items())[:_MOST_PANELS]
-    return Figures("Kept rows", caption, [_view(sketch, name, cells[0]) for name, cells in shown])
+    return Figures("Kept rows", caption, [_view(overview, name, cells[0]) for name, cells in shown])
 
 
-def _view(sketch: Sketch, name: str, cell: Cell) -> Canvas:
+def _view(overview: DatasetOverview, name: str, cell: Cell) -> Canvas:
     canvas = Canvas(name, PANEL_WIDTH)
     count, total = cell.measures["rows_kept"], cell.measures["train_rows"]
     canvas.write(f"{name}: {count:,} of {total:,} rows", bold=True)
@@ -109,21 +111,21 @@ def _view(sketch: Sketch, name: str, cell: Cell) -> Canvas:
     outline = box(1, top, width, height)
     canvas.add(Stroke([*outline, outline[0]], RULE))
     # A few outliers would squeeze the rest into a corner, so they are drawn at the edge.
-    view = sketch.view.clip(*np.percentile(sketch.view, [0.5, 99.5], axis=0))
+    view = overview.view.clip(*np.percentile(overview.view, [0.5, 99.5], axis=0))
     x, y = Scale.around(view[:, 0], 1, width), Scale.around(view[:, 1], top + height, top)
     points = np.array([(x(a), y(b)) for a, b in view.tolist()]).round()
-    kept = np.unpackbits(cell.kept_bits)[sketch.view_rows] > 0
-    tested = np.unpackbits(cell.test_bits)[sketch.view_rows] > 0
-    left_out = ~kept & (~tested | (total == len(sketch.y)))  # the paper protocol holds out none
-    few = len(sketch.classes) <= _MOST_COLOURS
-    labels = sketch.y[sketch.view_rows] * few
+    kept = np.unpackbits(cell.kept_bits)[overview.view_rows] > 0
+    tested = np.unpackbits(cell.test_bits)[overview.view_rows] > 0
+    left_out = ~kept & (~tested | (total == len(overview.y)))  # the paper protocol holds out none
+    few = len(overview.classes) <= _MOST_COLOURS
+    labels = overview.y[overview.view_rows] * few
     for rows, strength, size in ((left_out, 0.33, 3.2), (kept, 1, 4.8)):
         # The largest class goes first, so that it hides no other.
         for label in np.argsort(-np.bincount(labels), kind="stable"):
             if dots := points[rows & (labels == label)].tolist():
                 canvas.add(Dots(dots, tint(colour_of(label), strength), size))
     canvas.height += height + 6
-    keys = [(each, Mark(colour_of(at))) for at, each in enumerate(sketch.classes)]
+    keys = [(each, Mark(colour_of(at))) for at, each in enumerate(overview.classes)]
     legend(canvas, keys if few else [("kept", Mark(BLUE)), ("left out", Mark(tint(BLUE, 0.33)))])
     return canvas
 
@@ -152,7 +154,7 @@ def _columns(names: list[str], choices: Mapping[str, list[list[int]]]) -> Figure
 def _convergence(study: Study) -> Iterator[Canvas]:
     for role in ("selector", "reducer", "network"):
         methods = {e.up_to(role): e.line.names[role].partition("(")[0] for e in study.entries}
-        panels: dict[tuple[str, str], dict[str, list[Doubles]]] = {}
+        panels: dict[tuple[str, str], dict[str, list[Float64]]] = {}
         for name, cells in study.stage_cells(role).items():
             for key, curve in (item for cell in cells for item in cell.curves.items()):
                 owner, _, kind = key.partition(".")

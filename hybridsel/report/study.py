@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hybridsel.evaluation.ranks import holm
 from hybridsel.experiment.cells import Cell
-from hybridsel.experiment.results import CONTROLS, NAMES, Line, Results
-from hybridsel.experiment.sketch import Sketch
-from hybridsel.report.ranks import holm
+from hybridsel.experiment.overview import DatasetOverview
+from hybridsel.experiment.results import CONTROLS, NAMES, PipelineResult, Results
 
 ALPHA = 0.05
 AGAINST = {"random": "random rows", "full": "all the data"}
@@ -41,7 +41,7 @@ class Difference(NamedTuple):
 class Entry:
     """One pipeline on one data set."""
 
-    line: Line
+    line: PipelineResult
     settings: dict[str, Any]  # as in run.json
     summary: dict[str, Any] = field(default_factory=dict)
     differences: dict[str, Difference] = field(default_factory=dict)  # by control
@@ -84,7 +84,7 @@ class Study:
     """One data set."""
 
     name: str
-    sketch: Sketch
+    overview: DatasetOverview
     notes: list[str]
     planned: list[Entry]
     entries: list[Entry]  # those with a finished fold
@@ -109,7 +109,7 @@ def read_studies(results: Results) -> list[Study]:
     summary = {tuple(row[name] for name in NAMES): row for row in rows}
     studies = []
     for dataset in results.record["datasets"]:
-        lines = [line for line in results.lines if line.names["dataset"] == dataset["name"]]
+        lines = [line for line in results.pipelines if line.names["dataset"] == dataset["name"]]
         planned = [
             Entry(line, pipeline["settings"], summary.get(tuple(line.names.values()), {}))
             for line, pipeline in zip(lines, results.record["pipelines"], strict=True)
@@ -119,7 +119,9 @@ def read_studies(results: Results) -> list[Study]:
             _compare(entries, control)
         notes = [*dataset["notes"], *_method_notes(lines)]
         references = _references(planned)
-        studies.append(Study(dataset["name"], lines[0].sketch, notes, planned, entries, references))
+        studies.append(
+            Study(dataset["name"], lines[0].overview, notes, planned, entries, references)
+        )
     return studies
 
 
@@ -144,6 +146,6 @@ def _references(planned: list[Entry]) -> list[Entry]:
     return list(references.values())
 
 
-def _method_notes(lines: Iterable[Line]) -> list[str]:
+def _method_notes(lines: Iterable[PipelineResult]) -> list[str]:
     notes = Counter(note for line in lines for cell in line.finished for note in cell.notes)
     return [f"{note} (cells: {count})" for note, count in notes.most_common(10)]

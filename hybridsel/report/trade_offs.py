@@ -37,7 +37,7 @@ class _TradeOff:
         self.role, self.by_rows = role, role == "selector"
         self.other = "reducer" if self.by_rows else "selector"
         self.entries = study.with_references
-        self.most = 100 if self.by_rows else len(study.sketch.columns)
+        self.most = 100 if self.by_rows else len(study.overview.columns)
         methods = dict.fromkeys(self._method(entry) for entry in self.entries if entry.uses(role))
         self.colours = {name: colour_of(at) for at, name in enumerate(methods)} | {"none": GREY}
         self.forms = list(dict.fromkeys(entry.line.names[self.other] for entry in study.entries))

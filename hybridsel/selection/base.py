@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
-from hybridsel._params import Budget, count_of
-from hybridsel._typing import Ints
-from hybridsel._validation import training_data
+from hybridsel._core.arrays import Ints
+from hybridsel._core.parameters import Budget, count_of
+from hybridsel._core.validation import training_data
 from hybridsel.errors import InputError
-from hybridsel.kernels.distance import Table, centroids
+from hybridsel.selection.neighbours.distance import FloatRows, centroids
 
 
 class Selector(BaseEstimator):
@@ -43,11 +43,11 @@ class Selector(BaseEstimator):
             return X.take(self.sample_indices_, axis=0), y.take(self.sample_indices_, axis=0)
         return _safe_indexing(X, self.sample_indices_), _safe_indexing(y, self.sample_indices_)
 
-    def _select(self, X: Table, labels: Ints) -> Ints:
+    def _select(self, X: FloatRows, labels: Ints) -> Ints:
         """The rows to keep, in any order. Labels are numbers from 0, and each of them occurs."""
         raise NotImplementedError
 
-    def _rescue(self, X: Table, labels: Ints, rows: Ints) -> Ints:
+    def _rescue(self, X: FloatRows, labels: Ints, rows: Ints) -> Ints:
         """Which of `rows`, whose classes would vanish, stay after all."""
         return centroids(X, rows, labels[rows])
 
@@ -69,17 +69,17 @@ class BudgetedSelector(Selector):
 
     rows: Budget
 
-    def _select(self, X: Table, labels: Ints) -> Ints:
+    def _select(self, X: FloatRows, labels: Ints) -> Ints:
         count = count_of(self.rows, len(X))
         if count > len(X):
             raise InputError(f"rows is {count}, but there are only {len(X)} rows to choose from.")
         return self._choose(X, labels, count)
 
-    def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
+    def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         """`count` distinct rows, with one of every class if `count` allows it."""
         raise NotImplementedError
 
-    def _rescue(self, X: Table, labels: Ints, rows: Ints) -> Ints:
+    def _rescue(self, X: FloatRows, labels: Ints, rows: Ints) -> Ints:
         return rows[:0]
 
     def note_on_lost(self, classes: str) -> str:

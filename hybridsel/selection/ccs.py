@@ -5,12 +5,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from hybridsel._params import Budget, Count, Seed, generator
-from hybridsel._typing import Doubles, Ints
-from hybridsel._validation import for_kernels
-from hybridsel.kernels.distance import Table
-from hybridsel.networks.teacher import Effort, belief, train
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.parameters import Budget, Count, Seed, generator
+from hybridsel._core.validation import for_kernels
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+from hybridsel.selection.neighbours.distance import FloatRows
+from hybridsel.teacher import Effort, belief, train
 
 _EFFORT = Effort(10, 50, 3000)
 
@@ -44,7 +44,7 @@ class CCS(BudgetedSelector):
         self.strata = strata
         self.random_state = random_state
 
-    def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
+    def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
         own, rival = belief(train(data, labels, _EFFORT, rng), data, labels)
         difficulty, quotas = rival - own, class_quotas(np.bincount(labels), count)
@@ -57,7 +57,7 @@ class CCS(BudgetedSelector):
         return np.concatenate(chosen)
 
 
-def draw_evenly(scores: Doubles, count: int, strata: int, rng: np.random.Generator) -> Ints:
+def draw_evenly(scores: Float64, count: int, strata: int, rng: np.random.Generator) -> Ints:
     """Positions in rising `scores`: as many from each stratum of equal width as its size allows."""
     edges = np.linspace(scores[0], scores[-1], strata + 1)[1:-1]
     stratum = edges.searchsorted(scores, side="right")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._jit import inline, kernel
-from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel.kernels.simd import LANES, aligned_zeros, fma, lane_sum, load, padded, splat, store
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._numba.jit import inline, kernel
+from hybridsel._numba.vectors import LANES, aligned_zeros, fma, lane_sum, load, padded, splat, store
 
 RIDGE = 0.05
 MARGIN = 1.6  # targets beyond the labels' own values favour rows that make the borders steep
@@ -21,13 +21,13 @@ _BIAS = 0.3  # the variance of a unit's bias, if that of its weighted inputs is 
 class Fit(NamedTuple):
     """The stand-in, given the chosen rows. A row of each array is padded to whole vectors."""
 
-    covariance: Floats
-    misfits: Floats  # class, row: the row's own label less the output
-    errors: Floats  # class, row: the target less the output
-    column: Floats  # scratch
+    covariance: Float32
+    misfits: Float32  # class, row: the row's own label less the output
+    errors: Float32  # class, row: the target less the output
+    column: Float32  # scratch
 
 
-def best_few(X: Floats, labels: Ints, probabilities: Doubles, count: int) -> Ints:
+def best_few(X: Float32, labels: Ints, probabilities: Float64, count: int) -> Ints:
     """Rows whose labels bring the stand-in closest to the teacher's `probabilities` on all of X.
 
     Rows are added greedily, then each in turn gives way to the best row. Every class gets a row if
@@ -46,7 +46,7 @@ def best_few(X: Floats, labels: Ints, probabilities: Doubles, count: int) -> Int
     return chosen
 
 
-def tangent_kernel(X: Floats) -> Floats:
+def tangent_kernel(X: Float32) -> Float32:
     """The kernel between all rows, for one hidden layer. Its diagonal has a mean of 1."""
     X = X - X.mean(axis=0)
     products = X @ X.T
@@ -58,7 +58,7 @@ def tangent_kernel(X: Floats) -> Floats:
 
 
 @inline
-def _dot(a: Floats, b: Floats) -> float:
+def _dot(a: Float32, b: Float32) -> float:
     total = splat(0)
     for at in range(0, len(a), LANES):
         total = fma(load(a, at), load(b, at), total)
@@ -66,7 +66,7 @@ def _dot(a: Floats, b: Floats) -> float:
 
 
 @inline
-def _subtract(target: Floats, factor: float, source: Floats) -> None:
+def _subtract(target: Float32, factor: float, source: Float32) -> None:
     for at in range(0, len(target), LANES):
         store(target, at, fma(-factor, load(source, at), load(target, at)))
 
@@ -98,7 +98,7 @@ def _gain(fit: Fit, row: int) -> float:
 
 
 @kernel
-def _exchange(fit: Fit, labels: Ints, penalties: Doubles, held: Ints, chosen: Ints) -> None:
+def _exchange(fit: Fit, labels: Ints, penalties: Float64, held: Ints, chosen: Ints) -> None:
     count, missing = len(chosen), len(held)
     for turn in range(2 * count):
         slot = turn % count

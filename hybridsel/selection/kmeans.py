@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hybridsel._params import Budget, Seed, generator
-from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel._validation import for_kernels
-from hybridsel.kernels.clusters import Part, representatives
-from hybridsel.kernels.distance import Table
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.parameters import Budget, Seed, generator
+from hybridsel._core.validation import for_kernels
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+from hybridsel.selection.clusters import Part, representatives
+from hybridsel.selection.neighbours.distance import FloatRows
 
 
 class KMeansSelector(BudgetedSelector):
@@ -27,13 +27,13 @@ class KMeansSelector(BudgetedSelector):
         self.rows = rows
         self.random_state = random_state
 
-    def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
+    def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         data = for_kernels(self, X, np.float32)
         return typical_rows(data, labels, np.ones(len(X)), count, generator(self.random_state))
 
 
 def typical_rows(
-    X: Floats, labels: Ints, weights: Doubles, count: int, rng: np.random.Generator
+    X: Float32, labels: Ints, weights: Float64, count: int, rng: np.random.Generator
 ) -> Ints:
     """The rows nearest to the weighted centres, with each class at its share of `count`."""
     parts = map(Part, class_rows(labels), class_quotas(np.bincount(labels), count).tolist())

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hybridsel._threads import blocks, checkpoint
-from hybridsel._typing import Ints
-from hybridsel.kernels.distance import Table
+from hybridsel._core.arrays import Ints
+from hybridsel._core.threads import blocks, checkpoint
 from hybridsel.selection.base import Selector
+from hybridsel.selection.neighbours.distance import FloatRows
 
 _ROWS, _COLUMNS = 2048, 8  # a tile of the table, which is transposed in the cache
 
@@ -19,7 +19,7 @@ class POP(Selector):
     almost nothing. Takes O(rows x log(rows) x features) time at worst, and has no parameters.
     """
 
-    def _select(self, X: Table, labels: Ints) -> Ints:
+    def _select(self, X: FloatRows, labels: Ints) -> Ints:
         narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
         by_class = narrow.argsort(kind="stable")
         classes, places, order = narrow[by_class], np.empty_like(by_class), np.arange(len(X))
@@ -40,7 +40,7 @@ class POP(Selector):
         return by_class[border]
 
 
-def _ordinals(X: Table) -> Iterator[Table]:
+def _ordinals(X: FloatRows) -> Iterator[FloatRows]:
     """For each column, whole numbers of 32 bits that compare as its values do."""
     if X.dtype != np.float32:
         yield from (np.unique(column, return_inverse=True)[1] for column in X.T)

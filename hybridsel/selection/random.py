@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hybridsel._params import Budget, Seed, generator
-from hybridsel._typing import Ints
-from hybridsel.kernels.distance import Table
+from hybridsel._core.arrays import Ints
+from hybridsel._core.parameters import Budget, Seed, generator
 from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+from hybridsel.selection.neighbours.distance import FloatRows
 
 
 class RandomSelector(BudgetedSelector):
@@ -21,7 +21,7 @@ class RandomSelector(BudgetedSelector):
         self.rows = rows
         self.random_state = random_state
 
-    def _choose(self, X: Table, labels: Ints, count: int) -> Ints:
+    def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         rng = generator(self.random_state)
         draws = zip(class_rows(labels), class_quotas(np.bincount(labels), count), strict=True)
         return np.concatenate([rng.choice(rows, quota, replace=False) for rows, quota in draws])

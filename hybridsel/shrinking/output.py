@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hybridsel._files import csv_bytes, replacing, write_csv, write_whole
+from hybridsel._core.files import csv_bytes, replacing, write_csv, write_whole
 from hybridsel.data.dataset import Dataset
-from hybridsel.data.encoding import fill_gaps
-from hybridsel.data.export import write_rows
 from hybridsel.data.sources import SourceLike
+from hybridsel.data.writing import write_rows
 from hybridsel.errors import InputError
 from hybridsel.experiment.plan import versions
-from hybridsel.experiment.stages import LinearMap
-from hybridsel.experiment.trainer import Trained
+from hybridsel.pipeline.fitted import LinearMap
+from hybridsel.pipeline.fitting import Trained
+from hybridsel.preprocessing.encoder import fill_gaps
 from hybridsel.shrinking.verdict import Verdict
 
 _PROJECTION_FILES = ("transform.csv", "projected.csv")

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hybridsel._params import Budget, NonNegative, Whole, check_value, count_of
-from hybridsel._typing import Ints
+from hybridsel._core.arrays import Ints
+from hybridsel._core.parameters import Budget, NonNegative, Whole, check_value, count_of
+from hybridsel.config.parsing import amount
+from hybridsel.config.settings import Evaluation
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
 from hybridsel.data.sources import SourceLike, load_dataset
 from hybridsel.errors import InputError
-from hybridsel.experiment.config import Evaluation
-from hybridsel.experiment.parsing import amount
-from hybridsel.experiment.protocols import check_splittable, split_groups
+from hybridsel.evaluation.splitters import check_splittable, split_groups
 from hybridsel.experiment.runner import cores
-from hybridsel.experiment.trainer import Trained, Trainer
+from hybridsel.pipeline.fitting import Fitter, Trained
 from hybridsel.shrinking import search
 from hybridsel.shrinking.output import check_folder, write_folder
 from hybridsel.shrinking.trial import Recipe, Size, Trial, cross_validation, set_aside
@@ -95,7 +95,7 @@ def shrink(
             judge = trial([(visible, hidden)] * (1 if total > 50_000 else 4))
         verdict = _verdict(judge, size, total, tolerance, searched)
         del judge  # and its copies of the rows
-        trainer = Trainer(dataset, groups, everything, "onehot", (seed,))
+        trainer = Fitter(dataset, groups, everything, "onehot", (seed,))
         trained = trainer.train(recipe.pipeline(size))
     for note in (note for log in trained.logs for note in log.notes):
         _log.warning(note)

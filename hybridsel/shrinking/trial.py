@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsel._threads import parallel_map
-from hybridsel._typing import Ints, Mask
+from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.threads import parallel_map
+from hybridsel.config.parsing import parse_choices
+from hybridsel.config.settings import Evaluation
 from hybridsel.data.dataset import Dataset
-from hybridsel.experiment.config import Evaluation
-from hybridsel.experiment.intervals import Estimate, over_folds, over_rows
-from hybridsel.experiment.parsing import parse_choices
-from hybridsel.experiment.protocols import splits
-from hybridsel.experiment.steps import Pipeline
-from hybridsel.experiment.trainer import Trainer
+from hybridsel.evaluation.intervals import Estimate, over_folds, over_rows
+from hybridsel.evaluation.splitters import splits
+from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.fitting import Fitter
 
 _FOLDS = 5
 _SCORED_ROWS = 8000  # enough to resolve about a third of a point
@@ -73,7 +73,7 @@ class Trial:
         self._dataset, self._groups, self._scored = dataset, groups, scored
         self._tests = [test for _, test in folds]
         self._trainers = [
-            Trainer(dataset, groups, train, "onehot", (*seed, index))
+            Fitter(dataset, groups, train, "onehot", (*seed, index))
             for index, (train, _) in enumerate(folds)
         ]
         self._right: dict[Pipeline, list[Mask]] = {}
@@ -112,7 +112,7 @@ class Trial:
         self.tried[size] = None
         pipeline = self.recipe.pipeline(size, selector)
 
-        def score_fold(fold: tuple[Trainer, Ints]) -> Mask:
+        def score_fold(fold: tuple[Fitter, Ints]) -> Mask:
             trainer, test = fold
             predictions, _ = trainer.train(pipeline).model.classify(self._dataset.X[test])
             return predictions == self._dataset.y[test]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from hybridsel.experiment.intervals import Estimate
+from hybridsel.evaluation.intervals import Estimate
 
 Finding = Literal["within", "outside", "unclear", "cannot-shrink"]
 

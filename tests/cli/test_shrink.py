@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hybridsel
-from hybridsel.experiment.trainer import Trainer
+from hybridsel.pipeline.fitting import Fitter
 
 
 def cells(path):
@@ -37,9 +37,9 @@ def test_a_budget_is_met_with_the_users_own_cells(command, csv, mixed):
 
 
 def test_the_search_finds_a_small_table_and_never_sees_the_verdicts_rows(easy, monkeypatch):
-    trained_on, start = [], Trainer.__init__
+    trained_on, start = [], Fitter.__init__
     monkeypatch.setattr(
-        Trainer, "__init__", lambda *given: trained_on.append(set(given[3])) or start(*given)
+        Fitter, "__init__", lambda *given: trained_on.append(set(given[3])) or start(*given)
     )
     shrunk = hybridsel.shrink(easy)
     assert shrunk.columns == ["f2", "f5"]

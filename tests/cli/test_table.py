@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from hybridsel.studies.hybrid import printed
-from hybridsel.studies.study import study_config
+from hybridsel.papers.hybrid import printed
+from hybridsel.papers.paper import study_config
 
 SMALL = ["table", "--datasets", "wine,breast,wisconsin", "--repeats", 1]
 

@@ -26,7 +26,7 @@ def server(loopback, monkeypatch, tmp_path):
 def save(tmp_path, request, monkeypatch):
     """Each file is read twice: as it is, and as if it were large enough for the quicker parser."""
     if request.param == "large":
-        monkeypatch.setattr("hybridsel.data.delimited.LARGE_FILE", 0)
+        monkeypatch.setattr("hybridsel.data.readers.delimited.LARGE_FILE", 0)
 
     def write(content, name="table.csv"):
         path = tmp_path / name

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from hybridsel.data.encoding import Encoder, fill_gaps, gap_fillers
+from hybridsel.preprocessing.encoder import Encoder, fill_gaps, gap_fillers
 
 KINDS = np.array([False, True, True])
 TABLE = np.array([[1.0, 0, 0], [2, 1, 1], [6, 3, 1], [3, 3, 1]])

@@ -324,7 +324,8 @@ def test_limit_on_packing(monkeypatch, save):
 def test_loading_imports_nothing_heavy(save):
     code = f"""
 import sys
-from hybridsel.data import catalog, options
+from hybridsel.data import catalog
+from hybridsel.data import options
 assert catalog.entries() and "numpy" not in sys.modules
 from hybridsel import load_dataset
 load_dataset("wine"), load_dataset({str(save(CLEAN))!r})

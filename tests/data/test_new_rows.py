@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hybridsel import InputError, load_dataset
-from hybridsel.data.export import write_rows
 from hybridsel.data.sources import read_features
+from hybridsel.data.writing import write_rows
 from tests.data.samples import as_arff, as_csv, names, patients
 
 FRAME = patients()

@@ -12,7 +12,8 @@ from click.testing import CliRunner
 
 from hybridsel import InputError, load_dataset
 from hybridsel.cli.fetch import fetch
-from hybridsel.data import cache, catalog, servers
+from hybridsel.data import catalog
+from hybridsel.data.remote import cache, servers
 from tests.data.samples import as_arff, as_csv, names, patients
 
 FRAME = patients()

@@ -6,14 +6,14 @@ import pytest
 
 import hybridsel
 from hybridsel import InputError
-from hybridsel.experiment.config import load_config
-from hybridsel.experiment.config_text import read_settings
-from hybridsel.experiment.labels import label_pipelines
-from hybridsel.experiment.schema import config_schema
+from hybridsel.config.schema import config_schema
+from hybridsel.config.settings import load_config
+from hybridsel.config.yaml_text import read_settings
+from hybridsel.pipeline.labels import label_pipelines
 from hybridsel.registry import METHODS
 
 ROOT = Path(__file__).parents[2]
-CONFIGS = [*ROOT.glob("configs/*.yaml"), *ROOT.glob("hybridsel/studies/*.yaml")]
+CONFIGS = [*ROOT.glob("configs/*.yaml"), *ROOT.glob("hybridsel/papers/*.yaml")]
 ALIASES = "a0: &a0 [x, x]\n" + "".join(
     f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(9)
 )

@@ -27,7 +27,7 @@ def test_a_test_row_has_no_effect_on_what_is_learnt(csv, mixed, grids):
         config = {"dataset": csv(mixed), "pipelines": grids, "evaluation": "holdout"}
         results = hybridsel.run(config)
         assert results.failures.empty
-        return [line.cells["own"][0] for line in results.lines]
+        return [line.cells["own"][0] for line in results.pipelines]
 
     before = cells()
     mixed.loc[before[0].test_rows[0], ["height", "noise", "colour"]] = [1e6, -1e6, "zinc"]
@@ -76,7 +76,7 @@ def test_a_group_stays_on_one_side(csv, protocol):
     source = csv(frame.assign(patient=[f"p{n}" for n in patients]), patients % 2)
     dataset = {"source": source, "groups": "patient"}
     results = hybridsel.run({"dataset": dataset, "network": "knn", "evaluation": protocol})
-    for cell in results.lines[0].finished:
+    for cell in results.pipelines[0].finished:
         assert not set(patients[cell.test_rows]) & set(patients[cell.kept_rows])
     assert results.summary["accuracy"][0] < 80
 

@@ -39,7 +39,7 @@ def test_a_shared_stage_is_computed_once(monkeypatch):
 @pytest.mark.parametrize("order", ["rows-first", "features-first"])
 def test_controls_see_the_same_folds_and_as_many_rows(order):
     results = hybridsel.run(GRID | {"order": order})
-    for line in results.lines:
+    for line in results.pipelines:
         for own, full, random in zip(*line.cells.values(), strict=True):
             assert own.test_rows.tolist() == full.test_rows.tolist() == random.test_rows.tolist()
             assert len(random.kept_rows) == len(own.kept_rows) < len(full.kept_rows)
@@ -52,9 +52,9 @@ def test_controls_see_the_same_folds_and_as_many_rows(order):
 
 
 def test_measures_agree_with_the_stored_predictions():
-    line = hybridsel.run({"dataset": "lymphography", "selector": "enn"}).lines[0]
+    line = hybridsel.run({"dataset": "lymphography", "selector": "enn"}).pipelines[0]
     for cell in line.finished:
-        truth = line.sketch.y[cell.test_rows]
+        truth = line.overview.y[cell.test_rows]
         right = pd.Series(100.0 * (cell.predictions == truth))
         assert cell.measures["accuracy"] == pytest.approx(right.mean())
         assert cell.measures["balanced_accuracy"] == pytest.approx(
@@ -64,7 +64,7 @@ def test_measures_agree_with_the_stored_predictions():
 
 def test_fit_on_leaves_the_selection_as_it_is():
     reducers = [{"name": "pca", "features": 2, "fit_on": rows} for rows in ("selected", "all")]
-    selected, every = hybridsel.run(GRID | {"reducer": reducers, "network": "mlp"}).lines[:2]
+    selected, every = hybridsel.run(GRID | {"reducer": reducers, "network": "mlp"}).pipelines[:2]
     for first, second in zip(selected.finished, every.finished, strict=True):
         assert first.kept_rows.tolist() == second.kept_rows.tolist()
         assert first.measures["log_loss"] != second.measures["log_loss"]
@@ -72,7 +72,7 @@ def test_fit_on_leaves_the_selection_as_it_is():
 
 def test_a_chain_selects_among_the_rows_of_the_link_before():
     selectors = ["enn", {"chain": ["enn", "fcnn"]}, {"name": "kmeans", "rows": {"like": "enn"}}]
-    edited, chained, alike = hybridsel.run({"dataset": "heart", "selector": selectors}).lines
+    edited, chained, alike = hybridsel.run({"dataset": "heart", "selector": selectors}).pipelines
     for first, second, third in zip(edited.finished, chained.finished, alike.finished, strict=True):
         assert set(second.kept_rows) < set(first.kept_rows)
         assert len(third.kept_rows) == len(first.kept_rows)
@@ -94,7 +94,7 @@ def test_every_method_combines_with_every_other(csv, mixed, order):
 
 
 def test_a_data_frame_gives_what_its_file_gives(csv, mixed):
-    from_frame, from_file = hybridsel.run({"dataset": [mixed, csv(mixed)]}, output="out").lines
+    from_frame, from_file = hybridsel.run({"dataset": [mixed, csv(mixed)]}, output="out").pipelines
     assert from_frame.finished[0].measures["log_loss"] == from_file.finished[0].measures["log_loss"]
 
 
@@ -135,7 +135,7 @@ def test_installed_estimators_get_the_same_folds_and_controls(csv, mixed):
 
 def test_a_share_in_a_chain_is_of_the_rows_that_reach_it():
     selectors = ["enn", {"chain": ["enn", {"name": "kmeans", "rows": np.float64(0.9)}]}]
-    edited, chained = hybridsel.run({"dataset": "pima", "selector": selectors}).lines
+    edited, chained = hybridsel.run({"dataset": "pima", "selector": selectors}).pipelines
     for first, second, control in zip(
         edited.finished, *[chained.cells[k] for k in ("own", "random")], strict=True
     ):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hybridsel.kernels.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
+from hybridsel.networks.engine.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
 
 
 def flat(matrix):

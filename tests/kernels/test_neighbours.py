@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from hybridsel import threads
-from hybridsel._jit import kernel
-from hybridsel.kernels.distance import centroids, squared_distance
-from hybridsel.kernels.leaves import build_index, without
-from hybridsel.kernels.neighbours import NOBODY, no_neighbours, search
-from hybridsel.kernels.space import prepare
+from hybridsel._numba.jit import kernel
+from hybridsel.selection.neighbours.distance import centroids, squared_distance
+from hybridsel.selection.neighbours.index import build_index, without
+from hybridsel.selection.neighbours.nearest import NOBODY, no_neighbours, search
+from hybridsel.selection.neighbours.space import prepare
 
 ROWS = 12_000
 TABLES = {

@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from hybridsel._jit import kernel
-from hybridsel.kernels.optimiser import adamw_step, new_adamw
+from hybridsel._numba.jit import kernel
+from hybridsel.networks.engine.optimiser import adamw_step, new_adamw
 
 
 @kernel

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from hybridsel._jit import kernel
-from hybridsel.kernels import simd
-from hybridsel.kernels.elementary import exp, log
-from hybridsel.kernels.splitmix import below, new_state, uniform
+from hybridsel._numba import vectors as simd
+from hybridsel._numba.elementary import exp, log
+from hybridsel._numba.jit import kernel
+from hybridsel._numba.splitmix import below, new_state, uniform
 
 
 @kernel

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hybridsel.kernels.splits import assign_parts, default_groups, equal_rows
+from hybridsel.preprocessing.stratify import assign_parts, default_groups, equal_rows
 
 
 def naive_parts(labels, groups, shares, rng):

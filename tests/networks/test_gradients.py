@@ -5,13 +5,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from hybridsel.kernels.optimiser import MEAN_MEMORY
-from hybridsel.networks import paper_solver, training
-from hybridsel.networks.activations import LOGISTIC, RADIAL, RELU, RULES
+from hybridsel.networks import paper_solver
+from hybridsel.networks.engine import training
+from hybridsel.networks.engine.activations import LOGISTIC, RADIAL, RELU, RULES
+from hybridsel.networks.engine.layers import assign, new_net, views
+from hybridsel.networks.engine.optimiser import MEAN_MEMORY
+from hybridsel.networks.engine.schedule import Plan
+from hybridsel.networks.engine.training import Examples, Trainer
 from hybridsel.networks.gaussian_network import Frame, Units, _as_net
-from hybridsel.networks.layers import assign, new_net, views
-from hybridsel.networks.plan import Plan
-from hybridsel.networks.training import Examples, Trainer
 from tests.networks import naive_gradient_networks as naive
 
 

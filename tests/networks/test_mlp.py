@@ -5,10 +5,10 @@ from sklearn.datasets import make_classification, make_moons
 
 import hybridsel
 from hybridsel import InputError, MLPClassifier
-from hybridsel.networks.early_stopping import set_aside
-from hybridsel.networks.layers import new_net
-from hybridsel.networks.plan import Plan
-from hybridsel.networks.training import Examples, Trainer
+from hybridsel.networks.engine.early_stopping import set_aside
+from hybridsel.networks.engine.layers import new_net
+from hybridsel.networks.engine.schedule import Plan
+from hybridsel.networks.engine.training import Examples, Trainer
 from tests.networks import naive_gradient_networks as naive
 
 X, y = make_classification(203, 19, n_informative=6, n_classes=3, flip_y=0.3, random_state=0)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hybridsel._jit import kernel
+from hybridsel._numba.jit import kernel
 from hybridsel.networks.tsea import structure
 from hybridsel.networks.tsea.evolution import Evolution, adapted
 from hybridsel.networks.tsea.fitness import Network, Sample, Scratch, fitness

@@ -6,9 +6,10 @@ from sklearn.datasets import make_classification
 
 import hybridsel
 from hybridsel import EDA, FDA, AntEDA, InputError
-from hybridsel.kernels.simd import aligned_zeros, padded
-from hybridsel.kernels.splitmix import new_state
-from hybridsel.reduction import anteda, evolution, nearest_mean
+from hybridsel._numba.splitmix import new_state
+from hybridsel._numba.vectors import aligned_zeros, padded
+from hybridsel.reduction.projections import anteda, nearest_mean
+from hybridsel.reduction.projections import evolved as evolution
 from tests.reduction import naive_projections as naive
 
 both = pytest.mark.parametrize("method", [AntEDA, EDA])

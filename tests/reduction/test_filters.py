@@ -5,8 +5,8 @@ import pytest
 
 import hybridsel
 from hybridsel import BIRS, CFS, FCBF, MRMR, ConsistencyFilter, InputError
-from hybridsel.reduction import information, tallies
-from hybridsel.reduction.birs import label_changes
+from hybridsel.reduction.filters import information, tallies
+from hybridsel.reduction.filters.birs import label_changes
 from tests.reduction.naive_filters import Filters, uncertainty
 
 FILTERS = [

@@ -6,8 +6,8 @@ from scipy.linalg import subspace_angles
 from scipy.special import log_softmax
 
 from hybridsel import GuidedColumns, GuidedProjection, MLPClassifier
-from hybridsel.reduction.guided import fisher_information
-from hybridsel.reduction.guided_columns import column_worths
+from hybridsel.reduction.filters.guided_columns import column_worths
+from hybridsel.reduction.projections.guided_projection import fisher_information
 
 
 def normal(rows, features):

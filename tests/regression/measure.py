@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 import hybridsel
-from hybridsel.studies.study import study_config
+from hybridsel.papers.paper import study_config
 
 RECORDED = Path(__file__).with_name("recorded.csv")
 KEYS = ["dataset", "selector", "reducer", "network", "measure"]

@@ -13,17 +13,17 @@ REGRESSION = "tests/regression/test_accuracy.py::test_figures_are_as_recorded[sl
 LEAK = "tests/experiment/test_honesty.py::test_a_test_row_has_no_effect_on_what_is_learnt[plain]"
 FAULTS = {
     "a gradient with the wrong sign": (
-        "networks/activations.py",
+        "networks/engine/activations.py",
         {"value * (1.0 - value)": "value * (value - 1.0)"},
         REGRESSION,
     ),
     "a selector that skips level 2": (
-        "selection/mfcnn.py",
+        "selection/neighbours/mfcnn.py",
         {"if self.levels == 1 else": "if True else"},
         REGRESSION,
     ),
     "a scaler fitted on test rows": (
-        "experiment/trainer.py",
+        "pipeline/fitting.py",
         {
             "self.rows = rows": "self.rows, self.all_rows = rows, dataset.X",
             "encoder = sample.encoder(self._encoding, pipeline.network.scale)": (

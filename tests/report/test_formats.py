@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hybridsel.report.formats import to_latex, to_markdown
+from hybridsel.report.markup import to_latex, to_markdown
 
 TABLE = pd.DataFrame({"set": ["a", None], "rows": [12.0, np.nan], "gap": [-1.256, -0.001]})
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from hybridsel.report import ranks
+from hybridsel.evaluation import ranks
 
 
 def tied_scores(seed, sets=9, methods=4):

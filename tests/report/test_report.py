@@ -11,11 +11,11 @@ from sklearn.metrics import recall_score
 
 import hybridsel
 from hybridsel.cli.report import report as command
-from hybridsel.experiment.protocols import PAPER_WARNING
+from hybridsel.evaluation.ranks import holm
+from hybridsel.evaluation.splitters import PAPER_WARNING
 from hybridsel.report.canvas import Text
 from hybridsel.report.exhibits import Figures
 from hybridsel.report.page import read_report
-from hybridsel.report.ranks import holm
 from hybridsel.report.scores import recall_of
 from hybridsel.report.stages import class_shares
 from hybridsel.report.study import judge
@@ -72,11 +72,11 @@ def test_a_clear_loss_is_called_a_cost_on_each_data_set_and_overall(tmp_path):
 
 def test_recall_and_balance_agree_with_the_cells(folder):
     study = read_report(folder("grid")).studies[0]
-    cells, y = study.entries[0].line.finished, study.sketch.y
+    cells, y = study.entries[0].line.finished, study.overview.y
     truth = np.concatenate([y[cell.test_rows] for cell in cells])
     recall = recall_score(truth, np.concatenate([c.predictions for c in cells]), average=None)
     np.testing.assert_allclose(recall_of(study.entries[0], 2), 100 * recall)
-    shares = class_shares(study.sketch, study.stage_cells("selector"))
+    shares = class_shares(study.overview, study.stage_cells("selector"))
     assert shares["all rows"][1] == pytest.approx(100 * 268 / 768)
     kept = np.concatenate([y[cell.kept_rows] for cell in cells])
     assert shares["fcnn"][1] == pytest.approx(100 * kept.mean())

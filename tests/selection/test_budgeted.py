@@ -7,10 +7,10 @@ from sklearn.preprocessing import scale
 
 from hybridsel import CCS, GuidedSelector, KMeansSelector, MLPClassifier, RandomSelector, threads
 from hybridsel.errors import InputError
-from hybridsel.kernels.clusters import Part, representatives
 from hybridsel.selection.ccs import draw_evenly
+from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.exchange import MARGIN, RIDGE, best_few, tangent_kernel
-from hybridsel.selection.guided import round_sizes
+from hybridsel.selection.guided_rows import round_sizes
 
 each_selector = pytest.mark.parametrize("selector", [KMeansSelector, CCS, GuidedSelector])
 

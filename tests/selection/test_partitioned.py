@@ -7,8 +7,8 @@ import pytest
 from sklearn.base import clone
 
 from hybridsel import CNN, DROP3, ENN, FCNN, MFCNN, RNN, AllKNN, threads
-from hybridsel.selection import neighbour_rule
-from hybridsel.selection.neighbour_rule import partition
+from hybridsel.selection.neighbours import rule as neighbour_rule
+from hybridsel.selection.neighbours.rule import partition
 from tests.selection.test_rules import kept, smooth
 
 SELECTORS = [MFCNN(), FCNN(), CNN(random_state=0), RNN(random_state=0), ENN(), AllKNN(), DROP3()]

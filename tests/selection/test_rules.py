@@ -9,8 +9,9 @@ from sklearn.datasets import load_wine
 from sklearn.preprocessing import minmax_scale
 
 from hybridsel import CNN, DROP3, ENN, FCNN, MFCNN, POP, RNN, AllKNN, threads
-from hybridsel.kernels import leaves, neighbours, space
-from hybridsel.selection import cnn, copies, drop3, thinning
+from hybridsel.selection.neighbours import cnn, copies, drop3, space, thinning
+from hybridsel.selection.neighbours import index as leaves
+from hybridsel.selection.neighbours import nearest as neighbours
 from tests.selection import naive_rules as naive
 
 RULES = {

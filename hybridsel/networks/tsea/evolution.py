@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hybridsel._threads import blocks, parallel_map
-from hybridsel._typing import Floats, Ints
-from hybridsel.kernels.simd import aligned_zeros
+from hybridsel._core.arrays import Float32, Ints
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._numba.vectors import aligned_zeros
 from hybridsel.networks.tsea.fitness import Sample, Scratch
 from hybridsel.networks.tsea.genes import Span
 from hybridsel.networks.tsea.population import Noise, Population, Steps, anneal, renew, tune
@@ -32,7 +32,7 @@ class Evolution:
     rng: np.random.Generator
     curve: list[float] = field(default_factory=list)  # the best fitness after each generation
     evaluations: int = 0  # new or changed networks that were scored
-    normals: Floats = field(init=False)
+    normals: Float32 = field(init=False)
 
     def __post_init__(self) -> None:
         length = _NOISE_STARTS + self.sample.layout.width

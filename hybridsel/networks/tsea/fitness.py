@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hybridsel._jit import inline
-from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel.kernels.elementary import EXP_LIMIT, log, rough_exp2
-from hybridsel.kernels.hints import keep_compact
-from hybridsel.kernels.simd import (
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._numba.elementary import EXP_LIMIT, log, rough_exp2
+from hybridsel._numba.hints import keep_compact
+from hybridsel._numba.jit import inline
+from hybridsel._numba.vectors import (
     LANES,
     Vector,
     VectorMask,
@@ -29,8 +29,8 @@ from hybridsel.kernels.simd import (
     store,
     where,
 )
-from hybridsel.kernels.splits import equal_rows
 from hybridsel.networks.tsea.genes import BIASES, Layout, Span
+from hybridsel.preprocessing.stratify import equal_rows
 
 TILE = 4 * LANES  # rows scored at once: four independent chains hide the latency of each
 
@@ -49,15 +49,15 @@ Contest = tuple[Vector, Vector, Vector]
 class Sample(NamedTuple):
     """The rows that networks are scored on. Equal rows are stored once, with their count."""
 
-    logs: Floats  # tiles x inputs x TILE: log2 of the inputs
-    labels: Floats  # tiles x 1 x TILE
-    counts: Floats  # likewise; 0 pads the last tile
+    logs: Float32  # tiles x inputs x TILE: log2 of the inputs
+    labels: Float32  # tiles x 1 x TILE
+    counts: Float32  # likewise; 0 pads the last tile
     plain_tiles: int  # in so many leading tiles every count is 1
     rows: int
     layout: Layout
 
     @classmethod
-    def of(cls, logs: Doubles, labels: Ints, classes: int) -> Self:
+    def of(cls, logs: Float64, labels: Ints, classes: int) -> Self:
         """Lay out the natural logarithms of the inputs, and the class numbers."""
         codes, _ = equal_rows(np.column_stack((logs, labels)))
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
@@ -67,7 +67,7 @@ class Sample(NamedTuple):
         return cls(*tiles, plain_tiles, len(logs), Layout.of(logs.shape[1], classes - 1))
 
 
-def _tiled(table: Doubles | Ints) -> Floats:
+def _tiled(table: Float64 | Ints) -> Float32:
     rows, columns = table.shape
     whole = np.pad(table, ((0, padded(rows, TILE) - rows), (0, 0)))
     tiles = aligned_zeros(len(whole) // TILE, columns, TILE)
@@ -78,13 +78,13 @@ def _tiled(table: Doubles | Ints) -> Floats:
 class Scratch(NamedTuple):
     """One thread's working memory."""
 
-    values: Floats  # tiles x nodes x TILE, or a single tile if the values need not be kept
+    values: Float32  # tiles x nodes x TILE, or a single tile if the values need not be kept
     links: Ints  # for each node, the inputs that it has, and last their count
-    losers: Floats  # 1 x outputs x TILE: each row's scores, without its highest
-    genes: Floats  # a network on trial
+    losers: Float32  # 1 x outputs x TILE: each row's scores, without its highest
+    genes: Float32  # a network on trial
 
     @classmethod
-    def of(cls, sample: Sample, genes: Floats, keeps_values: bool) -> Self:
+    def of(cls, sample: Sample, genes: Float32, keeps_values: bool) -> Self:
         """Room to score any network of the same shape as `genes`."""
         (tiles, inputs, _), nodes = sample.logs.shape, len(genes) + BIASES
         return cls(
@@ -98,7 +98,7 @@ class Scratch(NamedTuple):
 class Network(NamedTuple):
     """A network to score. The row after its last node stands in for the row `replaced`."""
 
-    genes: Floats
+    genes: Float32
     nodes: int
     replaced: int  # `nodes` to replace none
 
@@ -136,7 +136,7 @@ def copy_values(scratch: Scratch, source: int, target: int) -> None:
 
 
 @inline
-def _list_links(genes: Floats, node: np.uintp, links: Ints) -> None:
+def _list_links(genes: Float32, node: np.uintp, links: Ints) -> None:
     count = 0
     for column in range(links.shape[1] - 1):
         links[node, np.uintp(count)] = column  # unsigned: no test for a negative index
@@ -145,7 +145,7 @@ def _list_links(genes: Floats, node: np.uintp, links: Ints) -> None:
 
 
 @inline
-def _units(genes: Floats, node: np.uintp, tile: int, logs: Floats, links: Ints) -> Tile:
+def _units(genes: Float32, node: np.uintp, tile: int, logs: Float32, links: Ints) -> Tile:
     keep_compact()
     sums = _repeated(_SHIFT)
     for link in range(links[node, -1]):
@@ -184,7 +184,7 @@ def _softmax(
 
 
 @inline
-def _scores(network: Network, column: np.uintp, place: int, values: Floats) -> Tile:
+def _scores(network: Network, column: np.uintp, place: int, values: Float32) -> Tile:
     keep_compact()
     genes, nodes, replaced = network
     row = np.uintp(nodes if replaced > nodes else len(genes) + BIASES)
@@ -226,7 +226,7 @@ def _repeated(number: float) -> Tile:
 
 
 @inline
-def _store_tile(array: Floats, tile: int, row: int, values: Tile) -> None:
+def _store_tile(array: Float32, tile: int, row: int, values: Tile) -> None:
     store(array, (tile, row, 0), values[0])
     store(array, (tile, row, LANES), values[1])
     store(array, (tile, row, 2 * LANES), values[2])
@@ -234,7 +234,7 @@ def _store_tile(array: Floats, tile: int, row: int, values: Tile) -> None:
 
 
 @inline
-def _load_tile(array: Floats, tile: int, row: Any) -> Tile:
+def _load_tile(array: Float32, tile: int, row: Any) -> Tile:
     return (
         load(array, (tile, row, 0)),
         load(array, (tile, row, LANES)),

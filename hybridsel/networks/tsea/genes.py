@@ -7,10 +7,10 @@ follow the nodes: a spare one, and one that holds the biases in the coefficients
 
 from typing import NamedTuple, Self
 
-from hybridsel._jit import inline
-from hybridsel._typing import Floats
-from hybridsel.kernels.hints import keep_compact
-from hybridsel.kernels.simd import LANES, Vector, bits, load, maximum, minimum, padded, store
+from hybridsel._core.arrays import Float32
+from hybridsel._numba.hints import keep_compact
+from hybridsel._numba.jit import inline
+from hybridsel._numba.vectors import LANES, Vector, bits, load, maximum, minimum, padded, store
 
 SPARE, BIASES = -2, -1  # rows, counted from the end
 WEIGHT_LIMIT = 25.0
@@ -46,7 +46,7 @@ def bounded(weights: Vector) -> Vector:
 
 
 @inline
-def copy_row(genes: Floats, source: int, target: int) -> None:
+def copy_row(genes: Float32, source: int, target: int) -> None:
     keep_compact()
     for column in range(0, genes.shape[1], LANES):
         store(genes, (target, column), load(genes, (source, column)))

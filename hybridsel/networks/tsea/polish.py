@@ -11,13 +11,13 @@ import math
 import numpy as np
 from scipy.optimize import minimize
 
-from hybridsel._jit import kernel
-from hybridsel._threads import blocks, parallel_map
-from hybridsel._typing import Doubles, Floats, Ints
-from hybridsel.kernels.simd import aligned_zeros
-from hybridsel.networks.activations import RADIAL, cross_entropy, softmax
-from hybridsel.networks.layers import BLOCK, Net, Scratch, new_net, new_scratch, views
-from hybridsel.networks.passes import backward, copy_row, forward
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._numba.jit import kernel
+from hybridsel._numba.vectors import aligned_zeros
+from hybridsel.networks.engine.activations import RADIAL, cross_entropy, softmax
+from hybridsel.networks.engine.layers import BLOCK, Net, Scratch, new_net, new_scratch, views
+from hybridsel.networks.engine.passes import backward, copy_row, forward
 from hybridsel.networks.tsea.weights import Weights
 
 _ITERATIONS = 300
@@ -31,7 +31,7 @@ _SHARD_WORK, _MOST_SHARDS = 1 << 23, 16  # rows x parameters: about 0.3 ms
 
 def polish(
     evolved: Weights, objective: "Objective", rng: np.random.Generator
-) -> tuple[Weights, Doubles]:
+) -> tuple[Weights, Float64]:
     """Return the polished network, and the objective after each iteration."""
     curve: list[float] = []
     result = minimize(
@@ -52,7 +52,7 @@ class Objective:
     """
 
     def __init__(
-        self, logs: Doubles, labels: Ints, nodes: int, classes: int, penalty: float
+        self, logs: Float64, labels: Ints, nodes: int, classes: int, penalty: float
     ) -> None:
         rows, inputs = logs.shape
         self.centre, spread = logs.mean(axis=0), logs.std(axis=0)
@@ -72,7 +72,7 @@ class Objective:
         self.scratches = [new_scratch(self.net) for _ in self.spans]
         self.gradients = aligned_zeros(len(self.spans), size)
 
-    def __call__(self, point: Doubles) -> tuple[float, Doubles]:
+    def __call__(self, point: Float64) -> tuple[float, Float64]:
         """The objective and its gradient."""
         directions, slopes, offsets = self._parts(point)
         (exponents, coefficients), (_, biases) = views(self.net.parameters, self.net.layers)
@@ -85,7 +85,7 @@ class Objective:
         pull = self.penalties * point
         return math.log(total / len(self.X)) + (pull * point).sum() / 2, gradient + pull
 
-    def start(self, evolved: Weights, rng: np.random.Generator) -> Doubles:
+    def start(self, evolved: Weights, rng: np.random.Generator) -> Float64:
         """The evolved network, with steep nodes flattened and new nodes that have no effect yet."""
         inputs, nodes, classes = self.shape
         scale, shape = self.scale[:, None], evolved.exponents.shape
@@ -101,7 +101,7 @@ class Objective:
             _tamed(evolved.scores(self.centre)),
         )
 
-    def weights(self, point: Doubles) -> Weights:
+    def weights(self, point: Float64) -> Weights:
         """The network at a point, in the paper's form and without idle nodes."""
         directions, slopes, offsets = self._parts(point)
         exponents = directions * self.scale[:, None]
@@ -110,7 +110,7 @@ class Objective:
         centred = Weights(exponents[:, busy], factors, offsets - offsets[-1] - factors.sum(axis=0))
         return centred._replace(coefficients=factors / centred.units(self.centre)[:, None])
 
-    def _parts(self, point: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    def _parts(self, point: Float64) -> tuple[Float64, Float64, Float64]:
         inputs, nodes, classes = self.shape
         directions, slopes = point[: inputs * nodes], point[inputs * nodes : -classes]
         return directions.reshape(inputs, nodes), slopes.reshape(nodes, classes), point[-classes:]
@@ -121,16 +121,16 @@ class Objective:
         return _add_gradient(self.net, self.X[rows], self.labels[rows], scratch, gradient)
 
 
-def _joined(*parts: Doubles | Floats) -> Doubles:
+def _joined(*parts: Float64 | Float32) -> Float64:
     return np.concatenate([part.ravel() for part in parts], dtype=np.float64)
 
 
-def _tamed(scores: Doubles) -> Doubles:
+def _tamed(scores: Float64) -> Float64:
     return np.clip(scores - scores.mean(axis=-1, keepdims=True), -_STEEPEST, _STEEPEST)
 
 
 @kernel
-def _add_gradient(net: Net, X: Floats, labels: Ints, scratch: Scratch, gradient: Floats) -> float:
+def _add_gradient(net: Net, X: Float32, labels: Ints, scratch: Scratch, gradient: Float32) -> float:
     """Add the gradient of the rows' summed cross-entropy, and return that sum."""
     values, targets, output = scratch.values, scratch.targets, net.layers[1]
     loss = 0.0

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hybridsel._jit import inline, kernel
-from hybridsel._typing import Floats, Ints
-from hybridsel.kernels.hints import keep_compact, prefetch
-from hybridsel.kernels.simd import LANES, fma, load, store, where
-from hybridsel.kernels.splitmix import State, below, uniform
+from hybridsel._core.arrays import Float32, Ints
+from hybridsel._numba.hints import keep_compact, prefetch
+from hybridsel._numba.jit import inline, kernel
+from hybridsel._numba.splitmix import State, below, uniform
+from hybridsel._numba.vectors import LANES, fma, load, store, where
 from hybridsel.networks.tsea.fitness import Network, Sample, Scratch, copy_values, fitness
 from hybridsel.networks.tsea.genes import BIASES, Layout, Span, bounded, copy_row
 from hybridsel.networks.tsea.structure import draw_network, restructure
@@ -23,16 +23,16 @@ Steps = tuple[float, float]  # the noise on exponents, and on coefficients and b
 class Noise(NamedTuple):
     """A trial reads a run of the table from a random start, far faster than it could draw one."""
 
-    table: Floats  # standard normal numbers
+    table: Float32  # standard normal numbers
     steps: Steps
 
 
 class Population(NamedTuple):
     """Each array has an entry for each network."""
 
-    genes: Floats
+    genes: Float32
     nodes: Ints
-    fitness: Floats
+    fitness: Float32
     # A random stream belongs to a place in the population, so no result depends on the threads.
     streams: State
 
@@ -136,7 +136,7 @@ def anneal(
 
 
 @inline
-def _add_noise(row: Floats, layout: Layout, noise: Noise, scale: float, state: State) -> None:
+def _add_noise(row: Float32, layout: Layout, noise: Noise, scale: float, state: State) -> None:
     keep_compact()
     start = below(state, len(noise.table) - len(row))
     for column in range(0, len(row), LANES):
@@ -147,7 +147,7 @@ def _add_noise(row: Floats, layout: Layout, noise: Noise, scale: float, state: S
 
 
 @inline
-def _prefetch_next(genes: Floats, members: Ints, at: int) -> None:
+def _prefetch_next(genes: Float32, members: Ints, at: int) -> None:
     keep_compact()
     member, size = members[min(at + 1, len(members) - 1)], genes.shape[1] * genes.shape[2]
     for position in range(member * size, (member + 1) * size, LANES):
@@ -155,7 +155,7 @@ def _prefetch_next(genes: Floats, members: Ints, at: int) -> None:
 
 
 @inline
-def _copy_network(source: Floats, target: Floats) -> None:
+def _copy_network(source: Float32, target: Float32) -> None:
     for row in range(source.shape[0]):
         for column in range(source.shape[1]):
             target[row, column] = source[row, column]

@@ -3,11 +3,11 @@
 All keep one rule: every node has an input and an output, and every output has a node.
 """
 
-from hybridsel._jit import inline
-from hybridsel._typing import Floats
-from hybridsel.kernels.hints import keep_compact
-from hybridsel.kernels.simd import LANES, as_mask, count_bits, load, store, where
-from hybridsel.kernels.splitmix import State, below, uniform
+from hybridsel._core.arrays import Float32
+from hybridsel._numba.hints import keep_compact
+from hybridsel._numba.jit import inline
+from hybridsel._numba.splitmix import State, below, uniform
+from hybridsel._numba.vectors import LANES, as_mask, count_bits, load, store, where
 from hybridsel.networks.tsea.genes import BIASES, SPARE, Layout, Span, bounded, copy_row, linked
 
 ADD_NODE, DELETE_NODE, ADD_LINKS, DELETE_LINKS, FUSE_NODES = range(5)
@@ -17,7 +17,7 @@ _EXPONENT_SHARE, _COEFFICIENT_SHARE = 0.30, 0.05  # the most links that one move
 
 
 @inline
-def draw_network(genes: Floats, layout: Layout, limits: Span, state: State) -> int:
+def draw_network(genes: Float32, layout: Layout, limits: Span, state: State) -> int:
     """Overwrite the genes with a random network, and return its number of nodes."""
     keep_compact()
     _, outputs, split = layout
@@ -38,7 +38,7 @@ def draw_network(genes: Floats, layout: Layout, limits: Span, state: State) -> i
 
 @inline
 def restructure(
-    genes: Floats, nodes: int, layout: Layout, limits: Span, temperature: float, state: State
+    genes: Float32, nodes: int, layout: Layout, limits: Span, temperature: float, state: State
 ) -> int:
     """Try each move with probability `temperature`, then random ones until one has succeeded.
 
@@ -58,7 +58,7 @@ def restructure(
 
 @inline
 def apply_move(
-    move: int, genes: Floats, nodes: int, layout: Layout, limits: Span, state: State
+    move: int, genes: Float32, nodes: int, layout: Layout, limits: Span, state: State
 ) -> int:
     """Make one move. Return the new number of nodes, or REFUSED with the network as it was."""
     if move == ADD_NODE:
@@ -73,7 +73,7 @@ def apply_move(
 
 
 @inline
-def _add_node(genes: Floats, nodes: int, layout: Layout, state: State) -> int:
+def _add_node(genes: Float32, nodes: int, layout: Layout, state: State) -> int:
     keep_compact()
     _draw_inputs(genes, nodes, layout, state)
     wanted = 1 + below(state, layout.outputs)
@@ -85,7 +85,7 @@ def _add_node(genes: Floats, nodes: int, layout: Layout, state: State) -> int:
 
 
 @inline
-def _delete_node(genes: Floats, nodes: int, layout: Layout, state: State) -> int:
+def _delete_node(genes: Float32, nodes: int, layout: Layout, state: State) -> int:
     node = below(state, nodes)
     if not _feeds_all(genes, nodes, node, layout):
         return REFUSED
@@ -94,7 +94,7 @@ def _delete_node(genes: Floats, nodes: int, layout: Layout, state: State) -> int
 
 
 @inline
-def _change_links(genes: Floats, nodes: int, layout: Layout, adding: bool, state: State) -> int:
+def _change_links(genes: Float32, nodes: int, layout: Layout, adding: bool, state: State) -> int:
     keep_compact()
     outcome = REFUSED
     for layer in range(2):
@@ -117,7 +117,7 @@ def _change_links(genes: Floats, nodes: int, layout: Layout, adding: bool, state
 
 
 @inline
-def _fuse_nodes(genes: Floats, nodes: int, layout: Layout, state: State) -> int:
+def _fuse_nodes(genes: Float32, nodes: int, layout: Layout, state: State) -> int:
     keep_compact()
     first, second = below(state, nodes), below(state, nodes - 1)
     second += second >= first
@@ -141,7 +141,7 @@ def _fuse_nodes(genes: Floats, nodes: int, layout: Layout, state: State) -> int:
 
 
 @inline
-def _draw_inputs(genes: Floats, node: int, layout: Layout, state: State) -> None:
+def _draw_inputs(genes: Float32, node: int, layout: Layout, state: State) -> None:
     keep_compact()
     for column in range(0, genes.shape[1], LANES):
         store(genes, (node, column), 0.0)
@@ -163,7 +163,7 @@ def _new_weight(fraction: float) -> float:
 
 
 @inline
-def _count_links(genes: Floats, nodes: int, columns: Span) -> int:
+def _count_links(genes: Float32, nodes: int, columns: Span) -> int:
     keep_compact()
     count = 0
     for node in range(nodes):
@@ -173,7 +173,7 @@ def _count_links(genes: Floats, nodes: int, columns: Span) -> int:
 
 
 @inline
-def _has_link(genes: Floats, node: int, columns: Span) -> bool:
+def _has_link(genes: Float32, node: int, columns: Span) -> bool:
     column = columns[0]
     while column < columns[1] and not linked(load(genes, (node, column))):
         column += LANES
@@ -181,7 +181,7 @@ def _has_link(genes: Floats, node: int, columns: Span) -> bool:
 
 
 @inline
-def _feeds_all(genes: Floats, nodes: int, without: int, layout: Layout) -> bool:
+def _feeds_all(genes: Float32, nodes: int, without: int, layout: Layout) -> bool:
     """Whether every output has a link from a node other than `without`."""
     keep_compact()
     count = 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._typing import Doubles
+from hybridsel._core.arrays import Float64
 
 _LARGEST_POWER = 650.0  # of e: far beyond any trained node, and clear of overflow
 _DIGITS = 7
@@ -16,17 +16,17 @@ _LINE_WIDTH = 100
 class Weights(NamedTuple):
     """An absent link is 0. The last class has a score of 0, so its column is all 0."""
 
-    exponents: Doubles  # inputs x nodes
-    coefficients: Doubles  # nodes x classes
-    biases: Doubles
+    exponents: Float64  # inputs x nodes
+    coefficients: Float64  # nodes x classes
+    biases: Float64
 
-    def units(self, logs: Doubles) -> Doubles:
+    def units(self, logs: Float64) -> Float64:
         """The nodes' values, from the natural logarithms of the inputs."""
         # einsum, unlike a BLAS product, gives the same bits at any number of threads.
         powers = np.einsum("...i,ni->...n", logs, self.exponents.T.copy())
         return np.exp(np.clip(powers, -_LARGEST_POWER, _LARGEST_POWER))
 
-    def scores(self, logs: Doubles) -> Doubles:
+    def scores(self, logs: Float64) -> Float64:
         """What the softmax takes: a score for each class."""
         return (
             np.einsum("...n,cn->...c", self.units(logs), self.coefficients.T.copy()) + self.biases
@@ -34,7 +34,7 @@ class Weights(NamedTuple):
 
 
 def write_formula(
-    weights: Weights, lows: Doubles, spans: Doubles, inputs: Sequence[str], classes: Sequence[str]
+    weights: Weights, lows: Float64, spans: Float64, inputs: Sequence[str], classes: Sequence[str]
 ) -> str:
     """The network as text, with the scaling of each input that it uses."""
     lines = ["Inputs, scaled to lie between 1 and 2:"]

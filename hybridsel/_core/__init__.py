@@ -1,0 +1,1 @@
+"""What every other package uses: array types, parameters, validation, threads and files."""

@@ -1,0 +1,1 @@
+"""Compiler helpers: the kernel decorators, and vectors for kernels."""

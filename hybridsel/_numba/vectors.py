@@ -1,0 +1,318 @@
+"""Vectors of 16 float32 values for kernels, with NumPy's arithmetic and comparison operators.
+
+LLVM maps a vector to the registers that the CPU has (one with AVX-512, two with AVX2, four with
+NEON), so a kernel can keep a tile of sums in registers and adds in the same order everywhere.
+A number beside a vector is rounded to float32 and repeated. Each function's body says what it
+does in NumPy, and is what runs under NUMBA_DISABLE_JIT=1.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from hybridsel._core.arrays import Float32
+from hybridsel._numba.jit import Function
+
+LANES = 16
+Vector = Any
+VectorMask = Any
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(ir.IntType(32), LANES)
+_BITS = ir.IntType(LANES)
+
+
+class _VectorType(types.Type):
+    pass
+
+
+_VECTOR, _MASK = _VectorType("Vector"), _VectorType("VectorMask")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS if numba_type == _VECTOR else _BITS)
+
+
+def _operand(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
+    if isinstance(numba_type, _VectorType):
+        return value
+    number = context.cast(builder, value, numba_type, types.float32)
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(signature.args, values, strict=True)
+        return emit(builder, *(_operand(context, builder, *pair) for pair in pairs))
+
+    return lower
+
+
+def _compiled(result: Any, emit: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Inside kernels, replace the function by the LLVM instructions that `emit` builds."""
+
+    def register(function: Function) -> Function:
+        type_callable(function)(lambda _: lambda a, b=None, c=None: result)
+        lower_builtin(function, types.VarArg(types.Any))(_lowering(emit))
+        return function
+
+    return register
+
+
+def _operator(function: Any, operand: Any, result: Any, emit: Callable[..., Any]) -> None:
+    type_callable(function)(lambda _: lambda a, b: result if operand in (a, b) else None)
+    for pair in ((_VectorType,) * 2, (_VectorType, types.Number), (types.Number, _VectorType)):
+        lower_builtin(function, *pair)(_lowering(emit))
+
+
+def _instruction(name: str) -> Callable[..., Any]:
+    return lambda builder, *values: getattr(builder, name)(*values)
+
+
+def _intrinsic(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+        return builder.call(function, values)
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.bitcast(builder.fcmp_ordered(symbol, a, b), _BITS)
+
+
+def _choice(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def emit(builder: Any, vector: Any) -> Any:
+        for step in (8, 4, 2, 1):
+            partners = _INTS([lane ^ step for lane in range(LANES)])
+            vector = combine(builder, vector, builder.shuffle_vector(vector, vector, partners))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return emit
+
+
+for _name, _opcode in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
+    for _function in (getattr(operator, _name), getattr(operator, f"i{_name}")):
+        _operator(_function, _VECTOR, _VECTOR, _instruction(_opcode))
+for _name, _symbol in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("eq", "==")):
+    _operator(getattr(operator, _name), _VECTOR, _MASK, _comparison(_symbol))
+for _name in ("and_", "or_"):
+    _operator(getattr(operator, _name), _MASK, _MASK, _instruction(_name))
+
+
+def padded(count: int, multiple: int = LANES) -> int:
+    """Round a length up to whole vectors."""
+    return -(-count // multiple) * multiple
+
+
+def aligned_zeros(*shape: int) -> Float32:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape))
+    buffer = np.zeros(size + LANES, dtype=np.float32)
+    start = -buffer.ctypes.data // 4 % LANES
+    return buffer[start : start + size].reshape(shape)
+
+
+def load(array: Float32, index: int | tuple[int, ...]) -> Vector:
+    """The vector that starts at array[index]. The array is C-ordered; bounds are not checked."""
+    return _window(array, index).copy()
+
+
+def store(array: Float32, index: int | tuple[int, ...], vector: Vector) -> None:
+    """Write a vector, starting at array[index]."""
+    _window(array, index)[:] = vector
+
+
+def _window(array: Float32, index: int | tuple[int, ...]) -> Float32:
+    start = np.ravel_multi_index(index if isinstance(index, tuple) else (index,), array.shape)
+    return array.reshape(-1)[start : start + LANES].reshape(LANES)
+
+
+def _addressable(array: Any, index: Any) -> bool:
+    rank = len(index) if isinstance(index, types.BaseTuple) else 1
+    return (array.dtype, array.layout, array.ndim) == (types.float32, "C", rank)
+
+
+type_callable(load)(lambda _: lambda array, index: _VECTOR if _addressable(array, index) else None)
+type_callable(store)(
+    lambda _: lambda array, index, vector: types.none if _addressable(array, index) else None
+)
+
+
+@lower_builtin(load, types.Array, types.Any)
+@lower_builtin(store, types.Array, types.Any, types.Any)
+def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array_type, index_type = signature.args[:2]
+    parts = [(values[1], index_type)]
+    if isinstance(index_type, types.BaseTuple):
+        parts = list(zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True))
+    index = [context.cast(builder, *part, types.intp) for part in parts]
+    array = context.make_array(array_type)(context, builder, values[0])
+    address = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    address = builder.bitcast(address, _FLOATS.as_pointer())
+    if len(values) == 2:
+        return builder.load(address, align=4)
+    builder.store(_operand(context, builder, signature.args[2], values[2]), address, align=4)
+    return context.get_dummy_value()
+
+
+@_compiled(_VECTOR, lambda _, vector: vector)
+def splat(number: Any) -> Vector:
+    """The number in every lane."""
+    return np.full(LANES, number, dtype=np.float32)
+
+
+@_compiled(_VECTOR, _intrinsic("fmuladd"))
+def fma(a: Vector, b: Vector, c: Vector) -> Vector:
+    """a * b + c, rounded once on CPUs that can."""
+    return splat(splat(a).astype(np.float64) * splat(b) + splat(c))
+
+
+@_compiled(_VECTOR, _intrinsic("sqrt"))
+def sqrt(vector: Vector) -> Vector:
+    return np.sqrt(vector)
+
+
+@_compiled(_VECTOR, _intrinsic("rint"))
+def rint(vector: Vector) -> Vector:
+    return np.rint(vector)
+
+
+@_compiled(_VECTOR, _choice("<"))
+def minimum(a: Vector, b: Vector) -> Vector:
+    """The smaller of each pair; b where either is NaN."""
+    return where(a < b, a, b)
+
+
+@_compiled(_VECTOR, _choice(">"))
+def maximum(a: Vector, b: Vector) -> Vector:
+    """The larger of each pair; b where either is NaN."""
+    return where(a > b, a, b)
+
+
+def _select(builder: Any, mask: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES)), a, b)
+
+
+@_compiled(_VECTOR, _select)
+def where(mask: VectorMask, a: Vector, b: Vector) -> Vector:
+    return np.where(mask, splat(a), splat(b))
+
+
+@_compiled(types.int64, lambda builder, mask: builder.zext(mask, ir.IntType(64)))
+def bits(mask: VectorMask) -> int:
+    """The mask as a number, with lane 0 as its lowest bit."""
+    return int(mask @ (1 << np.arange(LANES)))
+
+
+def as_mask(number: int) -> VectorMask:
+    """The mask whose `bits` are the lowest 16 of the number."""
+    return int(number) >> np.arange(LANES) & 1 == 1
+
+
+type_callable(as_mask)(lambda _: lambda number: _MASK)
+lower_builtin(as_mask, types.int64)(lambda _, builder, __, values: builder.trunc(values[0], _BITS))
+
+
+@_compiled(types.int64, lambda b, mask: b.zext(b.ctpop(mask), ir.IntType(64)))
+def count_true(mask: VectorMask) -> int:
+    return int(mask.sum())
+
+
+def count_bits(number: int) -> int:
+    """The set bits of a number that is not negative."""
+    return int(number).bit_count()
+
+
+type_callable(count_bits)(lambda _: lambda number: types.int64)
+lower_builtin(count_bits, types.int64)(lambda _, builder, __, values: builder.ctpop(values[0]))
+
+
+def lowest_bit(number: int) -> int:
+    """The position of the lowest set bit of a number that is not 0."""
+    return (int(number) & -int(number)).bit_length() - 1
+
+
+type_callable(lowest_bit)(lambda _: lambda number: types.int64)
+lower_builtin(lowest_bit, types.int64)(
+    lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+)
+
+
+@_compiled(types.float32, _reduction(_instruction("fadd")))
+def lane_sum(vector: Vector) -> Any:
+    return vector.sum()
+
+
+@_compiled(types.float32, _reduction(_choice("<")))
+def lane_min(vector: Vector) -> Any:
+    return vector.min()
+
+
+@_compiled(types.float32, _reduction(_choice(">")))
+def lane_max(vector: Vector) -> Any:
+    return vector.max()
+
+
+def _power_of_two(builder: Any, exponent: Any) -> Any:
+    biased = builder.add(builder.fptosi(exponent, _INTS), _INTS([127] * LANES))
+    return builder.bitcast(builder.shl(biased, _INTS([23] * LANES)), _FLOATS)
+
+
+@_compiled(_VECTOR, _power_of_two)
+def power_of_two(exponent: Vector) -> Vector:
+    """2 ** exponent, for whole exponents from -126 to 127."""
+    return np.exp2(exponent)
+
+
+def _low_bits_as_exponent(builder: Any, vector: Any) -> Any:
+    shifted = builder.shl(builder.bitcast(vector, _INTS), _INTS([23] * LANES))
+    return builder.bitcast(shifted, _FLOATS)
+
+
+@_compiled(_VECTOR, _low_bits_as_exponent)
+def low_bits_as_exponent(vector: Vector) -> Vector:
+    """The power of two whose sign and biased exponent are the lowest nine bits of each lane."""
+    return (vector.view(np.int32) << 23).view(np.float32)
+
+
+def _binary_exponent(builder: Any, vector: Any) -> Any:
+    biased = builder.lshr(builder.bitcast(vector, _INTS), _INTS([23] * LANES))
+    return builder.sitofp(builder.sub(biased, _INTS([127] * LANES)), _FLOATS)
+
+
+@_compiled(_VECTOR, _binary_exponent)
+def binary_exponent(vector: Vector) -> Vector:
+    """floor(log2(vector)), for positive normal numbers."""
+    return splat(np.frexp(vector)[1] - 1)
+
+
+def _interleaving(start: int) -> Callable[..., Any]:
+    lanes = _INTS([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)])
+    return lambda builder, a, b: builder.shuffle_vector(a, b, lanes)
+
+
+@_compiled(_VECTOR, _interleaving(0))
+def zip_low(a: Vector, b: Vector) -> Vector:
+    """a[0], b[0], a[1], b[1] and so on, through the first half of both."""
+    return np.stack((a, b), axis=1).ravel()[:LANES]
+
+
+@_compiled(_VECTOR, _interleaving(LANES // 2))
+def zip_high(a: Vector, b: Vector) -> Vector:
+    """As `zip_low`, through the second half."""
+    return np.stack((a, b), axis=1).ravel()[LANES:]

@@ -1,0 +1,79 @@
+"""A JSON Schema of the config, from the same annotations that check it."""
+
+from typing import Any, get_args
+
+from hybridsel._core.parameters import Budget, adapter, defaults, hints
+from hybridsel.config.settings import Config
+from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, Step
+from hybridsel.registry import Method, Role, Scale, methods
+
+Schema = dict[str, Any]
+
+
+def config_schema() -> Schema:
+    schema = Config.model_json_schema()
+    definitions, keys = schema["$defs"], schema["properties"]
+    for role in get_args(Role):
+        definitions[role] = _role(role)
+        keys[role] = definitions["Grid"]["properties"][role] = _reference(role)
+    keys["dataset"] = _one_or_several({"anyOf": [{"type": "string"}, _reference("Source")]})
+    protocol = definitions["Evaluation"]["properties"]["protocol"]
+    keys["evaluation"] = {"anyOf": [protocol, _reference("Evaluation")]}
+    for option in definitions["Source"]["properties"].values():
+        if option.pop("type", None) == "array":  # one name needs no brackets
+            del option["items"]
+            option |= _one_or_several({"type": ["string", "number"]})
+    definitions["Source"]["properties"]["target"]["anyOf"].append({"type": "integer"})
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
+def _role(role: Role) -> Schema:
+    forms: list[Schema] = [
+        {"enum": [*methods(role), *["none", None] * (role != "network")]},
+        *map(_method, methods(role).values()),
+        {"type": "object", "required": ["class"], "properties": {"class": {"type": "string"}}},
+        {"type": "array", "items": _reference(role), "minItems": 1},
+    ]
+    if role == "selector":
+        forms.append(_closed("chain", chain={"type": "array", "items": _reference(role)}))
+    return {"anyOf": forms}
+
+
+def _method(method: Method) -> Schema:
+    estimator = method.load()
+    options = {
+        name: adapter(hints(estimator)[name]).json_schema() | {"default": default}
+        for name, default in (dict(defaults(estimator)) | dict(method.preset)).items()
+        if name not in SET_BY_RUNNER
+    }
+    if parameter := Step(method.role, method.name).budget_parameter:
+        options[parameter] = options[BUDGET_KEYS[method.role]] = _budget(method.role)
+    if method.role == "reducer":
+        options["fit_on"] = {"enum": ["selected", "all"], "default": Step.fit_on}
+    options["scale"] = {"enum": list(get_args(Scale)), "default": method.scale}
+    return _closed("name", name={"const": method.name}, **options) | {"description": method.summary}
+
+
+def _budget(role: Role) -> Schema:
+    amount = adapter(Budget).json_schema()
+    forms = [amount, _closed("per_dataset", per_dataset={"additionalProperties": amount})]
+    if role == "selector":
+        forms.append(_closed("like", like=_reference(role)))
+    return _one_or_several({"anyOf": forms}) | {"description": "A count, or a share such as 0.25."}
+
+
+def _closed(required: str, /, **properties: Schema) -> Schema:
+    return {
+        "type": "object",
+        "required": [required],
+        "properties": properties,
+        "additionalProperties": False,
+    }
+
+
+def _one_or_several(item: Schema) -> Schema:
+    return {"anyOf": [item, {"type": "array", "items": item}]}
+
+
+def _reference(name: str) -> Schema:
+    return {"$ref": f"#/$defs/{name}"}

@@ -1,0 +1,204 @@
+"""The config: its keys, their defaults, and errors that say how to mend them."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pandas as pd
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StrictInt,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+
+from hybridsel.config.bounds import check_grid_size
+from hybridsel.config.parsing import Imports, parse_choices
+from hybridsel.config.yaml_text import read_settings, with_setting
+from hybridsel.data.dataset import Dataset
+from hybridsel.data.options import SourceOptions, is_remote
+from hybridsel.data.sources import load_dataset
+from hybridsel.errors import InputError, suggest
+from hybridsel.pipeline.description import Order, Pipeline, written
+from hybridsel.preprocessing.encoder import Encoding
+from hybridsel.registry import Role
+
+ConfigSource = str | Path | Mapping[str, Any]
+_PROTOCOL_KEYS = {"cv": {"folds"}, "holdout": {"test_size"}, "paper": set()}
+
+
+class Source(SourceOptions):
+    """A data set, and how to read it."""
+
+    source: str = Field(description="A bundled name, a file, openml:ID, openml:NAME or uci:ID.")
+    name: str | None = Field(None, description="What the results call it.")
+    frame: SkipJsonSchema[Any] = Field(None, exclude=True)  # a data frame given as the source
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, entry: Any, info: ValidationInfo) -> Any:
+        entry = dict(entry) if isinstance(entry, dict) else {"source": entry}
+        if isinstance(entry.get("source"), pd.DataFrame):
+            entry |= {"source": "data frame", "frame": entry["source"]}
+        elif isinstance(entry.get("source"), str | Path) and info.context:
+            entry["source"] = _locate(str(entry["source"]), info.context["folder"])
+        return entry
+
+    def load(self) -> Dataset:
+        options = self.model_dump(exclude={"source", "name"})
+        dataset = load_dataset(self.source if self.frame is None else self.frame, **options)
+        return replace(dataset, name=self.name or dataset.name)
+
+
+def _locate(source: str, folder: Path) -> str:
+    """A file's path from the config's folder; any other source as it is."""
+    if is_remote(source):
+        return source
+    path = folder / Path(source).expanduser()
+    return str(path) if path.suffix or path.is_file() else source
+
+
+class Evaluation(BaseModel):
+    """Which rows a pipeline is tested on."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    protocol: Literal["cv", "holdout", "paper"] = "cv"
+    folds: StrictInt = Field(5, ge=2, description="For cv.")
+    repeats: StrictInt = Field(2, ge=1, description="By default 2 for cv, and else 1.")
+    test_size: float = Field(0.25, gt=0, lt=1, description="For holdout: the share of the rows.")
+    fixed_split: bool = Field(False, description="Repeats change the seeds alone.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, entry: Any) -> Any:
+        entry = entry if isinstance(entry, dict) else {"protocol": entry}
+        return entry if entry.get("protocol", "cv") == "cv" else {"repeats": 1} | entry
+
+    @model_validator(mode="after")
+    def _check_keys(self) -> Self:
+        if self.protocol == "cv" and "test_size" in self.model_fields_set:
+            raise InputError("test_size belongs to protocol: holdout; cv takes folds.")
+        return self
+
+    def written(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"folds", "test_size"} - _PROTOCOL_KEYS[self.protocol])
+
+
+def _choices(role: Role) -> tuple[PlainValidator, PlainSerializer]:
+    def parse(entry: Any, info: ValidationInfo) -> Any:
+        return parse_choices(role, entry, info.context["imports"] if info.context else "refused")
+
+    return PlainValidator(parse), PlainSerializer(lambda chains: list(map(written, chains)))
+
+
+def _listed(entry: Any) -> Any:
+    return entry if isinstance(entry, list | tuple) else [entry]
+
+
+class Grid(BaseModel):
+    """Every combination of the methods listed."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
+
+    selector: Annotated[Any, *_choices("selector")] = "none"
+    reducer: Annotated[Any, *_choices("reducer")] = "none"
+    network: Annotated[Any, *_choices("network")] = "mlp"
+    order: Order = "rows-first"
+
+    def expand(self) -> list[Pipeline]:
+        return [
+            Pipeline(selector, reducer[0] if reducer else None, network[0], self.order)
+            for selector, reducer, network in product(self.selector, self.reducer, self.network)
+        ]
+
+
+class Config(Grid):
+    """An experiment."""
+
+    dataset: Annotated[list[Source], BeforeValidator(_listed), Field(min_length=1)]
+    pipelines: list[Grid] = Field([], description="Several grids. The keys above fill their gaps.")
+    encoding: Encoding = "onehot"
+    evaluation: Annotated[Evaluation, PlainSerializer(Evaluation.written)] = Evaluation()
+    controls: bool = Field(True, description="Also train on all the data, and on random rows.")
+    seed: StrictInt = Field(0, ge=0)
+    output: Path | None = Field(None, description="The results folder, from the current one.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_grids(cls, entry: dict[str, Any]) -> dict[str, Any]:
+        grids = entry.get("pipelines")
+        if not (isinstance(grids, list) and grids and all(isinstance(g, dict) for g in grids)):
+            return entry
+        shared = {key: entry[key] for key in Grid.model_fields if key in entry}
+        rest = {key: value for key, value in entry.items() if key not in shared}
+        return rest | {"pipelines": [shared | grid for grid in grids]}
+
+    @model_validator(mode="after")
+    def _check_grids(self) -> Self:
+        grids = self.pipelines or [self]
+        check_grid_size(sum(len(g.selector) * len(g.reducer) * len(g.network) for g in grids))
+        if self.evaluation.protocol == "paper" and any(() in grid.selector for grid in grids):
+            raise InputError("the paper protocol tests on the rows left out: it needs a selector.")
+        return self
+
+    @property
+    def has_controls(self) -> bool:
+        return self.controls and self.evaluation.protocol != "paper"
+
+    def all_pipelines(self) -> list[Pipeline]:
+        grids: Sequence[Grid] = self.pipelines or [self]
+        return list(dict.fromkeys(pipeline for grid in grids for pipeline in grid.expand()))
+
+    def written(self) -> dict[str, Any]:
+        """A config that gives the same experiment, with every default filled in."""
+        unused = set(Grid.model_fields) if self.pipelines else {"pipelines"}
+        return self.model_dump(mode="json", exclude=unused) | {"controls": self.has_controls}
+
+
+def load_config(
+    source: ConfigSource, assignments: Sequence[str] = (), imports: Imports = "refused"
+) -> Config:
+    """Read and check a config: a YAML file or its content, and KEY=VALUE changes to it."""
+    if isinstance(source, Mapping):
+        settings, folder, where = dict(source), Path(), "The config"
+    else:
+        settings, folder, where = read_settings(Path(source)), Path(source).parent, str(source)
+    if imports == "allowed" and str(folder.resolve()) not in sys.path:
+        sys.path.append(str(folder.resolve()))  # a user's module may lie beside the config
+    for assignment in assignments:
+        settings = with_setting(settings, assignment)
+        if assignment.partition("=")[0] in ("dataset", "dataset.source"):
+            folder = Path()  # a path typed in the shell starts from the shell's folder
+    try:
+        context = {"folder": folder, "imports": imports}
+        return Config.model_validate(settings, context=context)
+    except ValidationError as error:
+        problems = list(dict.fromkeys(map(_explain, error.errors())))
+        gap = "\n  " if problems[1:] else " "
+        raise InputError(f"{where}:{gap}{gap.join(problems[:20])}") from None
+
+
+def _explain(problem: Any) -> str:
+    path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
+    message = f"{problem['msg'].replace('Input should', 'should')}, got {problem['input']!r}."
+    if problem["type"] == "extra_forbidden":
+        key, owners = path.pop(), {"dataset": Source, "evaluation": Evaluation, "pipelines": Grid}
+        owner: Any = owners[path[0]] if path else Config
+        valid = (name for name, field in owner.model_fields.items() if not field.exclude)
+        message = f"unknown key {key!r}. {suggest(key, valid)}"
+    elif problem["type"] == "missing":
+        message = f"the key {path.pop()!r} is missing."
+    elif problem["type"] == "value_error":
+        message = str(problem["ctx"]["error"])
+    return f"{'.'.join(path)}: {message}" if path else message

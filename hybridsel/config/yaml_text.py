@@ -1,0 +1,117 @@
+"""Reading a config's YAML, and applying --set to it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hybridsel.config import bounds as limits
+from hybridsel.errors import InputError
+
+# YAML 1.2's plain values. PyYAML follows 1.1, where `no` is false, 010 is 8 and 1e-3 is text.
+_PLAIN_VALUES = {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(0|[1-9][0-9_]*)",
+    "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
+    "merge": r"<<",
+}
+_SHORT_FORMS = {"dataset": "source", "evaluation": "protocol"}  # for a method it is "name"
+
+
+class _Loader(yaml.SafeLoader):
+    """Builds plain values only, refuses repeated keys, and bounds nesting and aliases."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def __init__(self, stream: str | bytes) -> None:
+        super().__init__(stream)
+        self._depth = 0
+        self._extents: dict[int, tuple[int, int]] = {}  # values and depth below each finished node
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._depth += 1
+        self._check_extent(0, self._depth)
+        aliased = self.check_event(yaml.AliasEvent)
+        node: Any = super().compose_node(parent, index)
+        self._depth -= 1
+        if aliased:  # an unfinished node contains itself
+            self._check_extent(*self._extents.get(id(node), (0, limits.CONFIG_DEPTH + 1)))
+            return node
+        children = node.value if isinstance(node, yaml.SequenceNode) else []
+        if isinstance(node, yaml.MappingNode):
+            _check_keys(node)
+            children = [child for pair in node.value for child in pair]
+        below = [self._extents[id(child)] for child in children]
+        extent = 1 + sum(n for n, _ in below), 1 + max((depth for _, depth in below), default=0)
+        self._check_extent(*extent)
+        self._extents[id(node)] = extent
+        return node
+
+    @staticmethod
+    def _check_extent(values: int, depth: int) -> None:
+        if depth > limits.CONFIG_DEPTH:
+            raise yaml.YAMLError(f"it is nested deeper than the limit of {limits.CONFIG_DEPTH}")
+        if values > limits.CONFIG_VALUES:
+            raise yaml.YAMLError(f"it expands past the limit of {limits.CONFIG_VALUES:,} values")
+
+
+for _tag, _pattern in _PLAIN_VALUES.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$"), None)
+
+
+def _check_keys(mapping: yaml.MappingNode) -> None:
+    seen = set()
+    for key, _ in mapping.value:
+        if isinstance(key, yaml.ScalarNode):
+            if key.value in seen:
+                problem = f"the key {key.value!r} is repeated"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+
+
+def _parse(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = str(error.problem)
+        if "'\\t'" in problem:
+            problem = "YAML does not allow tabs here; use spaces"
+        raise InputError(f"{where}{line}: {problem}.") from None
+    except yaml.reader.ReaderError:
+        raise InputError(f"{where} is not UTF-8 text. Save it as UTF-8.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{where}: {error}.") from None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"There is no config file {path}.")
+    if path.stat().st_size > limits.CONFIG_BYTES:
+        raise InputError(f"{path} is over the limit of {limits.CONFIG_BYTES:,} bytes for a config.")
+    settings = _parse(path.read_bytes(), str(path))
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} is not a config: expected YAML keys, such as `dataset: wine`.")
+    return settings
+
+
+def with_setting(settings: dict[str, Any], assignment: str) -> dict[str, Any]:
+    """A copy with KEY=VALUE applied. Dots in KEY descend, into every item of a list."""
+    key, equals, value = assignment.partition("=")
+    path = key.strip().split(".")
+    if not equals or not all(path) or len(path) > limits.CONFIG_DEPTH:
+        raise InputError(f"--set takes KEY=VALUE, such as evaluation.folds=10; got {assignment!r}.")
+    return _assign(settings, "", path, _parse(value, f"--set {key}"))
+
+
+def _assign(node: Any, name: str, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    if isinstance(node, list):
+        return [item if item == "none" else _assign(item, name, path, value) for item in node]
+    if not isinstance(node, dict):
+        node = "mlp" if node is None and name == "network" else node
+        node = {} if node is None else {_SHORT_FORMS.get(name, "name"): node}
+    return node | {path[0]: _assign(node.get(path[0]), path[0], path[1:], value)}

@@ -1,0 +1,65 @@
+"""From a path to a RawTable. The first bytes tell the format, so a wrong extension does no harm."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from hybridsel.data import limits
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.readers.arff import is_arff, read_arff
+from hybridsel.data.readers.columnar import read_parquet
+from hybridsel.data.readers.delimited import read_delimited
+from hybridsel.data.readers.layout import Layout
+from hybridsel.data.readers.raw import RawTable, Record
+from hybridsel.data.readers.text import TextFile
+from hybridsel.errors import InputError, suggest
+
+_FORMATS = "The formats are CSV, TSV, ARFF and KEEL (each also gzipped), Parquet and xlsx."
+
+
+def read_file(path: Path, options: SourceOptions) -> RawTable:
+    with path.open("rb") as file:
+        start = file.read(512)
+    if start.startswith(b"PAR1"):
+        return read_parquet(path)
+    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        return _read_workbook(path, options)
+    text = TextFile.examine(path, gzipped=start.startswith(b"\x1f\x8b"))
+    first = next(text.lines(), "").lower()
+    if first.startswith(("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")) or "\0" in first:
+        raise InputError(f"This is not a table in a known format. {_FORMATS}")
+    return read_arff(text) if is_arff(text) else read_delimited(text, options.header)
+
+
+def _read_workbook(path: Path, options: SourceOptions) -> RawTable:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            limits.check_size(sum(m.file_size for m in archive.infolist()), path.stat().st_size)
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = book.sheet_names
+        if options.sheet is not None and options.sheet not in names:
+            raise InputError(
+                f"There is no sheet {options.sheet!r}. {suggest(options.sheet, names)}"
+            )
+        wanted = [options.sheet] if options.sheet else names
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    except CalamineError as error:
+        raise InputError(f"This is not a readable workbook ({error}). {_FORMATS}") from None
+    limits.check_shape(sheet.height, sheet.width)
+    rows, top = sheet.to_python(), (sheet.start or (0, 0))[0]
+
+    def records() -> Iterator[Record]:
+        for number, row in enumerate(rows, start=top + 1):
+            yield number, [str(c).removesuffix(".0") if type(c) is float else str(c) for c in row]
+
+    table = Layout(records, options.header, unit="row").table()
+    if len(names) > 1 and options.sheet is None:
+        table.notes.insert(0, f"Read the largest sheet, {sheet.name!r}. Set `sheet` for another.")
+    typed = any(type(cell) is float and cell % 1 for row in rows[:100] for cell in row)
+    return replace(table, decimal="." if typed else table.decimal)

@@ -1,0 +1,125 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hybridsel._core.arrays import Float64, Mask
+
+BLANKS = ("", "?", "<null>")  # missing in any column
+# Missing among numbers, in any case. Among words they are words.
+NOT_AVAILABLE = frozenset({"na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", "#n/a"})
+NO_NUMBER = NOT_AVAILABLE | {
+    *("none", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+}
+EITHER_MARK = ".,"  # for a decimal mark: not even 1.234 can be taken for a fraction
+
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+
+
+def _form(decimal: str, thousands: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}'][0-9]{{3}})+)"
+    digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
+    return rf"(?i)^[+-]?(?:{digits}|inf|infinity)$"
+
+
+_FORMS = {".": _form(".", ","), ",": _form(",", ".")}
+_POINT, _COMMA = re.compile(_FORMS["."]), re.compile(_FORMS[","])
+_REWRITES = (
+    ("\N{MINUS SIGN}", "-"),
+    (r"^\((.+)\)$", r"-\1"),  # an accountant's negative
+    (r"^(.+[.,][0-9]+)-$", r"-\1"),
+    (r"^([+-]?)[$€£¥]\s*", r"\1"),
+    (f"[{_SPACES}]*[$€£¥%]$", ""),
+)
+
+
+class Parsed(NamedTuple):
+    values: Float64  # NaN for all but numbers
+    words: Mask  # neither a number nor a mark for a missing one
+    unclear: Mask  # a number such as 1,234 whose mark could be for decimals or thousands
+    mark: str = "."  # what was taken for the decimal mark
+
+
+def is_number(cell: str) -> bool:
+    return bool(_POINT.match(cell) or _COMMA.match(cell))
+
+
+def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
+    """The mark that the columns of numbers agree on, if any of their cells allows only one."""
+    marks = set()
+    for cells in columns:
+        fits = [(bool(_POINT.match(cell)), bool(_COMMA.match(cell))) for cell in set(cells) - {""}]
+        if 2 * sum(map(any, fits)) > len(fits):
+            marks |= {"." if point else "," for point, comma in fits if point != comma}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def plain_numbers(cells: pa.Array, decimal: str | None) -> Float64 | None:
+    """The quick way for a clean column: its values, or None if any cell needs a closer look."""
+    if cells.type == pa.string() and decimal in (",", EITHER_MARK):
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".") if decimal == "," else cells
+    values = _cast(cells)
+    if values is None:
+        cells = pc.ascii_trim_whitespace(cells)
+        values = _cast(pc.if_else(pc.is_in(cells, pa.array([*BLANKS, "NA"])), None, cells))
+    return values
+
+
+def _cast(cells: pa.Array) -> Float64 | None:
+    try:
+        if len(cells) and cells[0].is_valid:
+            float(cells[0].as_py())  # Arrow's cast goes on after a failure, and failing is slow
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except ValueError:
+        return None
+
+
+def parse_numbers(texts: pa.Array, decimal: str | None) -> Parsed:
+    """Read one column's texts by the mark that fits more of them. `decimal` settles a tie."""
+    absent = _mask(pc.is_in(pc.utf8_lower(texts), pa.array([*BLANKS, *NO_NUMBER])))
+    if not pc.any(pc.match_substring_regex(texts, r"(?i)\d|inf")).as_py():
+        return Parsed(np.full(len(texts), np.nan), ~absent, np.zeros_like(absent))
+    for pattern, replacement in _REWRITES:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    fits = {mark: _mask(pc.match_substring_regex(texts, form)) for mark, form in _FORMS.items()}
+    lead = int(fits["."].sum() - fits[","].sum())
+    mark = (decimal or ".")[0] if lead == 0 else "." if lead > 0 else ","
+    digits = pc.replace_substring_regex(texts.filter(fits[mark]), rf"[^-+\w{mark}]", "")
+    values = np.full(len(texts), np.nan)
+    values[fits[mark]] = pc.replace_substring(digits, mark, ".").cast(pa.float64())
+    has = {each: fits[mark] & _mask(pc.match_substring(texts, each)) for each in _FORMS}
+    other = "," if mark == "." else "."
+    # 5,125 among fractions such as 5.13 may be a slip, unless the likes of 1,234.5 are there too.
+    mixed = has[mark].any() and fits[other][has[other]].all()
+    unclear = has[other] & (mixed or (lead == 0 and decimal not in _FORMS))
+    if lead == 0 and decimal == EITHER_MARK:
+        unclear |= has[mark]
+    return Parsed(values, ~fits[mark] & ~absent, unclear, mark)
+
+
+def marked_numbers(missing: Iterable[str], decimal: str | None) -> list[float]:
+    """The values of the user's marks for a missing cell, such as -999, with NaN for a word."""
+    return [
+        parse_numbers(pa.array([mark]), decimal if "," in mark else ".").values[0]
+        for mark in missing
+    ]
+
+
+def is_marked(texts: pa.Array, missing: Sequence[str], decimal: str | None) -> Mask:
+    """The texts that are one of these marks, or another spelling of its number."""
+    marked = _mask(pc.is_in(texts, pa.array(missing, pa.string())))
+    if np.isnan(numbers := marked_numbers(missing, decimal)).all():
+        return marked
+    return marked | np.isin(parse_numbers(texts, decimal).values, numbers)
+
+
+def _mask(flags: pa.Array) -> Mask:
+    return flags.to_numpy(zero_copy_only=False)

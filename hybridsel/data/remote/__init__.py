@@ -1,0 +1,1 @@
+"""OpenML and the UCI repository."""

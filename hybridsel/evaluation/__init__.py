@@ -1,0 +1,1 @@
+"""Splitters, metrics and statistics: arrays in, numbers out."""

@@ -1,0 +1,1 @@
+"""The training and prediction that the gradient-trained networks share."""

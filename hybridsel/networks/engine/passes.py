@@ -1,0 +1,84 @@
+"""The forward and backward passes of one block of rows.
+
+Where `gaussians` is None, Numba drops their branches before it compiles.
+"""
+
+import numpy as np
+
+from hybridsel._core.arrays import Float32
+from hybridsel._numba.hints import keep_compact
+from hybridsel._numba.jit import inline
+from hybridsel._numba.vectors import LANES, load, store
+from hybridsel.networks.engine.activations import RULES, activate, differentiate
+from hybridsel.networks.engine.gaussians import Gaussians, add_squares, centre_deltas, fire
+from hybridsel.networks.engine.layers import BLOCK, Net, Scratch
+from hybridsel.networks.engine.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
+
+_ZERO, _BLOCK = np.intp(0), np.intp(BLOCK)  # Numba compiles a callee anew for a Python constant
+
+
+@inline
+def copy_row(values: Float32, start: int, X: Float32, row: int) -> None:
+    """Copy a row of X to values[start:], and up to a vector of what follows it."""
+    keep_compact()
+    features = X.shape[1]
+    if (len(X) - 1 - row) * features >= LANES:
+        for feature in range(0, features, LANES):
+            store(values, start + feature, load(X, (row, feature)))
+    else:
+        for feature in range(features):
+            values[start + feature] = X[row, feature]
+
+
+@inline
+def forward(net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int) -> None:
+    """Take the rows at the start of `values` to the output layer's sums, without its biases."""
+    keep_compact()
+    parameters, values = net.parameters, scratch.values
+    if gaussians is not None:
+        add_squares(values, net.layers[0], rows, gaussians)
+    for index in range(len(net.layers) - 1):
+        layer = net.layers[index]
+        below, out = (
+            (values, layer.input_start, layer.input_step),
+            (values, layer.start, layer.step),
+        )
+        weights = (parameters, layer.weights, layer.step)
+        multiply(out, below, weights, (rows, layer.inputs, layer.units), PLAIN)
+        if gaussians is None:
+            activate(values, parameters, layer, rows, net.activation)
+        else:
+            fire(values, net, rows)
+    layer, turned = net.layers[-1], (scratch.turned, _ZERO, _BLOCK)
+    transpose(turned, (values, layer.input_start, layer.input_step), rows, layer.inputs)
+    out, weights = (values, layer.start, _BLOCK), (parameters, layer.weights, layer.input_step)
+    multiply(out, weights, turned, (layer.units, layer.inputs, rows), PLAIN)
+
+
+@inline
+def backward(
+    net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int, gradient: Float32
+) -> None:
+    """From the deltas that have replaced the output layer's values, add to the gradient."""
+    keep_compact()
+    parameters, values, deltas = net.parameters, scratch.values, scratch.deltas
+    for index in range(len(net.layers) - 1, -1, -1):
+        layer = net.layers[index]
+        inputs, units, input_step = layer.inputs, layer.units, layer.input_step
+        below = (values, layer.input_start, input_step)
+        deltas_below = (deltas, layer.input_start, input_step)
+        if index == len(net.layers) - 1:
+            delta, slopes = (values, layer.start, _BLOCK), (gradient, layer.weights, input_step)
+            multiply(slopes, delta, below, (units, rows, inputs), ADD)
+            weights = (parameters, layer.weights, input_step)
+            multiply(deltas_below, delta, weights, (rows, units, inputs), TRANSPOSED)
+            continue
+        if gaussians is not None and net.activation == RULES:
+            centre_deltas(deltas, values, layer, rows)
+        differentiate(deltas, values, gradient, layer, rows, net.activation)
+        delta, slopes = (deltas, layer.start, layer.step), (gradient, layer.weights, layer.step)
+        multiply(slopes, below, delta, (inputs, rows, units), ADD | TRANSPOSED)
+        if index > 0:
+            turned = (scratch.turned, _ZERO, input_step)
+            transpose(turned, (parameters, layer.weights, layer.step), input_step, units)
+            multiply(deltas_below, delta, turned, (rows, units, inputs), PLAIN)

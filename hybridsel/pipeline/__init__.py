@@ -1,0 +1,1 @@
+"""A pipeline's description and label, fitting and scoring it, and its file."""

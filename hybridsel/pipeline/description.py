@@ -1,0 +1,140 @@
+"""Pipelines as a config describes them: which methods, with which settings, before any fitting."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Literal
+
+from hybridsel._core.parameters import defaults
+from hybridsel.registry import Method, Role, Scale, methods
+
+Order = Literal["rows-first", "features-first"]
+BUDGET_KEYS = {"selector": "rows", "reducer": "features", "network": ""}
+_BUDGET_PARAMETERS = {"selector": ("rows",), "reducer": ("n_components", "n_features")}
+SET_BY_RUNNER = ("categorical_features",)
+
+
+@dataclass(frozen=True)
+class Like:
+    """As many rows as a selector keeps in the same fold."""
+
+    selector: "Chain"
+    # A random control counts what its own pipeline kept, which may select among reduced features.
+    after_reducer: bool = False
+
+
+@dataclass(frozen=True)
+class PerDataset:
+    budgets: Mapping[str, int | float]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One method with all its settings. A user's class has its import path as `name`."""
+
+    role: Role
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    budget: int | float | Like | PerDataset | None = None
+    scale: Scale = "standard"
+    fit_on: Literal["selected", "all"] = "all"
+
+    @property
+    def method(self) -> Method | None:
+        """The registry's entry; a user's class has none."""
+        return methods(self.role).get(self.name)
+
+    @property
+    def estimator_class(self) -> Any:
+        if self.method:
+            return self.method.load()
+        module, _, name = self.name.rpartition(".")
+        return getattr(import_module(module), name)
+
+    @property
+    def budget_parameter(self) -> str | None:
+        """The estimator's name for `rows` or `features`, if it takes a budget."""
+        known = defaults(self.estimator_class)
+        return next((name for name in _BUDGET_PARAMETERS.get(self.role, ()) if name in known), None)
+
+    def budget_for(self, dataset: str) -> int | float | Like | None:
+        return self.budget.budgets[dataset] if isinstance(self.budget, PerDataset) else self.budget
+
+    def written(self) -> dict[str, Any]:
+        """The step as a config would give it."""
+        entry = {"name" if self.method else "class": self.name, **self.options}
+        if self.budget is not None:
+            entry[BUDGET_KEYS[self.role]] = _written_budget(self.budget)
+        if self.role == "reducer":
+            entry["fit_on"] = self.fit_on
+        return entry | {"scale": self.scale}
+
+    @cached_property
+    def key(self) -> str:
+        return json.dumps([self.role, self.written()], sort_keys=True)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Step) and self.key == other.key
+
+
+Chain = tuple[Step, ...]  # selectors that run in turn; empty for none
+
+
+def written(part: Step | Chain | None) -> Any:
+    """Any part of a pipeline as a config would give it."""
+    if not part:
+        return "none"
+    if isinstance(part, Step):
+        return part.written()
+    return {"chain": [step.written() for step in part]} if part[1:] else part[0].written()
+
+
+def _written_budget(budget: int | float | Like | PerDataset) -> Any:
+    if isinstance(budget, Like):
+        return {"like_reduced" if budget.after_reducer else "like": written(budget.selector)}
+    return {"per_dataset": dict(budget.budgets)} if isinstance(budget, PerDataset) else budget
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    selector: Chain
+    reducer: Step | None
+    network: Step
+    order: Order = "rows-first"
+
+    def __post_init__(self) -> None:
+        # Settings without effect are made equal, so that equal pipelines share their cells.
+        if not (self.selector and self.reducer):
+            object.__setattr__(self, "order", "rows-first")
+        if self.reducer and (not self.selector or self.order == "features-first"):
+            object.__setattr__(self, "reducer", replace(self.reducer, fit_on="all"))
+
+    def full_control(self) -> "Pipeline":
+        """The same network on all training rows and columns."""
+        return Pipeline((), None, self.network)
+
+    def random_control(self) -> "Pipeline | None":
+        """The same pipeline on a class-stratified draw of as many rows."""
+        if not self.selector:
+            return None
+        budget = self.selector[-1].budget
+        if budget is None or self.selector[1:] or not self.selector[0].method:
+            budget = Like(self.selector, after_reducer=self.order == "features-first")
+        return replace(self, selector=(Step("selector", "random", budget=budget),))
+
+    def steps(self) -> Iterator[Step]:
+        """Every step that the pipeline fits, those that a budget refers to included."""
+        pending = [*self.selector, self.reducer, self.network]
+        for step in filter(None, pending):
+            yield step
+            if isinstance(step.budget, Like):
+                pending.extend(step.budget.selector)
+
+    def written(self) -> dict[str, Any]:
+        parts = {"selector": self.selector, "reducer": self.reducer, "network": self.network}
+        return {role: written(part) for role, part in parts.items()} | {"order": self.order}

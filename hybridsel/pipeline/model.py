@@ -1,0 +1,100 @@
+"""One pipeline trained on all rows, which predicts for new tables."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel.data.dataset import Column
+from hybridsel.data.sources import read_features
+from hybridsel.errors import InputError
+from hybridsel.pipeline.fitted import FittedPipeline, KeptColumns
+
+Rows = str | Path | pd.DataFrame | NDArray[Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """Takes a file or a data frame, whose columns it finds by name, or an array in their order."""
+
+    fitted: FittedPipeline
+    columns: tuple[Column, ...]  # of the training data
+    classes: tuple[str, ...]
+    reading: dict[str, Any]  # the config's `missing` and `decimal`, which hold for new files too
+    about: dict[str, Any]  # the pipeline's settings, the data set, the sizes kept, the versions
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels in the order of `predict_proba`: numbers or booleans if they all are."""
+        if set(self.classes) <= {"False", "True"}:
+            return np.array(self.classes) == "True"
+        with suppress(TypeError, ValueError):
+            numbers = np.array([json.loads(label) for label in self.classes])
+            if numbers.dtype.kind in "if" and tuple(f"{n:.15g}" for n in numbers) == self.classes:
+                return numbers
+        return np.array(self.classes, dtype=object)
+
+    @property
+    def needed(self) -> list[int]:
+        """The positions of the columns that prediction reads. A filter spares the others."""
+        reduction = self.fitted.reduction
+        if isinstance(reduction, KeptColumns):
+            return reduction.columns.tolist()
+        return list(range(len(self.columns)))
+
+    def predict(self, rows: Rows, **options: Any) -> NDArray[Any]:
+        """Each row's label. The options are `load_dataset`'s, such as `decimal` and `sheet`."""
+        return self.classes_[self.classify(rows, **options)[0]]
+
+    def predict_proba(self, rows: Rows, **options: Any) -> Float64:
+        """Each row's probability of each class."""
+        return self.classify(rows, **options)[1]
+
+    def classify(self, rows: Rows, **options: Any) -> tuple[Ints, Float64]:
+        """Each row's position in `classes`, and its probabilities."""
+        if not isinstance(rows, str | Path | pd.DataFrame):
+            if np.ndim(rows) != 2 or np.shape(rows)[1] != len(self.columns):
+                raise InputError(f"Expected {len(self.columns)} columns, got {np.shape(rows)}.")
+            rows = pd.DataFrame(rows, columns=[column.name for column in self.columns])
+        options["missing"] = (*self.reading["missing"], *options.get("missing", ()))
+        if not isinstance(rows, pd.DataFrame):
+            options["decimal"] = options.get("decimal") or self.reading["decimal"]
+        X = read_features(
+            rows, [self.columns[index] for index in self.needed], self.columns, **options
+        )
+        if X.shape[1] < len(self.columns):
+            X, read = np.zeros((len(X), len(self.columns))), X
+            X[:, self.needed] = read
+        predictions, probabilities = self.fitted.classify(X)
+        assert probabilities is not None  # every registered network gives them
+        return predictions, probabilities
+
+    def __repr__(self) -> str:
+        about = self.about
+        text = (
+            f"{about['label']} on {about['dataset']}: {about['rows_kept']} of {about['rows']} "
+            f"rows, {about['features_kept']} of {len(self.columns)} features"
+        )
+        if isinstance(self.fitted.reduction, KeptColumns):
+            text += f" ({', '.join(self.columns[index].name for index in self.needed)})"
+        if hasattr(network := self.fitted.network, "formula"):
+            classes = [self.classes[number] for number in network.classes_]
+            text += "\n" + network.formula(self._input_names(), classes)
+        return text
+
+    def _input_names(self) -> list[str]:
+        """What the network's inputs are, in the user's words."""
+        encoder = self.fitted.encoder
+        if self.fitted.reduction and not isinstance(self.fitted.reduction, KeptColumns):
+            names = [f"z{source + 1}" for source in encoder.sources]
+        else:
+            kept = [self.columns[index] for index in self.needed]
+            terms = zip(encoder.sources, encoder.levels, strict=True)
+            names = [kept[source].term(level) for source, level in terms]
+        return names if np.isinf(encoder.limit) else [f"scaled {name}" for name in names]

@@ -1,0 +1,1 @@
+"""Imputing, encoding, scaling and stratifying rows."""

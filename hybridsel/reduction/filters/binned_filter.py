@@ -1,0 +1,66 @@
+"""What the filters share: binning first, and never a silent empty or useless selection."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridsel._core.arrays import Ints
+from hybridsel._core.validation import training_data
+from hybridsel.reduction.filters.column_filter import ColumnFilter
+from hybridsel.reduction.filters.discretisation import discretise
+from hybridsel.reduction.filters.information import Information
+from hybridsel.reduction.filters.tallies import ColumnsByClass
+
+
+class BinnedFilter(ColumnFilter, ABC):
+    """A filter on MDL-discretised columns.
+
+    `fit` stores `cuts_` (for each column; None if it is categorical), `relevance_` (each column's
+    symmetrical uncertainty with the class), `selected_` (in the order chosen) and `notes_`.
+    """
+
+    @abstractmethod
+    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+        """Choose at least one column."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Choose the columns."""
+        data, labels, _ = training_data(self, X, y, np.float64)
+        table = ColumnsByClass(data, labels)
+        bins, self.cuts_ = discretise(table, self._categorical_mask())
+        information = Information(bins)
+        self.relevance_ = information.relevance
+        self.notes_: list[str] = []
+        self.selected_ = np.array(self._select(information, table))
+        self.support_ = np.zeros(data.shape[1], dtype=np.bool_)
+        self.support_[self.selected_] = True
+        self._note_doubts(bins.sizes[self.selected_], len(data))
+        return self
+
+    def _or_most_relevant(self, selected: list[int], information: Information) -> list[int]:
+        """The selection, unless it is empty or of one-bin columns alone."""
+        if (information.bins.sizes[selected] > 1).any():
+            return selected
+        if information.relevance.any():
+            self.notes_.append("No column raised the score, so the most relevant one is kept.")
+        return by_relevance(information)[:1].tolist()
+
+    def _note_doubts(self, sizes: Ints, n_rows: int) -> None:
+        if not self.relevance_.any():
+            self.notes_.append("No column by itself is related to the class: distrust this choice.")
+        elif unrelated := np.count_nonzero(sizes == 1):
+            self.notes_.append(
+                f"Kept columns that show no relation to the class: {unrelated} of {len(sizes)}."
+            )
+        if sizes.max() > max(10, n_rows / 2):
+            self.notes_.append(
+                f"A kept column has {sizes.max()} levels in {n_rows} rows. "
+                "It may only name the rows, and then says nothing about new ones."
+            )
+
+
+def by_relevance(information: Information) -> Ints:
+    """The columns by falling SU with the class. Of equals, constant ones are last."""
+    return np.lexsort((information.bins.constant, -information.relevance))

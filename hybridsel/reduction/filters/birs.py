@@ -1,0 +1,81 @@
+"""BIRS (Ruiz, Riquelme and Aguilar-Ruiz 2006), and the SOAP ranking that it can walk down."""
+
+from typing import Literal
+
+import numpy as np
+
+from hybridsel._core.arrays import Ints, Mask
+from hybridsel._numba.jit import kernel
+from hybridsel.reduction.filters.binned_filter import BinnedFilter
+from hybridsel.reduction.filters.cfs import Merit
+from hybridsel.reduction.filters.column_filter import CategoricalFeatures
+from hybridsel.reduction.filters.consistency import Consistency
+from hybridsel.reduction.filters.information import Information
+from hybridsel.reduction.filters.subset_search import subset_score, walk_down
+from hybridsel.reduction.filters.tallies import ColumnsByClass, Tallies
+
+
+class BIRS(BinnedFilter):
+    """Keep the best-ranked column, then each down the ranking that raises the subset's score.
+
+    Of equally ranked columns the lower comes first, and constant ones last. Takes at most
+    O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the columns, best first, in
+    `order_`, and the score in `subset_score_`.
+
+    Parameters
+    ----------
+    ranking : "soap" prefers few changes of class along a column's raw values; "consistency"
+        scores each column alone.
+    subset_score : the merit of `CFS`, or the score of `ConsistencyFilter`.
+    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    """
+
+    def __init__(
+        self,
+        *,
+        ranking: Literal["soap", "consistency"] = "soap",
+        subset_score: Literal["cfs", "consistency"] = "cfs",
+        categorical_features: CategoricalFeatures = None,
+    ) -> None:
+        self.ranking = ranking
+        self.subset_score = subset_score
+        self.categorical_features = categorical_features
+
+    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+        bins = information.bins
+        if self.ranking == "soap":
+            faults = label_changes(table, self._categorical_mask()).astype(np.float64)
+        else:
+            faults = -Consistency(bins)((), information.columns)
+        self.order_ = np.lexsort((bins.constant, faults))
+        scores = Merit(information) if self.subset_score == "cfs" else Consistency(bins)
+        selected = self._or_most_relevant(walk_down(scores, self.order_), information)
+        self.subset_score_ = subset_score(scores, selected)
+        return selected
+
+
+def label_changes(table: ColumnsByClass, categorical: Mask) -> Ints:
+    """SOAP's count for each column: how often the class changes along its sorted values.
+
+    Equal values count in their worst order. Categories have no order, so each step between two
+    counts as a change.
+    """
+    changes = np.empty(len(categorical), dtype=np.intp)
+    table.map_blocks(lambda span, _, tallies: _changes(tallies, categorical[span], changes[span]))
+    return changes
+
+
+@kernel
+def _changes(tallies: Tallies, categorical: Mask, changes: Ints) -> None:
+    for column in range(len(changes)):
+        values, length = tallies.values[column], tallies.lengths[column]
+        total, size, most, previous = -1, 0, 0, -1
+        for entry in range(length):
+            count = int(tallies.counts[column, entry])
+            size, most = size + count, max(most, count)
+            if entry + 1 == length or values[entry] < values[entry + 1]:
+                sole_class = int(tallies.labels[column, entry]) if most == size else -1
+                total += min(size - 1, 2 * (size - most))
+                total += categorical[column] | (sole_class < 0) | (sole_class != previous)
+                size, most, previous = 0, 0, sole_class
+        changes[column] = total

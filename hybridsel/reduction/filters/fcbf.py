@@ -1,0 +1,30 @@
+"""Yu and Liu's fast correlation-based filter, as Weka does it."""
+
+from hybridsel.reduction.filters.binned_filter import BinnedFilter, by_relevance
+from hybridsel.reduction.filters.column_filter import CategoricalFeatures
+from hybridsel.reduction.filters.information import Information
+from hybridsel.reduction.filters.tallies import ColumnsByClass
+
+
+class FCBF(BinnedFilter):
+    """Keep each column that is more related to the class than to any better column kept.
+
+    Columns are visited by falling symmetrical uncertainty with the class, the lower of equals
+    first. Takes O(rows * columns * (log(rows) + columns kept)) time at most.
+
+    Parameters
+    ----------
+    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    """
+
+    def __init__(self, *, categorical_features: CategoricalFeatures = None) -> None:
+        self.categorical_features = categorical_features
+
+    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+        selected, others = [], by_relevance(information)
+        while len(others):
+            selected.append(int(others[0]))
+            others = others[1:]
+            redundancy = information.uncertainty(selected[-1], others)
+            others = others[redundancy < information.relevance[others] - 1e-8]
+        return selected

@@ -1,0 +1,125 @@
+"""The columns that a trained network needs most."""
+
+import math
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
+from hybridsel._core.parameters import Budget, Seed, generator
+from hybridsel._core.threads import checkpoint
+from hybridsel._core.validation import training_data
+from hybridsel.networks.mlp import MLPClassifier
+from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.reduction.budget import feature_count
+from hybridsel.reduction.filters.column_filter import CategoricalFeatures, ColumnFilter
+from hybridsel.teacher import Effort, some_rows, train
+
+_EFFORT = Effort(10, 60, 3000)
+_TRAINING_ROWS, _SAMPLE = 1 << 16, 2048
+_DROPPED_SHARE = 0.25
+_RIDGE = 0.01
+
+
+class GuidedColumns(ColumnFilter):
+    """Drop, round by round, the quarter of the columns that a briefly trained MLP misses least.
+
+    A column's worth is the rise in the MLP's Brier score when the column is replaced by its linear
+    prediction from the others, divided by its number of indicators. So of two copies one goes, and
+    columns that only matter together stay. Constant columns go first; of equals, the later one.
+
+    `ranking_` lists all columns, the most needed first, and each prefix of it is a good subset.
+    It takes a few trainings of the MLP on at most 65,536 rows, and O(indicators^3) time.
+
+    Parameters
+    ----------
+    n_features : columns to keep, as a count or a share; by default half, rounded up.
+    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    random_state : the seed of the networks.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_features: Budget | None = None,
+        categorical_features: CategoricalFeatures = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_features = n_features
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Rank the columns."""
+        table, labels, _ = training_data(self, X, y, np.float64)
+        columns, categorical = table.shape[1], self._categorical_mask()
+        count = feature_count(self.n_features or math.ceil(columns / 2), columns)
+        rng = generator(self.random_state)
+        rows = some_rows(len(table), _TRAINING_ROWS, rng)
+        table = table[rows]
+        table = np.ldexp(table, -np.frexp(np.abs(table).max(axis=0))[1])  # keeps squares finite
+        for column in np.flatnonzero(categorical):  # any numbers can serve as codes
+            table[:, column] = np.unique(table[:, column], return_inverse=True)[1]
+        encoder = Encoder.fit(table, categorical)
+        varies = encoder.factors > 0
+        ranked = _rank(
+            encoder.transform(table)[:, varies], labels[rows], encoder.sources[varies], rng
+        )
+        self.ranking_ = np.append(ranked, np.setdiff1d(np.arange(columns), ranked))
+        self.support_ = np.isin(np.arange(columns), self.ranking_[:count])
+        return self
+
+
+def _rank(X: Float32, labels: Ints, sources: Ints, rng: np.random.Generator) -> Ints:
+    """Backward elimination. `sources` names the user's column behind each of X, in rising order."""
+    correlations = (X.T @ X).astype(np.float64) / len(X) + _RIDGE * np.eye(len(sources))
+    columns, dropped = np.unique(sources), sources[:0]
+    while len(columns) > 1:
+        inputs = np.flatnonzero(np.isin(sources, columns))
+        data = X.take(inputs, axis=1)
+        teacher, rows = train(data, labels, _EFFORT, rng), some_rows(len(X), _SAMPLE, rng)
+        precision = np.linalg.inv(correlations[np.ix_(inputs, inputs)]).astype(np.float64)
+        groups = np.split(np.arange(len(inputs)), sources[inputs].searchsorted(columns[1:]))
+        worths = column_worths(teacher, data[rows], labels[rows], precision, groups)
+        weakest = np.argsort(-worths, kind="stable")[::-1][
+            : math.ceil(_DROPPED_SHARE * len(columns))
+        ]
+        weakest = weakest[_still_replaceable(precision, [groups[at] for at in weakest])]
+        dropped, columns = np.append(dropped, columns[weakest]), np.delete(columns, weakest)
+    return np.append(columns, dropped[::-1])
+
+
+def column_worths(
+    teacher: MLPClassifier, X: Float32, labels: Ints, precision: Float64, groups: list[Ints]
+) -> Float64:
+    """Each group's rise in Brier score, per input, when the other inputs stand in for it."""
+    first = teacher.coefs_[0]
+    sums = first.T @ X.T + teacher.intercepts_[0][:, None]  # unit, row
+    truth = (teacher.classes_[:, None] == labels).astype(np.float32)
+    surprises = precision.astype(np.float32) @ X.T
+    before, worths = _brier(teacher, sums.copy(), truth), np.empty(len(groups))
+    for at, group in enumerate(groups):
+        checkpoint()
+        # The residuals of a regression on the other inputs are inv(precision's block) @ surprises.
+        weights = np.linalg.solve(precision[group][:, group], first[group]).astype(np.float32)
+        changed = np.dot(-weights.T, surprises[group])
+        changed += sums
+        worths[at] = (_brier(teacher, changed, truth) - before) / len(group)
+    return worths
+
+
+def _brier(teacher: MLPClassifier, sums: Float32, truth: Float32) -> float:
+    """The score from the hidden units' sums, which it overwrites."""
+    logits = teacher.coefs_[1].T @ np.maximum(sums, 0, out=sums) + teacher.intercepts_[1][:, None]
+    odds = np.exp(np.maximum(logits - logits.max(axis=0), -30))
+    return float(np.square(odds / odds.sum(axis=0) - truth).sum(dtype=np.float64))
+
+
+def _still_replaceable(precision: Float64, groups: list[Ints]) -> Mask:
+    """Whether each group's unexplained variance less than doubles when the earlier groups go."""
+    inputs, owners = np.concatenate(groups), np.repeat(range(len(groups)), list(map(len, groups)))
+    joint = precision[np.ix_(inputs, inputs)]
+    alone = np.where(owners[:, None] == owners, joint, 0)
+    growth = np.linalg.cholesky(alone).diagonal() / np.linalg.cholesky(joint).diagonal()
+    return np.bincount(owners, np.log2(growth**2)) < np.bincount(owners)

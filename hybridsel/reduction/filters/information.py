@@ -1,0 +1,116 @@
+"""Entropy, mutual information and symmetrical uncertainty (SU) of binned columns, in bits."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridsel._core.arrays import Float64, Ints, UInt32
+from hybridsel._core.threads import blocks, checkpoint, parallel_map
+from hybridsel._numba.jit import kernel
+from hybridsel.reduction.filters.discretisation import Bins
+
+DECIMALS = 12  # scores are rounded, so that noise in the last bits decides no tie
+
+_BLOCK_CELLS = 1 << 20
+
+
+def map_columns(work: Callable[[Ints], None], columns: Ints, n_rows: int) -> None:
+    """Make a pass over some columns, in parallel where that is worth a thread."""
+    size = max(1, _BLOCK_CELLS // max(1, n_rows))
+    if len(columns) <= size:
+        checkpoint()
+        work(columns)
+    else:
+        parallel_map(work, [columns[start:stop] for start, stop in blocks(len(columns), size)])
+
+
+class Pivot(NamedTuple):
+    """A column's rows outside its fullest bin. The totals give the counts inside that bin."""
+
+    rows: UInt32
+    cells: UInt32  # 4 * bin + a turn: rows take turns at four counters, so that none has to wait
+    n_bins: int
+
+
+class Information:
+    """Measures between one column and several. Nothing is computed for pairs that nobody asks."""
+
+    def __init__(self, bins: Bins) -> None:
+        self.bins = bins
+        self.columns = np.arange(len(bins.constant))
+        self.target, self.n_rows = len(self.columns), bins.codes.shape[1]
+        self._widest = int(bins.sizes.max())
+        # Entropies are in the units of `entropy_terms`, times the rows.
+        own_terms = np.add.reduceat(bins.terms[bins.counts], bins.firsts)
+        self._entropies = bins.terms[self.n_rows] - own_terms
+        self._scratch = np.empty((2, self.n_rows), dtype=np.uint32)
+        self.relevance = self.uncertainty(self.target, self.columns)
+
+    def mutual(self, pivot: int, columns: Ints) -> Float64:
+        """The mutual information of the pivot with each of the columns."""
+        return self._shared(pivot, columns) / (self.n_rows * (self.bins.terms[2] / 2))
+
+    def uncertainty(self, pivot: int, columns: Ints) -> Float64:
+        """The SU of the pivot with each of the columns."""
+        total = self._entropies[columns] + max(self._entropies[pivot], 1)
+        return (2 * self._shared(pivot, columns) / total).round(DECIMALS)
+
+    def _shared(self, pivot: int, columns: Ints) -> Ints:
+        codes, sizes, counts, firsts, terms, _ = self.bins
+        n_bins = int(sizes[pivot])
+        fullest = int(counts[firsts[pivot] :][:n_bins].argmax())
+        rows, cells = self._scratch
+        n_listed = _list_rows(codes[pivot], fullest, rows, cells)
+        listed = Pivot(rows[:n_listed], cells[:n_listed], n_bins)
+        pivot_terms = terms[self.n_rows] - self._entropies[pivot]
+        sums = np.full(len(sizes), pivot_terms)  # right as it is for a column of one bin
+        # With more levels a table of counts would be nearly empty, and could be rows x rows.
+        widest = min(self._widest, max(4 * self.n_rows, 1 << 14) // n_bins)
+
+        def count(block: Ints) -> None:
+            tally = np.empty(4 * n_bins * widest, dtype=np.uint32)
+            _sum_terms(self.bins, listed, block, tally, sums)
+
+        def sort(column: int) -> None:
+            pairs = codes[column].astype(np.intp) * n_bins + codes[pivot]
+            sums[column] = terms[np.unique(pairs, return_counts=True)[1]].sum()
+
+        dense = columns[sizes[columns] > 1]
+        if widest < self._widest:
+            dense = dense[sizes[dense] <= widest]
+            parallel_map(sort, columns[sizes[columns] > widest])
+        map_columns(count, dense, n_listed)
+        return np.maximum(self._entropies[columns] + sums[columns] - pivot_terms, 0)
+
+
+@kernel
+def _list_rows(codes: NDArray[Any], skipped: int, rows: UInt32, cells: UInt32) -> int:
+    length = 0
+    for row in range(len(codes)):
+        rows[np.uintp(length)], cells[np.uintp(length)] = row, 4 * int(codes[row]) + (length & 3)
+        length += int(codes[row] != skipped)
+    return length
+
+
+@kernel
+def _sum_terms(bins: Bins, pivot: Pivot, columns: Ints, tally: UInt32, sums: Ints) -> None:
+    """Count the rows in each pair of bins, and add up the terms of their joint entropy."""
+    codes, sizes, counts, firsts, terms, _ = bins
+    rows, cells, n_bins = pivot
+    for place in range(len(columns)):
+        column = columns[place]
+        own, stride, total = codes[column], np.uintp(4 * n_bins), 0
+        for counter in range(4 * n_bins * sizes[column]):
+            tally[counter] = 0
+        for member in range(len(rows)):
+            tally[own[rows[member]] * stride + cells[member]] += 1
+        for code in range(sizes[column]):
+            line, rest = tally[4 * n_bins * code :], counts[firsts[column] + code]
+            for other in range(n_bins):
+                turns = line[4 * other :]
+                count = int(turns[0]) + int(turns[1]) + int(turns[2]) + int(turns[3])
+                total, rest = total + terms[count], rest - np.intp(count)
+            total += terms[rest]
+        sums[column] = total

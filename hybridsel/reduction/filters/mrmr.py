@@ -1,0 +1,48 @@
+"""Ding and Peng's minimum redundancy, maximum relevance."""
+
+import math
+
+import numpy as np
+
+from hybridsel._core.parameters import Budget
+from hybridsel.reduction.budget import feature_count
+from hybridsel.reduction.filters.binned_filter import BinnedFilter
+from hybridsel.reduction.filters.column_filter import CategoricalFeatures
+from hybridsel.reduction.filters.information import DECIMALS, Information
+from hybridsel.reduction.filters.tallies import ColumnsByClass
+
+
+class MRMR(BinnedFilter):
+    """Add, again and again, the column with the highest I(column, class) - mean I(column, kept).
+
+    I is mutual information. The lower column wins a tie. Columns of one bin come last, and
+    constant ones last of those. Takes O(rows * columns * (log(rows) + n_features)) time.
+
+    Parameters
+    ----------
+    n_features : columns to keep, as a count or a share; by default half, rounded up.
+    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    """
+
+    def __init__(
+        self, *, n_features: Budget | None = None, categorical_features: CategoricalFeatures = None
+    ) -> None:
+        self.n_features = n_features
+        self.categorical_features = categorical_features
+
+    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+        columns, bins = information.columns, information.bins
+        wanted = feature_count(self.n_features or math.ceil(len(columns) / 2), len(columns))
+        relevance = information.mutual(information.target, columns)
+        redundancy = np.zeros(len(columns))
+        # A one-bin column's score of 0 would beat useful columns, whose scores can be negative.
+        others, one_bin = columns[bins.sizes[:-1] > 1], columns[bins.sizes[:-1] == 1]
+        selected: list[int] = []
+        while len(others) and len(selected) < wanted:
+            if selected:
+                redundancy[others] += information.mutual(selected[-1], others)
+            scores = relevance[others] - redundancy[others] / max(1, len(selected))
+            selected.append(int(others[scores.round(DECIMALS).argmax()]))
+            others = others[others != selected[-1]]
+        padding = one_bin[bins.constant[one_bin].argsort(kind="stable")]
+        return selected + padding[: wanted - len(selected)].tolist()

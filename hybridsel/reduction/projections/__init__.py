@@ -1,0 +1,1 @@
+"""Reducers that combine the columns."""

@@ -1,0 +1,185 @@
+"""AntEDA (Abroudi, Shokouhifar and Farokhi 2013): a linear projection found by an ant colony."""
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.parameters import Budget, Count, Positive, Seed, Share
+from hybridsel._numba.jit import inline, kernel
+from hybridsel._numba.splitmix import State, uniform
+from hybridsel._numba.vectors import LANES, aligned_zeros, load, minimum, padded, rint, store, where
+from hybridsel.errors import InputError
+from hybridsel.reduction.projections.evolved import Elite, ErrorRate, EvolvedProjection
+
+_STRAYS = 3  # weights at which an ant leaves a settled trail, with the default lower bound
+
+
+class Rules(NamedTuple):
+    """The constants of Eq 13 and 15."""
+
+    alpha: float
+    evaporation: float
+    deposit: float
+    low: float
+    high: float
+
+
+class Trails(NamedTuple):
+    """The values of each weight whose pheromone is above the lower bound. Most never are."""
+
+    lengths: Ints
+    values: Float32  # values x weights, of which a weight uses the first `lengths`
+    pheromone: Float64  # likewise
+
+    @classmethod
+    def unmarked(cls, n_values: int, n_weights: int) -> "Trails":
+        shape = n_values, n_weights
+        return cls(np.zeros(n_weights, np.intp), np.empty(shape, np.float32), np.empty(shape))
+
+
+class AntEDA(EvolvedProjection):
+    """The projection with the fewest nearest-mean errors that an ant colony finds.
+
+    Each ant picks every weight from a grid on [-1, 1], in proportion to pheromone ** alpha. All
+    pheromone starts at its lower bound. After each iteration it evaporates, and the best ants so
+    far (the later of equals) add to the values that they picked. Takes at most
+    O(max_iter * n_ants * rows * columns * classes) time. `fit` stores the grid values in
+    `weights_`, and the least training error after each iteration in `error_curve_`.
+
+    Parameters
+    ----------
+    n_components : features to make, as a count or a share; by default from the data's shape.
+    n_ants : projections tried in an iteration.
+    n_best : ants that deposit pheromone.
+    max_iter : most iterations.
+    target_error : stop once the share of misclassified rows is at most this.
+    n_values : points of the grid; 201 gives steps of 0.01.
+    alpha : the power of the pheromone in an ant's choice.
+    evaporation : the share of the pheromone that an iteration removes.
+    deposit : the pheromone that a best ant adds to each of its values.
+    min_pheromone : lower bound; by default, an ant leaves a settled trail at about three weights.
+    max_pheromone : upper bound; by default the level at which evaporation cancels all deposits.
+    standardize : let the weights act on standardised columns, so that units do not matter.
+    random_state : seed of the ants' choices.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: Budget | None = None,
+        n_ants: Count = 48,
+        n_best: Count = 10,
+        max_iter: Count = 200,
+        target_error: ErrorRate = 0.0,
+        n_values: Annotated[int, Field(ge=2, le=10_001)] = 201,
+        alpha: Annotated[float, Field(ge=0.05, le=20)] = 1.0,
+        evaporation: Share = 0.5,
+        deposit: Positive = 1.0,
+        min_pheromone: Positive | None = None,
+        max_pheromone: Positive | None = None,
+        standardize: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_ants = n_ants
+        self.n_best = n_best
+        self.max_iter = max_iter
+        self.target_error = target_error
+        self.n_values = n_values
+        self.alpha = alpha
+        self.evaporation = evaporation
+        self.deposit = deposit
+        self.min_pheromone = min_pheromone
+        self.max_pheromone = max_pheromone
+        self.standardize = standardize
+        self.random_state = random_state
+
+    def _start(self, n_weights: int, state: State) -> tuple[int, Elite, Iterator[Float32]]:
+        elite = Elite.vacant(min(self.n_best, self.n_ants), n_weights)
+        rules = self._rules(n_weights, len(elite.genes))
+        trails = Trails.unmarked(self.n_values, n_weights)
+        ants = aligned_zeros(n_weights, padded(self.n_ants))
+        bounds = np.empty(self.n_values + 1, dtype=np.float32)
+
+        def colonies() -> Iterator[Float32]:
+            best = elite.genes[:0]
+            while True:
+                _next_colony(trails, rules, best, state, bounds, ants)
+                yield ants
+                best = elite.genes
+
+        return self.n_ants, elite, colonies()
+
+    def _rules(self, n_weights: int, n_best: int) -> Rules:
+        settled = n_best * self.deposit / self.evaporation
+        high = self.max_pheromone or settled
+        odds = min(0.5, _STRAYS / (n_weights * self.n_values))
+        low = self.min_pheromone or min(high, settled) * odds ** (1 / self.alpha)
+        if low >= high:
+            raise InputError(f"min_pheromone should be below max_pheromone, which is {high:g}.")
+        return Rules(*map(float, (self.alpha, self.evaporation, self.deposit, low, high)))
+
+
+@kernel
+def _next_colony(
+    trails: Trails, rules: Rules, best: Float32, state: State, bounds: Float32, ants: Float32
+) -> None:
+    _reinforce(trails, rules, best)
+    _walk(trails, rules, state, bounds, ants)
+
+
+@inline
+def _walk(trails: Trails, rules: Rules, state: State, bounds: Float32, ants: Float32) -> None:
+    """Eq 13: an even draw from the grid for the lower bound, plus each marked value's excess."""
+    lengths, values, pheromone = trails
+    n_values = len(values)
+    base = _appeal(rules.low, rules)
+    for weight in range(len(ants)):
+        total = n_values * base
+        for mark in range(lengths[weight]):
+            bounds[mark] = total
+            total += _appeal(pheromone[mark, weight], rules) - base
+        for ant in range(ants.shape[1]):
+            ants[weight, ant] = uniform(state)
+        for first in range(0, ants.shape[1], LANES):
+            draw = load(ants, (weight, first)) * total
+            step = minimum(rint(draw * (1 / base) - 0.5), n_values - 1)
+            choice = (step + step - (n_values - 1)) / (n_values - 1)
+            for mark in range(lengths[weight]):
+                choice = where(draw >= bounds[mark], values[mark, weight], choice)
+            store(ants, (weight, first), choice)
+
+
+@inline
+def _appeal(pheromone: float, rules: Rules) -> float:
+    share = pheromone * (1 / rules.high)
+    return max(share if rules.alpha == 1 else share**rules.alpha, 1e-30)  # must fit in float32
+
+
+@inline
+def _reinforce(trails: Trails, rules: Rules, best: Float32) -> None:
+    """Eq 15, then the bounds. A value that sinks to the lower one is no longer listed."""
+    lengths, values, pheromone = trails
+    remaining = 1 - rules.evaporation
+    for weight in range(len(lengths)):
+        length = lengths[weight]
+        for mark in range(length):
+            pheromone[mark, weight] *= remaining
+        for ant in range(len(best)):
+            mark = 0
+            while mark < length and values[mark, weight] != best[ant, weight]:
+                mark += 1
+            if mark == length:
+                values[mark, weight] = best[ant, weight]
+                pheromone[mark, weight] = rules.low * remaining
+                length += 1
+            pheromone[mark, weight] += rules.deposit
+        kept = 0
+        for mark in range(length):
+            level = min(pheromone[mark, weight], rules.high)
+            values[kept, weight], pheromone[kept, weight] = values[mark, weight], level
+            kept += level > rules.low
+        lengths[weight] = kept

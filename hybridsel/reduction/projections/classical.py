@@ -1,0 +1,126 @@
+"""scikit-learn's PCA and LDA, as projections that say when they give fewer features than asked."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.parameters import Budget
+from hybridsel._core.validation import training_data
+from hybridsel.errors import InputError
+from hybridsel.reduction.base import Projection
+from hybridsel.reduction.budget import component_count, feature_count
+
+Shrinkage = Annotated[float, Field(ge=0, le=1)] | Literal["auto"] | None
+
+
+class PCA(Projection):
+    """The directions of greatest variance, by scikit-learn's exact solvers. It needs no classes.
+
+    Directions in which the rows do not vary are left out, and `notes_` says so.
+
+    Parameters
+    ----------
+    n_components : features to make, as a count or a share of the columns (not of the variance).
+    whiten : scale each feature to unit variance.
+    """
+
+    def __init__(self, *, n_components: Budget | None = None, whiten: bool = False) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Find the components."""
+        from sklearn import decomposition
+
+        labels = np.zeros(np.asarray(X).shape[:1], dtype=np.intp) if y is None else y
+        data, _, classes = training_data(self, X, labels, np.float64)
+        wanted = component_count(self.n_components, data.shape[1], len(classes))
+        self.mean_ = data.mean(axis=0)
+        if (data == data[0]).all():
+            self.components_, self.notes_ = np.eye(1, data.shape[1]), [_NO_DIRECTION]
+            return self
+        solver = "covariance_eigh" if len(data) >= data.shape[1] else "full"
+        model = decomposition.PCA(min(wanted, len(data)), svd_solver=solver, copy=False)
+        model.fit(data - self.mean_)  # its covariance loses digits unless the rows are centred
+        variances = model.explained_variance_
+        real = variances > 1e-14 * variances[0]
+        self.components_ = model.components_[real]
+        if self.whiten:
+            self.components_ /= np.sqrt(variances[real, None])
+        self.explained_variance_ratio_ = model.explained_variance_ratio_[real]
+        self.notes_ = _shortfall(real.sum(), wanted, "the rows vary in no more directions")
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags
+
+
+class FDA(Projection):
+    """Fisher's discriminants, by scikit-learn's LDA. There are at most classes - 1 of them.
+
+    If the rows allow fewer than asked, it gives those, and `notes_` says why.
+
+    Parameters
+    ----------
+    n_components : features to make, as a count or a share of the columns; by default all there are.
+    shrinkage : pull the within-class covariance towards a multiple of the identity; "auto" is
+        Ledoit and Wolf's rule. It helps when there are few rows for the columns.
+    """
+
+    def __init__(self, *, n_components: Budget | None = None, shrinkage: Shrinkage = None) -> None:
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the discriminants."""
+        data, labels, classes = training_data(self, X, y, np.float64)
+        n_columns, limit = data.shape[1], len(classes) - 1
+        wanted = feature_count(self.n_components or max(1, min(limit, n_columns)), n_columns)
+        self.mean_ = data.mean(axis=0)
+        self.notes_: list[str] = []
+        found = self._discriminants(data, labels)[: min(wanted, limit)]
+        if not len(found):
+            self.components_, self.notes_ = np.eye(1, n_columns), [_NO_DIRECTION]
+            return self
+        reason = "the class means differ in no more directions"
+        if len(found) == limit:
+            reason = f"the limit is classes - 1, and the rows hold {len(classes)} classes"
+        self.components_ = found
+        self.notes_ += _shortfall(len(found), wanted, reason)
+        return self
+
+    def _discriminants(self, data: Float64, labels: Ints) -> Float64:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        examples = data[np.unique(labels, return_index=True)[1]]
+        steady = (data == examples[labels]).all(axis=0)
+        if steady.all():
+            # With no spread inside the classes, LDA has nothing to divide by: span their means.
+            centred = examples - examples.mean(axis=0)
+            return np.linalg.svd(centred, full_matrices=False)[2][: np.linalg.matrix_rank(centred)]
+        if not self.shrinkage and np.ptp(examples[:, steady], axis=0).any():
+            self.notes_.append(
+                "A column differs between the classes and never within one. "
+                "FDA cannot use it unless shrinkage is set."
+            )
+        solver = "eigen" if self.shrinkage else "svd"
+        model = LinearDiscriminantAnalysis(solver=solver, shrinkage=self.shrinkage or None)
+        try:
+            with np.errstate(invalid="ignore"):  # equal class means explain 0 / 0 of the variance
+                return np.ascontiguousarray(model.fit(data, labels).scalings_.T)
+        except np.linalg.LinAlgError:
+            raise InputError(
+                f"shrinkage={self.shrinkage!r} is too little for these rows. Try 0.1 or more."
+            ) from None
+
+
+_NO_DIRECTION = "The rows give no direction to project on, so only the first column is passed on."
+
+
+def _shortfall(found: int, wanted: int, reason: str) -> list[str]:
+    return [f"Made {found} of {wanted} features: {reason}."] if found < wanted else []

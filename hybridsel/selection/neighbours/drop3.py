@@ -1,0 +1,148 @@
+"""The third decremental reduction optimisation procedure (Wilson and Martinez 2000)."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._core.arrays import Ints
+from hybridsel._core.parameters import Count
+from hybridsel._numba.jit import inline, kernel
+from hybridsel.selection.neighbours.copies import Copies, find_copies
+from hybridsel.selection.neighbours.distance import FloatRows
+from hybridsel.selection.neighbours.editing import is_right, supported_rows
+from hybridsel.selection.neighbours.index import Index, build_index, without
+from hybridsel.selection.neighbours.nearest import NOBODY, Neighbours, no_neighbours, search
+from hybridsel.selection.neighbours.rule import NeighbourRule, PartitionSize, Rule
+from hybridsel.selection.neighbours.space import Space, prepare
+from hybridsel.selection.neighbours.thinning import Web, follow, new_web, remove, try_each
+
+_LARGE_CLASS = 0.2  # a share of the members that would leave the others' boxes too loose
+_STAGE_SHARE = 0.2  # of the trials that are left
+_LAST_STAGE = 200
+_SPARE = 4  # neighbours listed beyond those in use, so that few lists need a new search
+
+
+class DROP3(NeighbourRule):
+    """Run ENN, then drop each row without which as many rows get their class by vote.
+
+    Rows far from other classes are tried first, and dropped rows go on being counted. The lower
+    row wins any tie, and dropping stops at `n_neighbors` + 1 rows.
+    Takes O(rows^2 x features) time at worst.
+
+    Parameters
+    ----------
+    n_neighbors : how many nearest rows vote.
+    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    """
+
+    def __init__(self, *, n_neighbors: Count = 3, partition_size: PartitionSize = None) -> None:
+        self.n_neighbors = n_neighbors
+        self.partition_size = partition_size
+
+    def _rule(self) -> Rule:
+        return partial(_drop, voters=int(self.n_neighbors))
+
+
+class _Jury(NamedTuple):
+    """The rows whose votes count. Copies of one class are followed as one, by their first."""
+
+    labels: Ints
+    voters: int
+    alike: Copies
+    sizes: Ints
+
+
+def _drop(X: FloatRows, labels: Ints, voters: int) -> Ints:
+    space = prepare(X)
+    copies = find_copies(space)
+    members = supported_rows(space, copies, labels, voters, voters)
+    if len(members) <= voters + 1:
+        return members
+    alike = copies.by_class(labels)
+    jury = _Jury(labels, voters, alike, alike.sizes())
+    enemies = _nearest_enemies(space, members, jury)
+    to_enemy = enemies.distances[alike.first[members], 0]
+    stages = _stages(members[np.argsort(-to_enemy, kind="stable")])
+    # A list that copies share includes them all, and is one longer for each to leave itself out.
+    width = voters + 1 + copies.many
+    web = new_web(copies, members, no_neighbours(len(X), width + _SPARE, own=copies.many), width)
+    for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, jury), strict=True):
+        try_each(partial(_trials, space, follow(space, web, rows), web, jury), stage)
+    return np.flatnonzero(web.kept)
+
+
+def _nearest_enemies(space: Space, members: Ints, jury: _Jury) -> Neighbours:
+    """Each followed row's nearest member of another class."""
+    enemies, rows = no_neighbours(len(space.order), 1), jury.alike.distinct(space.order)
+    index = build_index(space, jury.alike.leading(members, 1))
+    member_labels, row_labels = jury.labels[index.members], jury.labels[rows]
+    for label in np.unique(row_labels):
+        own = member_labels == label
+        large = own.mean() > _LARGE_CLASS
+        others = build_index(space, index.members[~own]) if large else without(index, own)
+        search(space, others, rows[row_labels == label], enemies)
+    return enemies
+
+
+def _stages(trials: Ints) -> list[Ints]:
+    """Cut the trials into ever shorter stages, as ever more rows are at risk."""
+    if len(trials) <= _LAST_STAGE:
+        return [trials]
+    cut = int(len(trials) * _STAGE_SHARE)
+    return [trials[:cut], *_stages(trials[cut:])]
+
+
+def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, jury: _Jury) -> list[Ints]:
+    """For each stage of the trials, the rows whose vote can first be lost in it.
+
+    Until then a row needs no list of neighbours: half of its voters are sure to have its class,
+    since so many members of later stages are nearer than its nearest enemy.
+    """
+    needed = (jury.voters + 1) // 2 + jury.alike.many  # a copy cannot vote for itself
+    friends = no_neighbours(len(space.order), needed)
+    friends.distances[:], friends.limits[:] = enemies.distances, enemies.limits
+    at_risk, rows = [], jury.alike.distinct(space.order)
+    for stage in stages[:0:-1]:
+        search(space, build_index(space, jury.alike.leading(stage, needed + 1)), rows, friends)
+        safe_before = friends.rows[rows, -1] != NOBODY
+        at_risk.append(rows[safe_before])
+        rows = rows[~safe_before]
+    return [rows, *at_risk[::-1]]
+
+
+@kernel
+def _trials(space: Space, index: Index, web: Web, jury: _Jury, members: Ints) -> None:
+    for member in members:
+        if web.left[0] > jury.voters + 1 and _gain_without(web, jury, member) >= 0:
+            remove(space, index, web, member)
+
+
+@inline
+def _gain_without(web: Web, jury: _Jury, member: int) -> int:
+    """How many more of the member's associates are right without it than with it."""
+    gain, link, length = 0, web.first_link[member], jury.voters + 1
+    while link != NOBODY:
+        row = link // web.width
+        nearest, unlisted = web.found.rows[row], jury.sizes[row]
+        for own in range(length * web.found.own):
+            if jury.alike.first[nearest[own]] == row:
+                unlisted -= 1
+                for place in range(length):
+                    web.scratch[place] = nearest[place + (place >= own)]
+                gain += _change(jury.labels, row, web.scratch[:length], member)
+        gain += unlisted * _change(jury.labels, row, nearest[:length], member)
+        link = web.next_link[link]
+    return gain
+
+
+@inline
+def _change(labels: Ints, row: int, nearest: Ints, member: int) -> int:
+    """What the row gains, -1, 0 or 1, if the last of its nearest votes in the member's place."""
+    reserve = nearest[-1]
+    if labels[reserve] != labels[member]:
+        for voter in nearest:
+            if voter == member:
+                before = is_right(labels, row, nearest, reserve)
+                return is_right(labels, row, nearest, member) - before
+    return 0
