@@ -1,4 +1,4 @@
-"""python -m benchmarks [SUITE...] [--output CSV]: each suite is a bench_*.py with `compare()`."""
+"""python -m benchmarks [SUITE...] [--output DIR] [--real DIR]: each suite is a bench_*.py."""
 
 import argparse
 import csv
@@ -6,6 +6,7 @@ from dataclasses import astuple, fields
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks import real_tables
 from benchmarks.harness import Comparison
 
 
@@ -14,7 +15,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=suites, help=", ".join(suites))
     parser.add_argument("--output", type=Path, help="a folder for one CSV a suite")
+    parser.add_argument("--real", type=Path, help="the folder of real tables: see real_tables.py")
     arguments = parser.parse_args()
+    real_tables.folder = arguments.real
     for suite in arguments.suites:
         print(f"\n{suite}")
         rows = []

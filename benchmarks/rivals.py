@@ -1,0 +1,96 @@
+"""Other libraries' classifiers on the real tables, at their defaults and on one thread.
+
+They take minutes, so each result is kept in the folder that HYBRIDSEL_RIVALS names, if it is set.
+This module does not import hybridsel, so RealMLP can run in an environment of its own:
+
+    python -m benchmarks.rivals FOLDER realmlp mammography dry_bean online_shoppers
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from benchmarks import real_tables
+
+
+class Outcome(NamedTuple):
+    probabilities: np.ndarray  # of the test rows
+    seconds: float  # CPU time of the fit
+
+
+def _with_calendar(X, date):
+    """The rivals take no dates, so they get the parts that a user would give them."""
+    if date is None:
+        return X
+    days = X[date].dt
+    elapsed = (X[date] - pd.Timestamp(0)).dt.days
+    return X.assign(**{date: elapsed}, day_of_year=days.day_of_year, weekday=days.day_of_week)
+
+
+def _gaps_as_level(X):
+    words = X.select_dtypes("category")
+    return X.assign(**{name: words[name].cat.add_categories("").fillna("") for name in words})
+
+
+def _catboost(X, new):
+    from catboost import CatBoostClassifier
+
+    words = list(X.select_dtypes("category"))
+    model = CatBoostClassifier(
+        cat_features=words, thread_count=1, verbose=0, allow_writing_files=False
+    )
+    return model, _gaps_as_level(X), _gaps_as_level(new)
+
+
+def _lightgbm(X, new):
+    from lightgbm import LGBMClassifier
+
+    return LGBMClassifier(n_jobs=1, verbose=-1, random_state=0), X, new
+
+
+def _realmlp(X, new):
+    """It refuses gaps in numbers. Stopping by cross-entropy is its advice for AUC and log loss."""
+    from pytabkit import RealMLP_TD_Classifier
+
+    model = RealMLP_TD_Classifier(
+        device="cpu", n_threads=1, random_state=0, val_metric_name="cross_entropy", use_ls=False
+    )
+    medians = X.median(numeric_only=True)
+    return model, _gaps_as_level(X.fillna(medians)), _gaps_as_level(new.fillna(medians))
+
+
+RIVALS = {"catboost": _catboost, "lightgbm": _lightgbm, "realmlp": _realmlp}
+
+
+def outcome(rival: str, name: str) -> Outcome:
+    """Raises ImportError if the result is not kept and the rival is not installed."""
+    store = os.environ.get("HYBRIDSEL_RIVALS")
+    path = Path(store, f"{rival}-{name}.npz") if store else None
+    if path and path.exists():
+        with np.load(path) as kept:
+            return Outcome(kept["probabilities"], float(kept["seconds"]))
+    table = real_tables.load(name)
+    X, y, new, _ = table.arrays()
+    model, X, new = RIVALS[rival](_with_calendar(X, table.date), _with_calendar(new, table.date))
+    with threadpool_limits(1):
+        start = time.process_time()
+        model.fit(X, y)
+        seconds = time.process_time() - start
+        result = Outcome(model.predict_proba(new), seconds)
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **result._asdict())
+    return result
+
+
+if __name__ == "__main__":
+    _, folder, rival, *names = sys.argv
+    real_tables.folder = Path(folder)
+    for name in names or real_tables.TALL:
+        print(f"{rival} {name}: {outcome(rival, name).seconds:.1f} s", flush=True)
