@@ -12,6 +12,7 @@ from urllib.error import HTTPError
 
 import platformdirs
 
+from hybridsel._core.files import replacing, write_whole
 from hybridsel.data.remote import servers
 from hybridsel.data.remote.servers import Facts, Progress
 from hybridsel.errors import InputError
@@ -83,11 +84,11 @@ def _download(service: str, key: str, progress: Progress) -> Download:
             raise ConnectionError(_reason(error)) from None
         download = Download(service, servers.address(service), _sha256(path), facts)
         # The data goes first and is named by its hash, so a record never points at other bytes.
-        path.replace(download.path)
-        record = {"server": download.server, "sha256": download.sha256, **facts._asdict()}
-        for name in {key, facts.id}:
-            path.write_text(json.dumps(record, indent=1), encoding="utf-8")
-            path.replace(home / f"{name}.json")
+        with replacing(download.path) as partial:
+            path.replace(partial)
+    record = {"server": download.server, "sha256": download.sha256, **facts._asdict()}
+    for name in {key, facts.id}:
+        write_whole(home / f"{name}.json", json.dumps(record, indent=1))
     return download
 
 

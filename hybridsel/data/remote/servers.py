@@ -7,11 +7,12 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partialmethod
 from http.client import HTTPResponse
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import urlopen
@@ -49,10 +50,10 @@ def address(service: str) -> str:
 
 
 def from_openml(key: str, path: Path, progress: Progress) -> Facts:
-    """Save a set's ARFF file. The client describes it, but downloads with no timeout or limit."""
+    """Save a set's ARFF file. The client describes it, but downloads with no limit on size."""
     with _openml_client(path.parent) as openml:
         try:
-            found = _in_time(lambda: openml.datasets.get_dataset(key))
+            found = openml.datasets.get_dataset(key)
         except (openml.exceptions.OpenMLServerNoResult, RuntimeError):
             raise InputError("OpenML has no such data set.") from None
         except openml.exceptions.OpenMLPrivateDatasetError:
@@ -139,34 +140,24 @@ _client_lock = threading.Lock()
 def _openml_client(folder: Path) -> Iterator[Any]:
     """The openml package with our settings. They are global, so the caller's are put back."""
     import openml  # takes seconds
+    import requests
 
-    ours = {
-        "server": address("openml"),
-        "apikey": "",  # a user's key must not go to whichever server the environment names
-        "connection_n_retries": 1,
-        "_root_cache_directory": folder,
-    }
+    def configure(server: str, apikey: str, connection_n_retries: int, cachedir: Path) -> None:
+        openml.config.server, openml.config.apikey = server, apikey
+        openml.config.connection_n_retries = connection_n_retries
+        openml.config.set_root_cache_directory(cachedir)
+
     silence = logging.NullHandler()  # or the client would give the root logger a handler to stderr
     with _client_lock:
-        theirs = {name: getattr(openml.config, name) for name in ours}
-        vars(openml.config).update(ours)
+        old = openml.config.get_config_as_dict()
+        # A user's key must not go to whichever server the environment names.
+        configure(address("openml"), "", 1, folder)
         logging.root.addHandler(silence)
         try:
-            yield openml
+            # The client has no timeout, nor a way to give it a session.
+            timed = partialmethod(requests.Session.request, timeout=TIMEOUT)
+            with patch.object(requests.Session, "request", timed):
+                yield openml
         finally:
-            vars(openml.config).update(theirs)
+            configure(old["server"], old["apikey"], old["connection_n_retries"], old["cachedir"])
             logging.root.removeHandler(silence)
-
-
-def _in_time(request: Callable[[], Any]) -> Any:
-    """The result of a request that has no timeout, from a thread that can be left behind."""
-    outcome: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(request())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return outcome.result(TIMEOUT)
