@@ -1,12 +1,22 @@
 """Hints to the compiler and the CPU. They change no result, and do nothing outside kernels."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
+
+Arrays = TypeVar("Arrays")
+
+
+def borrowed(arrays: Arrays) -> Arrays:
+    """A kernel's arguments (an array, or nested tuples), whose references are no longer counted.
+
+    Numba counts, atomically, each time that an array is sliced or passed on, which can double the
+    time of an inner loop. The kernel's caller keeps them alive; the kernel must not return them.
+    """
+    return arrays
 
 
 def keep_compact() -> None:
@@ -20,8 +30,24 @@ def prefetch(array: NDArray[Any], position: int) -> None:
     """Start to bring array.flat[position] into the cache. The array is C-ordered."""
 
 
+type_callable(borrowed)(lambda _: lambda arrays: arrays)
 type_callable(keep_compact)(lambda _: lambda: types.none)
 type_callable(prefetch)(lambda _: lambda array, position: types.none)
+
+
+@lower_builtin(borrowed, types.Any)
+def _borrowed(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def without_owner(numba_type: Any, value: Any) -> Any:
+        if isinstance(numba_type, types.Array):
+            field = context.data_model_manager[numba_type].get_field_position("meminfo")
+            return builder.insert_value(value, value.type.elements[field](None), field)
+        if isinstance(numba_type, types.BaseTuple):
+            for field, member_type in enumerate(numba_type):
+                member = without_owner(member_type, builder.extract_value(value, field))
+                value = builder.insert_value(value, member, field)
+        return value
+
+    return without_owner(signature.args[0], values[0])
 
 
 @lower_builtin(keep_compact)
@@ -36,9 +62,8 @@ def _keep_compact(context: Any, builder: Any, signature: Any, values: Any) -> An
 @lower_builtin(prefetch, types.Array, types.Integer)
 def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-    flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read, into every level, as data
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [address, *flags])
+    address = builder.bitcast(builder.gep(data, [values[1]]), ir.PointerType(ir.IntType(8)))
+    flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, into every level, as data
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *flags)])
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind), [address, *flags])
     return context.get_dummy_value()

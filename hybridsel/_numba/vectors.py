@@ -11,9 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from llvmlite import binding, ir
+from numba import config, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from hybridsel._core.arrays import Float32
@@ -81,7 +80,7 @@ def _instruction(name: str) -> Callable[..., Any]:
 def _intrinsic(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+        function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f32", (), kind)
         return builder.call(function, values)
 
     return emit
@@ -112,6 +111,15 @@ for _name, _symbol in (("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">="), ("e
     _operator(getattr(operator, _name), _VECTOR, _MASK, _comparison(_symbol))
 for _name in ("and_", "or_"):
     _operator(getattr(operator, _name), _MASK, _MASK, _instruction(_name))
+
+
+def has_avx512() -> bool:
+    """Whether kernels are compiled for a CPU that holds a vector in one register."""
+    if config.CPU_FEATURES is not None:
+        return "+avx512f" in config.CPU_FEATURES
+    return binding.get_process_triple().startswith("x86") and bool(
+        binding.get_host_cpu_features().get("avx512f")
+    )
 
 
 def padded(count: int, multiple: int = LANES) -> int:
@@ -159,11 +167,13 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array_type, index_type = signature.args[:2]
     parts = [(values[1], index_type)]
     if isinstance(index_type, types.BaseTuple):
-        parts = list(zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True))
-    index = [context.cast(builder, *part, types.intp) for part in parts]
+        parts = [(builder.extract_value(values[1], at), kind) for at, kind in enumerate(index_type)]
     array = context.make_array(array_type)(context, builder, values[0])
-    address = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    address = builder.bitcast(address, _FLOATS.as_pointer())
+    offset = context.get_constant(types.intp, 0)
+    for axis, part in enumerate(parts):
+        offset = builder.mul(offset, builder.extract_value(array.shape, axis))
+        offset = builder.add(offset, context.cast(builder, *part, types.intp))
+    address = builder.bitcast(builder.gep(array.data, [offset]), ir.PointerType(_FLOATS))
     if len(values) == 2:
         return builder.load(address, align=4)
     builder.store(_operand(context, builder, signature.args[2], values[2]), address, align=4)
@@ -249,7 +259,7 @@ def lowest_bit(number: int) -> int:
 
 type_callable(lowest_bit)(lambda _: lambda number: types.int64)
 lower_builtin(lowest_bit, types.int64)(
-    lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+    lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
 )
 
 

@@ -3,17 +3,25 @@
 from typing import Any
 
 import numpy as np
-from numba import config
-from numba.core.codegen import get_host_cpu_features
 
 from hybridsel._core.arrays import Float32
 from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import inline, kernel
-from hybridsel._numba.vectors import LANES, Vector, fma, load, splat, store, zip_high, zip_low
+from hybridsel._numba.vectors import (
+    LANES,
+    Vector,
+    fma,
+    has_avx512,
+    load,
+    splat,
+    store,
+    zip_high,
+    zip_low,
+)
 
 TILE_ROWS, TILE_COLUMNS = 4, 2 * LANES
 # Only AVX-512 has registers for a whole tile. Elsewhere we do half at a time, with the same bits.
-_WHOLE_TILE = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
+_WHOLE_TILE = has_avx512()
 _STRIP = TILE_COLUMNS if _WHOLE_TILE else LANES
 # How to multiply. They are NumPy integers because Numba would compile anew for each Python one.
 PLAIN, TRANSPOSED, ADD = np.arange(3)  # TRANSPOSED applies to `left`; ADD adds to `out`

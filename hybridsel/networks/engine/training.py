@@ -7,7 +7,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.threads import blocks, checkpoint, parallel_map
-from hybridsel._numba.hints import keep_compact, prefetch
+from hybridsel._numba.hints import borrowed, keep_compact, prefetch
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, below, new_state
 from hybridsel._numba.vectors import aligned_zeros
@@ -154,6 +154,7 @@ def _descend(
     update: bool,
 ) -> None:
     """For each step in the range, draw a batch, add up its gradient and perhaps apply it."""
+    net, gaussians, shard, adam, steps = borrowed((net, gaussians, shard, adam, steps))
     keep_compact()
     X, order, labels, batches, weight, _, scratch, gradient, losses = shard
     values, targets, output = scratch.values, scratch.targets, net.layers[-1]

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import kernel
 from hybridsel._numba.vectors import aligned_zeros
 from hybridsel.networks.engine.activations import RADIAL, cross_entropy, softmax
@@ -132,6 +133,7 @@ def _tamed(scores: Float64) -> Float64:
 @kernel
 def _add_gradient(net: Net, X: Float32, labels: Ints, scratch: Scratch, gradient: Float32) -> float:
     """Add the gradient of the rows' summed cross-entropy, and return that sum."""
+    net, X, labels, scratch, gradient = borrowed((net, X, labels, scratch, gradient))
     values, targets, output = scratch.values, scratch.targets, net.layers[1]
     loss = 0.0
     for start in range(0, len(X), BLOCK):

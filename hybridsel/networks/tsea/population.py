@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Ints
-from hybridsel._numba.hints import keep_compact, prefetch
+from hybridsel._numba.hints import borrowed, keep_compact, prefetch
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, below, uniform
 from hybridsel._numba.vectors import LANES, fma, load, store, where
@@ -67,6 +67,9 @@ def renew(
     afresh: bool,
 ) -> None:
     """Give each member a structural mutation, or replace it `afresh` by a random network."""
+    population, members, sample, scratch, limits = borrowed(
+        (population, members, sample, scratch, limits)
+    )
     keep_compact()
     for at, member in enumerate(members):
         _prefetch_next(population.genes, members, at)

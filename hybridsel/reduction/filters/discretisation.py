@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float64, Ints, Mask, UInt32
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.reduction.filters.tallies import ColumnsByClass, Tallies
 
@@ -83,6 +84,9 @@ def _find_bins(
     tallies: Tallies, categorical: Mask, terms: Ints, sides: UInt32, stack: Ints, found: Found
 ) -> int:
     """Cut the first unfinished range until it is a bin. The stack holds the ends of the ranges."""
+    tallies, categorical, terms, sides, stack, found = borrowed(
+        (tallies, categorical, terms, sides, stack, found)
+    )
     n_bins = 0
     for column in range(len(categorical)):
         values, length = tallies.values[column], tallies.lengths[column]

@@ -7,6 +7,7 @@ import numpy as np
 from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Seed, generator
 from hybridsel._core.threads import blocks
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import kernel
 from hybridsel.selection.neighbours.copies import Copies, find_copies
 from hybridsel.selection.neighbours.distance import FloatRows
@@ -69,6 +70,7 @@ def condense(space: Space, copies: Copies, labels: Ints, seed: int) -> Ints:
 @kernel
 def _visit(space: Space, index: Index, rows: Ints, labels: Ints, found: Neighbours) -> int:
     """Enter each row whose nearest member, old or just entered, is wrong. Return their number."""
+    space, index, rows, found = borrowed((space, index, rows, found))
     size = int(np.intp(0))  # a literal 0 would compile the callees once more
     for position in range(len(rows)):
         row, alone = rows[position], rows[position : position + 1]

@@ -3,59 +3,26 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._numba.jit import inline, kernel
+from hybridsel._numba.squares import OCTET, sum_squared_differences
 
 FloatRows = NDArray[Any]  # C-ordered rows of float32 or float64
 
-_WIDTH = 8
 _CENTROID_TIE = 1 + 1e-10  # far above the rounding of a mean
 
 
 @inline
 def squared_distance(X: FloatRows, row: int, other: int) -> float:
     """`((X[row] - X[other]) ** 2).sum()` in float64; to the last bit, up to 128 features."""
-    octets = X.shape[1] // _WIDTH
-    total = _sum_octets(X[row], X[other], octets)
-    for feature in range(octets * _WIDTH, X.shape[1]):
+    octets = X.shape[1] // OCTET
+    total = sum_squared_differences(X[row], X[other], octets)
+    for feature in range(octets * OCTET, X.shape[1]):
         difference = np.float64(X[row, feature]) - np.float64(X[other, feature])
         total += difference * difference
     return total
-
-
-def _sum_octets(a: FloatRows, b: FloatRows, octets: int) -> float:
-    """The squared distance over the first features, in eight running sums, as NumPy adds."""
-    return float(((a.astype(np.float64) - b)[: octets * _WIDTH] ** 2).sum())
-
-
-type_callable(_sum_octets)(lambda _: lambda a, b, octets: types.float64)
-
-
-@lower_builtin(_sum_octets, types.Array, types.Array, types.Integer)
-def _lower_sum_octets(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    doubles, lanes = ir.VectorType(ir.DoubleType(), _WIDTH), ir.VectorType(ir.IntType(32), _WIDTH)
-    sums = cgutils.alloca_once_value(builder, doubles(None))
-
-    def octet(side: int, position: Any) -> Any:
-        data = context.make_array(signature.args[side])(context, builder, values[side]).data
-        kind = ir.VectorType(context.get_data_type(signature.args[side].dtype), _WIDTH)
-        address = builder.gep(builder.bitcast(data, kind.as_pointer()), [position])
-        return builder.fpext(builder.load(address, align=4), doubles)
-
-    with cgutils.for_range(builder, values[2]) as loop:
-        difference = builder.fsub(octet(0, loop.index), octet(1, loop.index))
-        builder.store(builder.fadd(builder.load(sums), builder.fmul(difference, difference)), sums)
-    total = builder.load(sums)
-    for step in (1, 2, 4):
-        partners = lanes([lane ^ step for lane in range(_WIDTH)])
-        total = builder.fadd(total, builder.shuffle_vector(total, total, partners))
-    return builder.extract_element(total, ir.IntType(32)(0))
 
 
 def centroids(X: FloatRows, rows: Ints, groups: Ints, weights: Ints | None = None) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Count
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.copies import Copies, find_copies
 from hybridsel.selection.neighbours.distance import FloatRows
@@ -113,6 +114,7 @@ def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, jury: _
 
 @kernel
 def _trials(space: Space, index: Index, web: Web, jury: _Jury, members: Ints) -> None:
+    space, index, web, jury = borrowed((space, index, web, jury))
     for member in members:
         if web.left[0] > jury.voters + 1 and _gain_without(web, jury, member) >= 0:
             remove(space, index, web, member)

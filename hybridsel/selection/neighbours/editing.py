@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.parameters import Count
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.copies import Copies, find_copies
 from hybridsel.selection.neighbours.distance import FloatRows
@@ -67,6 +68,7 @@ def supported_rows(space: Space, copies: Copies, labels: Ints, fewest: int, most
 
 @kernel
 def _hold_votes(neighbours: Ints, labels: Ints, fewest: int, keep: Mask) -> None:
+    neighbours, labels, keep = borrowed((neighbours, labels, keep))
     for row in range(len(labels)):
         for voters in range(fewest, neighbours.shape[1] + 1):
             keep[row] &= is_right(labels, row, neighbours[row, :voters], NOBODY)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Ints, Mask
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import kernel
 from hybridsel._numba.vectors import (
     LANES,
@@ -58,6 +59,7 @@ def without(index: Index, hidden: Mask) -> Index:
 @kernel
 def enter(space: Space, index: Index, rows: Ints, first_slot: int) -> None:
     """Make the rows members, in consecutive slots."""
+    space, index, rows = borrowed((space, index, rows))
     features = space.sketch.shape[1]
     for position in range(len(rows)):
         row, slot = rows[position], first_slot + position

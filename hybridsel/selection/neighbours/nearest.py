@@ -12,6 +12,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.vectors import (
     LANES,
@@ -70,6 +71,7 @@ def search(space: Space, index: Index, queries: Ints, found: Neighbours) -> None
 @kernel
 def scan(space: Space, index: Index, size: int, queries: Ints, found: Neighbours) -> None:
     """Merge the first `size` slots into the lists of the queries."""
+    space, index, queries, found = borrowed((space, index, queries, found))
     groves = (size + GROVE - 1) // GROVE
     for start in range(0, len(queries), _BATCH):
         batch = queries[start : start + _BATCH]

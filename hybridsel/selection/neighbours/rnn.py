@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from hybridsel._core.arrays import Ints
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.cnn import CNN, condense
 from hybridsel.selection.neighbours.copies import find_copies
@@ -42,6 +43,7 @@ class RNN(CNN):
 
 @kernel
 def _trials(space: Space, index: Index, web: Web, labels: Ints, members: Ints) -> None:
+    space, index, web, labels = borrowed((space, index, web, labels))
     for member in members:
         if _can_go(web, labels, member):
             remove(space, index, web, member)

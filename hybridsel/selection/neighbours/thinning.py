@@ -10,6 +10,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.threads import blocks, checkpoint
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.copies import Copies
 from hybridsel.selection.neighbours.index import Index, build_index
@@ -65,6 +66,7 @@ def try_each(trials: Callable[[Ints], None], members: Ints) -> None:
 
 @kernel
 def _link_all(web: Web, rows: Ints) -> None:
+    web, rows = borrowed((web, rows))
     for row in rows:
         for place in range(web.width):
             _link(web, row * web.width + place, web.found.rows[row, place])
