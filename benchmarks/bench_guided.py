@@ -30,7 +30,7 @@ from hybridsel import (
     MLPClassifier,
     threads,
 )
-from hybridsel.selection.base import class_quotas, class_rows
+from hybridsel.preprocessing.sampling import class_quotas, class_rows
 
 _SHARE = 0.1
 _BUDGET = 0.05

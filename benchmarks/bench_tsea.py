@@ -9,7 +9,7 @@ import hybridsel
 from benchmarks.harness import SHAPES, Comparison, encoded, seconds
 from hybridsel.networks.mlp import MLPClassifier
 from hybridsel.networks.product_unit import ProductUnitClassifier
-from hybridsel.preprocessing.encoder import Encoder, fill_gaps, gap_fillers
+from hybridsel.preprocessing.encoder import Encoder, imputation_values, impute
 from hybridsel.preprocessing.stratify import assign_parts, default_groups
 from tests.networks.naive_tsea import batched_fitness
 
@@ -67,7 +67,7 @@ def _accuracy() -> Iterator[Comparison]:
 def _errors(name: str, repeat: int) -> list[float]:
     data, rng = hybridsel.load_dataset(name), np.random.default_rng(repeat)
     train = assign_parts(data.y, default_groups(data.X), (0.75, 0.25), rng) == 0
-    filled = fill_gaps(data.X, gap_fillers(data.X[train], data.categorical))
+    filled = impute(data.X, imputation_values(data.X[train], data.categorical))
     X, y = Encoder.fit(filled[train], data.categorical).transform(filled), data.y
     models = (
         ProductUnitClassifier(random_state=repeat),

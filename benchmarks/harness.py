@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import hybridsel
 from hybridsel._core.arrays import Float32, Ints
-from hybridsel.preprocessing.encoder import Encoder, fill_gaps, gap_fillers
+from hybridsel.preprocessing.encoder import Encoder, imputation_values, impute
 from hybridsel.registry import Scale
 
 # Generated tables that no default was tuned on: rows, features, classes.
@@ -52,7 +52,7 @@ def columns(name: str) -> tuple[Any, Ints, Any]:
     """A shape or a bundled set with one column a feature: X without gaps, y, categorical mask."""
     if name not in SHAPES:
         data = hybridsel.load_dataset(name)
-        return fill_gaps(data.X, gap_fillers(data.X, data.categorical)), data.y, data.categorical
+        return impute(data.X, imputation_values(data.X, data.categorical)), data.y, data.categorical
     X, y = generate(*SHAPES[name])
     if name == "categorical":
         X = np.digitize(X, [-1.5, 0, 1.5]).astype(np.float64)

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from hybridsel.networks.engine.training import Examples
-from hybridsel.networks.gaussian_network import first_units, frame_of
+from hybridsel.networks.gaussian_network import first_units, fit_scaling
 
 
 class GaussianNet(nn.Module):
@@ -13,8 +13,10 @@ class GaussianNet(nn.Module):
 
     def __init__(self, X, y, count, fuzzy):
         super().__init__()
-        examples, frame = Examples(X, y, np.arange(len(X))), frame_of(X, shared=not fuzzy)
-        units = first_units(examples, count, frame, 2.0 if fuzzy else 1.0, np.random.default_rng(0))
+        examples, scaling = Examples(X, y, np.arange(len(X))), fit_scaling(X, shared=not fuzzy)
+        units = first_units(
+            examples, count, scaling, 2.0 if fuzzy else 1.0, np.random.default_rng(0)
+        )
         centres, widths, weights, biases = (torch.tensor(a, dtype=torch.float32) for a in units)
         self.fuzzy, self.unit = fuzzy, widths**-2
         self.centres, self.logarithms = nn.Parameter(centres), nn.Parameter(0 * widths)

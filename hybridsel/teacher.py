@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.threads import blocks
-from hybridsel.networks.engine.schedule import new_plan
+from hybridsel.networks.engine.schedule import new_schedule
 from hybridsel.networks.mlp import MLPClassifier
 
 _BLOCK_ROWS = 1 << 16
@@ -23,7 +23,7 @@ class Effort(NamedTuple):
 def train(X: Float32, labels: Ints, effort: Effort, rng: np.random.Generator) -> MLPClassifier:
     """The default MLP, trained for that long, rounded up to whole epochs."""
     network = MLPClassifier(random_state=int(rng.integers(2**31)))
-    batches = -(-len(X) // new_plan(network, len(X), 0, 0).batch_size)
+    batches = -(-len(X) // new_schedule(network, len(X), 0, 0).batch_size)
     steps = max(effort.least_steps, min(effort.epochs * batches, effort.most_steps))
     network.max_iter = -(-steps // batches)
     return network.fit(X, labels)

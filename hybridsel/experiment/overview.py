@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float32, Ints
 from hybridsel.data.dataset import Dataset
-from hybridsel.preprocessing.encoder import Encoder, fill_gaps, gap_fillers
+from hybridsel.preprocessing.encoder import Encoder, imputation_values, impute
 
 _VIEW_ROWS = 1500
 
@@ -27,7 +27,7 @@ class DatasetOverview:
 def overview_of(dataset: Dataset, groups: Ints) -> DatasetOverview:
     rng = np.random.default_rng(0)
     rows = np.sort(rng.choice(len(dataset.y), min(len(dataset.y), _VIEW_ROWS), replace=False))
-    X = fill_gaps(dataset.X[rows], gap_fillers(dataset.X[rows], dataset.categorical))
+    X = impute(dataset.X[rows], imputation_values(dataset.X[rows], dataset.categorical))
     encoded = Encoder.fit(X, dataset.categorical).transform(X)
     axes = rng.standard_normal((encoded.shape[1], 2), dtype=np.float32)
     for _ in range(15):  # power iteration: unlike a full SVD, it stays quick on wide tables

@@ -15,7 +15,7 @@ from hybridsel.networks.engine.activations import LOGISTIC, RELU
 from hybridsel.networks.engine.early_stopping import EarlyStop, set_aside
 from hybridsel.networks.engine.inference import outputs
 from hybridsel.networks.engine.layers import Net, assign, new_net, views
-from hybridsel.networks.engine.schedule import Plan, default_decay, default_units, new_plan
+from hybridsel.networks.engine.schedule import Schedule, default_decay, default_units, new_schedule
 from hybridsel.networks.engine.training import Examples, Trainer
 
 
@@ -26,19 +26,20 @@ class MLPClassifier(Network):
     the first wins. `coefs_` and `intercepts_` are laid out as scikit-learn's, except that two
     classes have two outputs. `loss_curve_` holds each epoch's mean training loss.
 
-    Parameters
-    ----------
-    hidden_layer_sizes : The units of each hidden layer. Default: 64, or 128 above 10 classes.
-    activation : Of the hidden units. "sigmoid" is another name for "logistic".
-    max_iter : The exact number of epochs. Default: 40, kept between 200 and 6,000 steps.
-    batch_size : The most rows in a step. Default: 64, rising to 512 on tall data.
-    learning_rate : It falls linearly to 0. Default: 0.02, or 0.1 if logistic; less if wide.
-    weight_decay : AdamW's, on the weights alone. Default: stronger with fewer rows.
-    early_stopping : Set rows aside, stop when their loss stalls, and keep the best epoch's weights.
-    validation_fraction : The share of rows set aside. Copies of a row, or `groups`, stay together.
-    n_iter_no_change : The epochs that early stopping waits for a lower loss.
-    warm_start : Start from the fitted weights, with a new optimiser and schedule.
-    random_state : Seeds the first weights, the batches and the rows set aside.
+    Args:
+        hidden_layer_sizes: The units of each hidden layer. Default: 64, or 128 above 10 classes.
+        activation: Of the hidden units. "sigmoid" is another name for "logistic".
+        max_iter: The exact number of epochs. Default: 40, kept between 200 and 6,000 steps.
+        batch_size: The most rows in a step. Default: 64, rising to 512 on tall data.
+        learning_rate: It falls linearly to 0. Default: 0.02, or 0.1 if logistic; less if wide.
+        weight_decay: AdamW's, on the weights alone. Default: stronger with fewer rows.
+        early_stopping: Set rows aside, stop when their loss stalls, and keep the best epoch's
+            weights.
+        validation_fraction: The share of rows set aside. Copies of a row, or `groups`, stay
+            together.
+        n_iter_no_change: The epochs that early stopping waits for a lower loss.
+        warm_start: Start from the fitted weights, with a new optimiser and schedule.
+        random_state: Seeds the first weights, the batches and the rows set aside.
     """
 
     def __init__(
@@ -84,8 +85,8 @@ class MLPClassifier(Network):
             stop = EarlyStop(net, data[aside], labels[aside], self.n_iter_no_change)
         elif self.early_stopping:
             self.notes_.append("The MLP had too few rows to set any aside for early stopping.")
-        plan = self._plan(len(rows), sizes)
-        self.loss_curve_ = Trainer(net, None, Examples(data, labels, rows), plan, rng).run(stop)
+        schedule = self._schedule(len(rows), sizes)
+        self.loss_curve_ = Trainer(net, None, Examples(data, labels, rows), schedule, rng).run(stop)
         if self.early_stopping:
             self.validation_loss_curve_ = np.array(stop.losses if stop else [])
         weights, biases = views(stop.best if stop else net.parameters, net.layers)
@@ -98,13 +99,13 @@ class MLPClassifier(Network):
         data = new_data(self, X)
         return outputs(self._fitted_net(), None, data)
 
-    def _plan(self, rows: int, sizes: list[int]) -> Plan:
+    def _schedule(self, rows: int, sizes: list[int]) -> Schedule:
         # Adam moves each weight by about the rate, so a unit with many inputs needs a lower one.
         rate = 0.02 * min(1, 128 / max(sizes[:-1])) ** 0.5
         decay = default_decay(rows, sizes[0], sizes[-1])
         if self.activation != "relu":  # its slope is small, so it needs larger weights
             rate, decay = 5 * rate, decay / 8
-        return new_plan(self, rows, rate, decay)
+        return new_schedule(self, rows, rate, decay)
 
     def _first_net(self, sizes: list[int], classes: NDArray[Any], rng: np.random.Generator) -> Net:
         if self.warm_start and hasattr(self, "coefs_"):

@@ -10,12 +10,12 @@ from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, gener
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 from hybridsel.networks.engine.activations import RULES
-from hybridsel.networks.engine.schedule import default_decay, default_units, new_plan
+from hybridsel.networks.engine.schedule import default_decay, default_units, new_schedule
 from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import (
     Units,
     first_units,
-    frame_of,
+    fit_scaling,
     train_units,
     unit_outputs,
 )
@@ -29,16 +29,16 @@ class NeuroFuzzyClassifier(Network):
     mean of its `consequents_`, weighted by those strengths. Of equal scores the first class wins.
     An epoch takes O(rows * rules * (features + classes)) time. The scale of a feature is ignored.
 
-    Parameters
-    ----------
-    n_rules : Default: 32, or 128 above 10 classes, however many features there are.
-    solver : "adam" fits a softmax of the scores by cross-entropy, as the MLP is trained. "paper"
-        fits the scores to 0 and 1 by squared error, row by row (Abroudi et al., 2013, Eq 6 to 9).
-    max_iter : The exact number of epochs. Default: as the MLP's, or about 20 for "paper".
-    batch_size : The most rows in a step of "adam". Default: as the MLP's.
-    learning_rate : It falls linearly to 0. Default: 0.04, or 1 for "paper".
-    weight_decay : That of "adam". It also pulls the rules towards broad, central ones.
-    random_state : Seeds the first centres and the order of the rows.
+    Args:
+        n_rules: Default: 32, or 128 above 10 classes, however many features there are.
+        solver: "adam" fits a softmax of the scores by cross-entropy, as the MLP is trained. "paper"
+            fits the scores to 0 and 1 by squared error, row by row (Abroudi et al., 2013, Eq 6 to
+            9).
+        max_iter: The exact number of epochs. Default: as the MLP's, or about 20 for "paper".
+        batch_size: The most rows in a step of "adam". Default: as the MLP's.
+        learning_rate: It falls linearly to 0. Default: 0.04, or 1 for "paper".
+        weight_decay: That of "adam". It also pulls the rules towards broad, central ones.
+        random_state: Seeds the first centres and the order of the rows.
     """
 
     def __init__(
@@ -64,17 +64,19 @@ class NeuroFuzzyClassifier(Network):
         """Train the centres, widths and consequents."""
         data, labels, classes = training_data(self, X, y)
         rng, rows = generator(self.random_state), len(data)
-        examples, frame = Examples(data, labels, np.arange(rows)), frame_of(data, shared=False)
+        examples, scaling = Examples(data, labels, np.arange(rows)), fit_scaling(data, shared=False)
         count = self.n_rules or default_units(len(classes), usual=32)
         if self.solver == "paper":
-            rules = first_units(examples, count, frame, 0.6, rng)
+            rules = first_units(examples, count, scaling, 0.6, rng)
             epochs = self.max_iter or -(-min(max(20 * rows, 2000), 200_000) // rows)
             rate = float(self.learning_rate or 1)
-            rules, self.loss_curve_ = train_by_rows(rules, frame, examples, epochs, rate, rng)
+            rules, self.loss_curve_ = train_by_rows(rules, scaling, examples, epochs, rate, rng)
         else:
-            rules = first_units(examples, count, frame, 2.0, rng)
-            plan = new_plan(self, rows, 0.04, default_decay(rows, data.shape[1], len(classes)) / 10)
-            rules, self.loss_curve_ = train_units(rules, RULES, frame, examples, plan, rng)
+            rules = first_units(examples, count, scaling, 2.0, rng)
+            schedule = new_schedule(
+                self, rows, 0.04, default_decay(rows, data.shape[1], len(classes)) / 10
+            )
+            rules, self.loss_curve_ = train_units(rules, RULES, scaling, examples, schedule, rng)
         self.centres_, self.widths_ = rules.centres, rules.widths
         self.consequents_ = rules.weights + rules.biases  # the normalised strengths add up to 1
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)

@@ -27,7 +27,7 @@ from hybridsel._numba.vectors import (
 )
 from hybridsel.networks.engine.activations import FLOOR
 from hybridsel.networks.engine.training import Examples, check_converged
-from hybridsel.networks.gaussian_network import Frame, Units
+from hybridsel.networks.gaussian_network import Scaling, Units
 
 PREMISE_RATE = 0.3  # the paper's alpha, as a share of its eta
 NARROWEST = 0.05  # in standard deviations: Eq 9 alone could take a width through zero
@@ -42,12 +42,12 @@ class _Rules(NamedTuple):
     consequents: Float32
     priors: Float32  # 0, or -inf so that the padding never fires
     firing: Float32
-    blame: Float32  # for each rule, the sum over the classes of (f - y)(consequent - f)
+    deltas: Float32  # for each rule, the sum over the classes of (f - y)(consequent - f)
 
 
 def train_by_rows(
     units: Units,
-    frame: Frame,
+    scaling: Scaling,
     examples: Examples,
     epochs: int,
     rate: float,
@@ -55,9 +55,9 @@ def train_by_rows(
 ) -> tuple[Units, Float64]:
     """The trained rules, and each epoch's mean error. The rate falls linearly to zero."""
     X, labels, _ = examples
-    rules = _new_rules(units, frame)
-    standard = X - frame.means.astype(np.float32)
-    standard /= frame.scales.astype(np.float32)
+    rules = _new_rules(units, scaling)
+    standard = X - scaling.means.astype(np.float32)
+    standard /= scaling.scales.astype(np.float32)
     losses, fall = np.zeros(epochs), rate / (epochs * len(X))
     spans = blocks(len(X), max(1, _CALL_WORK // sum(array.size for array in rules)))
     for epoch in range(epochs):
@@ -69,17 +69,17 @@ def train_by_rows(
     table = np.concatenate(rules[:3])[:, : len(units.centres)]
     check_converged(table, rate)
     centres, widths, weights = np.hsplit(table.T.astype(np.float64), [X.shape[1], 2 * X.shape[1]])
-    centres, widths = frame.means + frame.scales * centres, frame.scales * widths
+    centres, widths = scaling.means + scaling.scales * centres, scaling.scales * widths
     return Units(centres, widths, weights, units.biases), losses / len(X)
 
 
-def _new_rules(units: Units, frame: Frame) -> _Rules:
-    (count, classes), features = units.weights.shape, len(frame.means)
+def _new_rules(units: Units, scaling: Scaling) -> _Rules:
+    (count, classes), features = units.weights.shape, len(scaling.means)
     heights = (features, features, classes, 3)
     centres, widths, consequents, work = (aligned_zeros(size, padded(count)) for size in heights)
     widths[:], work[0, count:] = 1, -np.inf
-    centres[:, :count] = ((units.centres - frame.means) / frame.scales).T
-    widths[:, :count] = (units.widths / frame.scales).T
+    centres[:, :count] = ((units.centres - scaling.means) / scaling.scales).T
+    widths[:, :count] = (units.widths / scaling.scales).T
     consequents[:, :count] = units.weights.T
     return _Rules(centres, widths, consequents, *work)
 
@@ -114,7 +114,7 @@ def _fire(rules: _Rules, X: Float32, row: int) -> None:
     scale = 1 / lane_sum(total)
     for rule in range(0, len(firing), LANES):
         store(firing, rule, load(firing, rule) * scale)
-        store(rules.blame, rule, 0.0)
+        store(rules.deltas, rule, 0.0)
 
 
 @inline
@@ -130,7 +130,7 @@ def _move_consequents(rules: _Rules, label: int, rate: float) -> float:
         loss += error * error / 2
         for rule in range(0, len(rules.firing), LANES):
             old = load(rules.consequents, (output, rule))
-            store(rules.blame, rule, fma(old - value, error, load(rules.blame, rule)))
+            store(rules.deltas, rule, fma(old - value, error, load(rules.deltas, rule)))
             new = fma(load(rules.firing, rule), -rate * error, old)
             store(rules.consequents, (output, rule), new)
     return loss
@@ -140,7 +140,7 @@ def _move_consequents(rules: _Rules, label: int, rate: float) -> float:
 def _move_premises(rules: _Rules, X: Float32, row: int, rate: float) -> None:
     """Eq 8 and 9."""
     for rule in range(0, len(rules.firing), LANES):
-        pull = load(rules.blame, rule) * load(rules.firing, rule) * (2 * rate)
+        pull = load(rules.deltas, rule) * load(rules.firing, rule) * (2 * rate)
         for feature in range(X.shape[1]):
             at = (feature, rule)
             centre, width = load(rules.centres, at), load(rules.widths, at)

@@ -16,9 +16,11 @@ from hybridsel._core.validation import new_data, training_data
 from hybridsel.errors import InputError
 from hybridsel.networks.base import Network
 from hybridsel.networks.tsea.evolution import Evolution
-from hybridsel.networks.tsea.fitness import Sample
+from hybridsel.networks.tsea.fitness import FitnessRows
 from hybridsel.networks.tsea.polish import Objective, polish
 from hybridsel.networks.tsea.weights import Weights, write_formula
+from hybridsel.preprocessing.sampling import stratified_draw
+from hybridsel.preprocessing.scaling import moments
 
 _EVOLVED_NODES = 4
 _SAMPLE_WORK, _FEWEST_ROWS = 50_000, 500  # rows x (classes + inputs / 4), and a floor on rows
@@ -35,25 +37,26 @@ class ProductUnitClassifier(Network):
     fitted network as a formula. Evolution takes O(generations * population_size * sampled rows *
     nodes * (inputs + classes)) time.
 
-    max_nodes: the paper's neu. TSEA's second population and stage may have one node more. The
-        default is 4, and lets the polish add nodes.
-    generations: the paper's gen, the most generations of the last stage.
-    population_size: networks in a population, chosen from ten times as many random ones.
-    two_stage: TSEA, or else the one-stage base algorithm.
-    annealing: scale the noise by the temperature and keep some worse trials. By default the noise
-        is unscaled, is tried a node at a time, and is undone if it lowers the fitness.
-    sample_size: the count or share of rows that networks evolve on, drawn by class. The default is
-        50,000 / (classes + inputs / 4) rows, and at least 500.
-    polish: end with penalised gradient descent on every link, absent ones too. It uses up to
-        100,000 rows, or `sample_size` if that is more.
-    polish_nodes: the polish adds nodes up to this many. Unless `max_nodes` is set, the default is
-        two a class, or one for every 200 rows (up to 32) if that is more.
-    penalty: how hard the polish pulls the weights towards 0.
-    random_state: the seed.
-
     Class scores are `prod(x ** exponents_.T) @ coefficients_ + biases_` for scaled inputs x.
     `fitness_curve_` holds each generation's best fitness, `polish_curve_` the polish's objective,
     and `n_evaluations_` the number of networks scored on the `sample_rows_` sampled rows.
+
+    Args:
+        max_nodes: The paper's neu. TSEA's second population and stage may have one node more. The
+            default is 4, and lets the polish add nodes.
+        generations: The paper's gen, the most generations of the last stage.
+        population_size: Networks in a population, chosen from ten times as many random ones.
+        two_stage: TSEA, or else the one-stage base algorithm.
+        annealing: Scale the noise by the temperature and keep some worse trials. By default the
+            noise is unscaled, is tried a node at a time, and is undone if it lowers the fitness.
+        sample_size: The count or share of rows that networks evolve on, drawn by class. The default
+            is 50,000 / (classes + inputs / 4) rows, and at least 500.
+        polish: End with penalised gradient descent on every link, absent ones too. It uses up to
+            100,000 rows, or `sample_size` if that is more.
+        polish_nodes: The polish adds nodes up to this many. Unless `max_nodes` is set, the default
+            is two a class, or one for every 200 rows (up to 32) if that is more.
+        penalty: How hard the polish pulls the weights towards 0.
+        random_state: The seed.
     """
 
     def __init__(
@@ -85,8 +88,7 @@ class ProductUnitClassifier(Network):
         """Evolve a network, and polish it."""
         data, labels, self.classes_ = training_data(self, X, y, np.float64)
         rng = generator(self.random_state)
-        self.lows_ = data.min(axis=0)
-        self.spans_ = data.max(axis=0) - self.lows_
+        self.lows_, self.spans_, _, _ = moments(data)
         self.fitness_curve_, self.polish_curve_ = np.zeros(0), np.zeros(0)
         self.n_evaluations_ = self.sample_rows_ = 0
         self.notes_: list[str] = []
@@ -131,7 +133,7 @@ class ProductUnitClassifier(Network):
         rows = self._draw(
             "evolution", labels, count_of(self.sample_size or affordable, len(data)), rng
         )
-        sample = Sample.of(self._logs(data[rows]), labels[rows], classes)
+        sample = FitnessRows.of(self._logs(data[rows]), labels[rows], classes)
         evolution = Evolution(sample, self.population_size, self.annealing, rng)
         run = evolution.two_stage if self.two_stage else evolution.one_stage
         population = run(self.max_nodes or _EVOLVED_NODES, self.generations)
@@ -158,9 +160,7 @@ class ProductUnitClassifier(Network):
             f"The product-unit network's {stage} used a sample of {count:,} training rows."
             " Set sample_size to 1.0 to use them all."
         )
-        shuffled = rng.permutation(len(labels))
-        by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-        return by_class[np.linspace(0, len(labels) - 1, count).astype(np.intp)]
+        return stratified_draw(labels, count, rng)
 
     def _logs(self, data: Float64) -> Float64:
         shifted = np.clip(data - self.lows_, 0, self.spans_)

@@ -10,12 +10,12 @@ from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, gener
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 from hybridsel.networks.engine.activations import RADIAL
-from hybridsel.networks.engine.schedule import default_decay, default_units, new_plan
+from hybridsel.networks.engine.schedule import default_decay, default_units, new_schedule
 from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import (
     Units,
     first_units,
-    frame_of,
+    fit_scaling,
     train_units,
     unit_outputs,
 )
@@ -28,14 +28,13 @@ class RBFClassifier(Network):
     into scores. Of equal scores the first class wins. It expects features on one scale. An epoch
     takes O(rows * units * (features + classes)) time.
 
-    Parameters
-    ----------
-    n_units : Default: 64, or 128 above 10 classes.
-    max_iter : The exact number of epochs. Default: as the MLP's.
-    batch_size : The most rows in a step. Default: as the MLP's.
-    learning_rate : It falls linearly to 0. Default: 0.1.
-    weight_decay : AdamW's. It also pulls the units towards broad, central ones.
-    random_state : Seeds the first centres and the batches.
+    Args:
+        n_units: Default: 64, or 128 above 10 classes.
+        max_iter: The exact number of epochs. Default: as the MLP's.
+        batch_size: The most rows in a step. Default: as the MLP's.
+        learning_rate: It falls linearly to 0. Default: 0.1.
+        weight_decay: AdamW's. It also pulls the units towards broad, central ones.
+        random_state: Seeds the first centres and the batches.
     """
 
     def __init__(
@@ -59,12 +58,17 @@ class RBFClassifier(Network):
         """Train the centres, widths and output weights."""
         data, labels, classes = training_data(self, X, y)
         rng = generator(self.random_state)
-        examples, frame = Examples(data, labels, np.arange(len(data))), frame_of(data, shared=True)
-        units = first_units(examples, self.n_units or default_units(len(classes)), frame, 1.0, rng)
-        plan = new_plan(
+        examples, scaling = (
+            Examples(data, labels, np.arange(len(data))),
+            fit_scaling(data, shared=True),
+        )
+        units = first_units(
+            examples, self.n_units or default_units(len(classes)), scaling, 1.0, rng
+        )
+        schedule = new_schedule(
             self, len(data), 0.1, default_decay(len(data), data.shape[1], len(classes)) / 40
         )
-        units, self.loss_curve_ = train_units(units, RADIAL, frame, examples, plan, rng)
+        units, self.loss_curve_ = train_units(units, RADIAL, scaling, examples, schedule, rng)
         self.centres_, self.widths_ = units.centres, units.widths[:, 0]
         self.coef_, self.intercept_ = units.weights.T, units.biases
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)

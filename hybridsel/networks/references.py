@@ -18,9 +18,8 @@ class KNNClassifier(Network):
 
     A tied vote goes to the first class. Predicting a row takes up to O(rows * features) time.
 
-    Parameters
-    ----------
-    n_neighbors : How many rows vote. If there are fewer, all of them do.
+    Args:
+        n_neighbors: How many rows vote. If there are fewer, all of them do.
     """
 
     def __init__(self, *, n_neighbors: Count = 1) -> None:
@@ -53,11 +52,10 @@ class TreeClassifier(Network):
     In a leaf of equally common classes the first wins. Growing takes O(rows * features * log(rows))
     time for each level.
 
-    Parameters
-    ----------
-    max_depth : The most splits above a leaf. Default: no limit.
-    min_samples_leaf : The fewest training rows in a leaf.
-    random_state : Decides among equally good splits.
+    Args:
+        max_depth: The most splits above a leaf. Default: no limit.
+        min_samples_leaf: The fewest training rows in a leaf.
+        random_state: Decides among equally good splits.
     """
 
     def __init__(

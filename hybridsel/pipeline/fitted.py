@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel.networks.base import Network
-from hybridsel.preprocessing.encoder import Encoder, Encoding, fill_gaps
+from hybridsel.preprocessing.encoder import Encoder, Encoding, impute
 from hybridsel.registry import Scale
 
 
@@ -77,7 +77,7 @@ class FittedPipeline:
 
     def inputs(self, X: Float64) -> Float32:
         """What the network sees of rows that have one column a feature."""
-        filled = fill_gaps(X, self.fillers)
+        filled = impute(X, self.fillers)
         return self.encoder.transform(
             self.reduction.transform(filled) if self.reduction else filled
         )

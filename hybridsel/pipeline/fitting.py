@@ -23,7 +23,7 @@ from hybridsel.pipeline.fitted import (
     Sample,
 )
 from hybridsel.pipeline.stopwatch import stopwatch
-from hybridsel.preprocessing.encoder import Encoder, Encoding, fill_gaps, gap_fillers
+from hybridsel.preprocessing.encoder import Encoder, Encoding, imputation_values, impute
 from hybridsel.reduction.budget import component_count
 from hybridsel.registry import Scale
 
@@ -83,8 +83,8 @@ class Fitter:
         self.rows = rows
         self._name, self._classes = dataset.name, dataset.classes
         self._encoding, self._seed = encoding, seed
-        self._fillers = gap_fillers(X, dataset.categorical)
-        filled = fill_gaps(X, self._fillers)
+        self._fillers = imputation_values(X, dataset.categorical)
+        filled = impute(X, self._fillers)
         self._sample = Sample(filled, dataset.y[rows], groups[rows], dataset.categorical)
         self._results: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()

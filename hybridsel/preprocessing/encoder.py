@@ -7,31 +7,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
-from hybridsel._core.threads import blocks
+from hybridsel.preprocessing.scaling import moments, reciprocal, row_blocks
 from hybridsel.registry import Scale
 
 Encoding = Literal["onehot", "ordinal"]
 
-_BLOCK_CELLS = 1 << 17  # temporaries of this size stay in the CPU's cache
 _FARTHEST = 1e6  # a scaled value is cut here, so that one wild new row cannot overflow a network
 
 
-def gap_fillers(X: Float64, categorical: Mask) -> Float64:
+def imputation_values(X: Float64, categorical: Mask) -> Float64:
     """What stands in for a missing cell: a column's mean or commonest code, or 0 if it is empty."""
     counts, sums = np.zeros(X.shape[1]), np.zeros(X.shape[1])
-    for block in _row_blocks(X):
+    for block in row_blocks(X):
         known = ~np.isnan(block)
         counts += known.sum(axis=0)
         sums += block.sum(axis=0, where=known)
-    fillers = sums / np.maximum(counts, 1)
+    values = sums / np.maximum(counts, 1)
     for column in np.flatnonzero(categorical):
-        fillers[column] = _code_counts(X[:, column]).argmax()
-    return fillers
+        values[column] = _code_counts(X[:, column]).argmax()
+    return values
 
 
-def fill_gaps(X: Float64, fillers: Float64) -> Float64:
+def impute(X: Float64, values: Float64) -> Float64:
     missing = np.isnan(X)
-    return np.where(missing, fillers, X) if missing.any() else X
+    return np.where(missing, values, X) if missing.any() else X
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Encoder:
     levels: Float64  # the code that it indicates, or NaN if it passes the number on
     implied: Float64  # in a column of two levels, the code that 0 stands for; else NaN
     centres: Float64
-    factors: Float64  # 0 for a constant column: no weight has learnt what a change in it means
+    factors: Float64  # 0 for a constant column
     limit: float
 
     @classmethod
@@ -67,17 +66,14 @@ class Encoder:
         plain = cls(sources, levels, implied[sources], zeros, zeros + 1, np.inf)
         if scale == "none":
             return plain
-        low, high, mean, spread = plain._moments(X)
-        centres, spans = (mean, spread) if scale == "standard" else (low, high - low)
-        # Filling a constant column with its mean can leave a difference of rounding size.
-        varies = (high - low > 1e-14 * np.abs(high)) & (spans > 1e-300)
-        factors = np.divide(1, spans, out=np.zeros(len(spans)), where=varies)
-        return replace(plain, centres=centres, factors=factors, limit=_FARTHEST)
+        low, span, mean, spread = moments(map(plain._expand, row_blocks(X, len(sources))))
+        centres, scales = (mean, spread) if scale == "standard" else (low, span)
+        return replace(plain, centres=centres, factors=reciprocal(scales), limit=_FARTHEST)
 
     def transform(self, X: NDArray[Any]) -> Float32:
         encoded = np.empty((len(X), len(self.sources)), dtype=np.float32)
         start = 0
-        for block in _row_blocks(X, len(self.sources)):
+        for block in row_blocks(X, len(self.sources)):
             scaled = self._expand(block) - self.centres
             scaled *= self.factors
             np.clip(scaled, -self.limit, self.limit, out=encoded[start : start + len(block)])
@@ -86,8 +82,7 @@ class Encoder:
 
     def invert(self, encoded: NDArray[Any], categorical: Mask) -> Float64:
         """The table nearest to encoded rows, such as those that an over-sampler makes up."""
-        spans = np.divide(1, self.factors, out=np.zeros(len(self.factors)), where=self.factors > 0)
-        cells = encoded * spans + self.centres
+        cells = encoded * reciprocal(self.factors) + self.centres
         X = np.empty((len(cells), len(categorical)))
         for column in range(len(categorical)):
             own = np.flatnonzero(self.sources == column)
@@ -111,25 +106,6 @@ class Encoder:
         expanded[(expanded == 0) & (cells != self.implied) & ~np.isnan(self.implied)] = 0.5
         return expanded
 
-    def _moments(self, X: NDArray[Any]) -> tuple[Float64, Float64, Float64, Float64]:
-        """The least, greatest, mean and standard deviation of each output column."""
-        low, high = np.full(len(self.sources), np.inf), np.full(len(self.sources), -np.inf)
-        # Sums about the first row stay accurate for a column such as a timestamp.
-        origin = self._expand(X[:1])[0].astype(np.float64)
-        sums, squares = np.zeros(len(origin)), np.zeros(len(origin))
-        for block in map(self._expand, _row_blocks(X, len(origin))):
-            low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
-            offsets = block - origin
-            sums += np.einsum("ij->j", offsets)
-            squares += np.einsum("ij,ij->j", offsets, offsets)
-        shift = sums / len(X)
-        return low, high, origin + shift, np.sqrt(np.maximum(squares / len(X) - shift**2, 0))
-
 
 def _code_counts(codes: NDArray[Any]) -> Ints:
     return np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=1)
-
-
-def _row_blocks(X: NDArray[Any], width: int | None = None) -> list[NDArray[Any]]:
-    rows = max(1, _BLOCK_CELLS // (width or X.shape[1]))
-    return [X[start:stop] for start, stop in blocks(len(X), rows)]

@@ -84,29 +84,3 @@ class BudgetedSelector(Selector):
 
     def note_on_lost(self, classes: str) -> str:
         return f"rows={self.rows} is too few to keep a row of class {classes}."
-
-
-def class_quotas(sizes: Ints, count: int) -> Ints:
-    """Share `count` rows among classes of these sizes, in proportion, by largest remainder.
-
-    Every class that has rows gets one. If `count` is too small for that, the largest classes do.
-    """
-    quotas = np.zeros_like(sizes)
-    largest = np.argsort(-sizes, kind="stable")[: min(count, np.count_nonzero(sizes))]
-    quotas[largest] = 1
-    # A class whose share is under one row has its row now; the others share what is left.
-    for stop in range(len(largest), 0, -1):
-        sharing, left = largest[:stop], count - len(largest) + stop
-        whole, remainder = np.divmod(sizes[sharing] * left, sizes[sharing].sum())
-        if whole[-1] >= 1:
-            whole[np.argsort(-remainder, kind="stable")[: left - whole.sum()]] += 1
-            quotas[sharing] = whole
-            break
-    return quotas
-
-
-def class_rows(labels: Ints) -> list[Ints]:
-    """The rows of each class, in rising order."""
-    sizes = np.bincount(labels)
-    narrow = labels.astype(np.min_scalar_type(len(sizes)))  # which NumPy sorts by radix
-    return np.split(np.argsort(narrow, kind="stable"), np.cumsum(sizes)[:-1])

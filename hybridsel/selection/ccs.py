@@ -8,7 +8,8 @@ from pydantic import Field
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Budget, Count, Seed, generator
 from hybridsel._core.validation import for_kernels
-from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+from hybridsel.preprocessing.sampling import class_quotas, class_rows
+from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.neighbours.distance import FloatRows
 from hybridsel.teacher import Effort, belief, train
 

@@ -8,7 +8,9 @@ from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Budget, Seed, generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.networks.mlp import MLPClassifier
-from hybridsel.selection.base import BudgetedSelector, class_quotas
+from hybridsel.preprocessing.sampling import class_quotas
+from hybridsel.preprocessing.scaling import moments, reciprocal
+from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.exchange import best_few
 from hybridsel.selection.kmeans import typical_rows
@@ -60,7 +62,7 @@ class GuidedSelector(BudgetedSelector):
         else:
             first = min(count, _FIRST_ROWS_A_CLASS * len(teacher.classes_))
             chosen = typical_rows(data, labels, trust + 1e-3, first, rng)
-        spreads = _centred(data)[1]
+        spreads = moments(data).spread
         effort = Effort(40, 120, min(len(X) // 6, 1500))  # at most a quarter of the teacher's
         for size in round_sizes(count - len(chosen)):
             student = _student(data.take(chosen, axis=0), labels[chosen], spreads, effort, rng)
@@ -89,22 +91,15 @@ def _best_rows(
     return pool[best_few(X[pool], labels[pool], teacher.predict_proba(X[pool]), count)]
 
 
-def _centred(X: Float32) -> tuple[Float32, Float32]:
-    """X less its mean, and each column's spread, which is exactly 0 if the column is constant."""
-    centred = X - X[0]
-    centred -= np.einsum("ij->j", centred) / len(X)
-    return centred, np.sqrt(np.einsum("ij,ij->j", centred, centred / len(X)))
-
-
 def _student(
-    X: Float32, labels: Ints, spreads: Float32, effort: Effort, rng: np.random.Generator
+    X: Float32, labels: Ints, spreads: Float64, effort: Effort, rng: np.random.Generator
 ) -> MLPClassifier:
     """Train on rows that are scaled anew, as the user's network will. It takes rows like X."""
-    centred, own = _centred(X)
-    factors = np.divide(spreads, own, out=np.zeros_like(own), where=own > 1e-6 * spreads)
-    student = train(centred * factors, labels, effort, rng)
+    own = moments(X)
+    factors = spreads * reciprocal(own.spread)
+    student = train(((X - own.mean) * factors).astype(np.float32), labels, effort, rng)
     student.coefs_[0] *= factors[:, None]
-    student.intercepts_[0] -= (X[0] - centred[0]) @ student.coefs_[0]
+    student.intercepts_[0] -= own.mean @ student.coefs_[0]
     return student
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Budget, Seed, generator
 from hybridsel._core.validation import for_kernels
-from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+from hybridsel.preprocessing.sampling import class_quotas, class_rows
+from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.neighbours.distance import FloatRows
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Ints
 from hybridsel._core.threads import blocks, checkpoint
+from hybridsel.preprocessing.sampling import class_order
 from hybridsel.selection.base import Selector
 from hybridsel.selection.neighbours.distance import FloatRows
 
@@ -20,8 +21,8 @@ class POP(Selector):
     """
 
     def _select(self, X: FloatRows, labels: Ints) -> Ints:
-        narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
-        by_class = narrow.argsort(kind="stable")
+        narrow = labels.astype(np.min_scalar_type(labels.max()))  # so that it stays in the cache
+        by_class = class_order(labels)
         classes, places, order = narrow[by_class], np.empty_like(by_class), np.arange(len(X))
         places[by_class] = order
         border, walls = np.zeros(len(X), dtype=np.bool_), np.ones(len(X) + 1, dtype=np.bool_)

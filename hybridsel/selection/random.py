@@ -1,10 +1,9 @@
 """The baseline that every selector has to beat."""
 
-import numpy as np
-
 from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Budget, Seed, generator
-from hybridsel.selection.base import BudgetedSelector, class_quotas, class_rows
+from hybridsel.preprocessing.sampling import stratified_draw
+from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.neighbours.distance import FloatRows
 
 
@@ -22,6 +21,4 @@ class RandomSelector(BudgetedSelector):
         self.random_state = random_state
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
-        rng = generator(self.random_state)
-        draws = zip(class_rows(labels), class_quotas(np.bincount(labels), count), strict=True)
-        return np.concatenate([rng.choice(rows, quota, replace=False) for rows, quota in draws])
+        return stratified_draw(labels, count, generator(self.random_state))

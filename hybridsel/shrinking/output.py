@@ -16,7 +16,7 @@ from hybridsel.errors import InputError
 from hybridsel.experiment.plan import versions
 from hybridsel.pipeline.fitted import LinearMap
 from hybridsel.pipeline.fitting import Trained
-from hybridsel.preprocessing.encoder import fill_gaps
+from hybridsel.preprocessing.encoder import impute
 from hybridsel.shrinking.verdict import Verdict
 
 _PROJECTION_FILES = ("transform.csv", "projected.csv")
@@ -84,7 +84,7 @@ def _write_projection(folder: Path, dataset: Dataset, trained: Trained, linear: 
     table = pd.DataFrame([*terms, ("", "", np.nan)], columns=["column", "level", "if_missing"])
     table[outputs] = np.vstack([weights, constant])
     write_csv(folder / "transform.csv", table, float_format=None)
-    projected = pd.DataFrame(linear.transform(fill_gaps(dataset.X[trained.rows], fillers)))
+    projected = pd.DataFrame(linear.transform(impute(dataset.X[trained.rows], fillers)))
     projected[dataset.target] = np.array(dataset.classes)[dataset.y[trained.rows]]
     write_whole(
         folder / "projected.csv", csv_bytes(projected.set_axis([*outputs, dataset.target], axis=1))

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from hybridsel.preprocessing.encoder import Encoder, fill_gaps, gap_fillers
+from hybridsel.preprocessing.encoder import Encoder, imputation_values, impute
 
 KINDS = np.array([False, True, True])
 TABLE = np.array([[1.0, 0, 0], [2, 1, 1], [6, 3, 1], [3, 3, 1]])
@@ -9,7 +9,7 @@ TABLE = np.array([[1.0, 0, 0], [2, 1, 1], [6, 3, 1], [3, 3, 1]])
 
 def test_gaps_get_the_mean_or_the_commonest_code():
     X = np.array([[1, 2, np.nan], [np.nan, 2, np.nan], [4, 0, np.nan], [4, np.nan, np.nan]])
-    filled = fill_gaps(X, gap_fillers(X, KINDS))
+    filled = impute(X, imputation_values(X, KINDS))
     assert filled.tolist() == [[1, 2, 0], [3, 2, 0], [4, 0, 0], [4, 2, 0]]
 
 

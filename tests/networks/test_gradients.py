@@ -10,9 +10,9 @@ from hybridsel.networks.engine import training
 from hybridsel.networks.engine.activations import LOGISTIC, RADIAL, RELU, RULES
 from hybridsel.networks.engine.layers import assign, new_net, views
 from hybridsel.networks.engine.optimiser import MEAN_MEMORY
-from hybridsel.networks.engine.schedule import Plan
+from hybridsel.networks.engine.schedule import Schedule
 from hybridsel.networks.engine.training import Examples, Trainer
-from hybridsel.networks.gaussian_network import Frame, Units, _as_net
+from hybridsel.networks.gaussian_network import Scaling, Units, _as_net
 from tests.networks import naive_gradient_networks as naive
 
 
@@ -24,8 +24,8 @@ def examples(rows, features, classes):
 
 def first_step(net, gaussians, data):
     """The loss and gradient of one full batch, which Adam's mean holds after a single step."""
-    plan = Plan(epochs=1, batch_size=len(data.X), rate=0.01, decay=0)
-    trainer = Trainer(net, gaussians, data, plan, np.random.default_rng(0))
+    schedule = Schedule(epochs=1, batch_size=len(data.X), rate=0.01, decay=0)
+    trainer = Trainer(net, gaussians, data, schedule, np.random.default_rng(0))
     loss = trainer.run()[0]
     return loss, *views(trainer.adam.mean / np.float32(1 - MEAN_MEMORY), net.layers)
 
@@ -70,8 +70,10 @@ def test_gaussian_layers(rows, features, count, kind):
         return naive.cross_entropy(shares, data.labels)
 
     units = Units(centres, np.exp(-logarithms / 2), weights, biases)
-    frame = Frame(np.zeros(features), np.ones(n_widths))
-    our_loss, (first, second), (_, by_biases) = first_step(*_as_net(units, kind, frame, 0.5), data)
+    scaling = Scaling(np.zeros(features), np.ones(n_widths))
+    our_loss, (first, second), (_, by_biases) = first_step(
+        *_as_net(units, kind, scaling, 0.5), data
+    )
     assert our_loss == pytest.approx(loss(), rel=1e-5)
     gradients = first[:features].T, first[features:].T, second, by_biases
     for ours, array in zip(gradients, (centres, logarithms, weights, biases), strict=True):
@@ -94,9 +96,9 @@ def test_shards_add_up_to_the_gradient_of_the_whole_batch(monkeypatch):
 def test_the_papers_rule_descends_on_the_squared_error_row_by_row():
     rng, data = np.random.default_rng(1), examples(4, 3, 3)
     arrays = rng.normal(size=(18, 3)), rng.uniform(1, 2, (18, 3)), rng.uniform(size=(18, 3))
-    frame, rate = Frame(np.zeros(3), np.ones(3)), 0.5
+    scaling, rate = Scaling(np.zeros(3), np.ones(3)), 0.5
     trained, losses = paper_solver.train_by_rows(
-        Units(*arrays, np.zeros(3)), frame, data, 1, rate, np.random.default_rng(2)
+        Units(*arrays, np.zeros(3)), scaling, data, 1, rate, np.random.default_rng(2)
     )
     errors = []
     for visit, row in enumerate(np.random.default_rng(2).permutation(4)):

@@ -7,7 +7,7 @@ import hybridsel
 from hybridsel import InputError, MLPClassifier
 from hybridsel.networks.engine.early_stopping import set_aside
 from hybridsel.networks.engine.layers import new_net
-from hybridsel.networks.engine.schedule import Plan
+from hybridsel.networks.engine.schedule import Schedule
 from hybridsel.networks.engine.training import Examples, Trainer
 from tests.networks import naive_gradient_networks as naive
 
@@ -43,8 +43,8 @@ def test_given_epochs_are_exact_and_the_default_gives_few_rows_more():
 def test_every_epoch_visits_each_row_once_with_its_own_label():
     rows = 20_000  # more than the shuffle's window
     data = Examples(np.zeros((rows, 1), np.float32), np.arange(rows) % 3, np.arange(rows))
-    plan = Plan(epochs=2, batch_size=100, rate=0.01, decay=0)
-    trainer = Trainer(new_net([1, 1, 3], 0), None, data, plan, np.random.default_rng(0))
+    schedule = Schedule(epochs=2, batch_size=100, rate=0.01, decay=0)
+    trainer = Trainer(new_net([1, 1, 3], 0), None, data, schedule, np.random.default_rng(0))
     before = trainer.shards[0].order.copy()
     trainer.run()
     order = trainer.shards[0].order

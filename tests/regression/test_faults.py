@@ -27,7 +27,7 @@ FAULTS = {
         {
             "self.rows = rows": "self.rows, self.all_rows = rows, dataset.X",
             "encoder = sample.encoder(self._encoding, pipeline.network.scale)": (
-                "encoder = Encoder.fit(fill_gaps(self.all_rows, self._fillers), sample.categorical)"
+                "encoder = Encoder.fit(impute(self.all_rows, self._fillers), sample.categorical)"
             ),
         },
         LEAK,

@@ -79,7 +79,9 @@ def fire(values: Float32, net: Net, rows: int) -> None:
                 store(values, unit, load(values, unit) - peak)
     for at in range(start, start + rows * step, LANES):
         store(values, at, exp(minimum(0.0, maximum(FLOOR, load(values, at)))))
-    for row in range(rows if net.activation == RULES else 0):
+    if net.activation != RULES:
+        return
+    for row in range(rows):
         at, total = start + row * step, splat(0)
         for unit in range(at, at + step, LANES):
             total += load(values, unit)

@@ -8,7 +8,7 @@ from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import kernel
 from hybridsel.networks.engine.activations import softmax
 from hybridsel.networks.engine.gaussians import Gaussians
-from hybridsel.networks.engine.layers import BLOCK, Net, Scratch, new_scratch
+from hybridsel.networks.engine.layers import BLOCK, BlockBuffers, Net, new_buffers
 from hybridsel.networks.engine.passes import copy_row, forward
 
 _TASK_WORK = 1 << 26  # multiplications: about a millisecond, which repays starting a thread
@@ -19,7 +19,7 @@ def outputs(net: Net, gaussians: Gaussians | None, X: Float32, raw: bool = False
     out = np.empty((len(X), net.layers["units"][-1]))
 
     def fill(span: tuple[int, int]) -> None:
-        _predict(net, gaussians, new_scratch(net), X[slice(*span)], raw, out[slice(*span)])
+        _predict(net, gaussians, new_buffers(net), X[slice(*span)], raw, out[slice(*span)])
 
     parallel_map(fill, blocks(len(X), BLOCK * max(8, _TASK_WORK // BLOCK // len(net.parameters))))
     return out
@@ -27,15 +27,20 @@ def outputs(net: Net, gaussians: Gaussians | None, X: Float32, raw: bool = False
 
 @kernel
 def _predict(
-    net: Net, gaussians: Gaussians | None, scratch: Scratch, X: Float32, raw: bool, out: Float64
+    net: Net,
+    gaussians: Gaussians | None,
+    buffers: BlockBuffers,
+    X: Float32,
+    raw: bool,
+    out: Float64,
 ) -> None:
     keep_compact()
-    values, output = scratch.values, net.layers[-1]
+    values, output = buffers.values, net.layers[-1]
     for start in range(0, len(X), BLOCK):
         rows = min(BLOCK, len(X) - start)
         for row in range(rows):
             copy_row(values, row * net.layers[0].input_step, X, start + row)
-        forward(net, gaussians, scratch, rows)
+        forward(net, gaussians, buffers, rows)
         if not raw:
             softmax(values, net.parameters, output, rows)
         for label in range(out.shape[1]):

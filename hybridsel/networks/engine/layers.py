@@ -38,12 +38,12 @@ class Net(NamedTuple):
     activation: int
 
 
-class Scratch(NamedTuple):
+class BlockBuffers(NamedTuple):
     """One thread's room for one block."""
 
     values: Float32
     deltas: Float32
-    turned: Float32  # a transposed matrix
+    transposed: Float32  # a transposed matrix
     targets: Float32  # each row's class number, or -1 past the block's last row
 
 
@@ -64,13 +64,13 @@ def new_net(sizes: Sequence[int], activation: int) -> Net:
     return Net(aligned_zeros(biases), np.array(layers, dtype=_LAYER), activation)
 
 
-def new_scratch(net: Net) -> Scratch:
+def new_buffers(net: Net) -> BlockBuffers:
     steps = net.layers["step"].tolist()
     size = int(net.layers["start"][-1]) + BLOCK * steps[-1]
     widest = max(steps[:-1])
-    turned = widest * (BLOCK if len(steps) == 2 else max(BLOCK, widest))
-    room = aligned_zeros(2 * size + turned + BLOCK)
-    return Scratch(room[:size], room[size : 2 * size], room[2 * size : -BLOCK], room[-BLOCK:])
+    transposed = widest * (BLOCK if len(steps) == 2 else max(BLOCK, widest))
+    room = aligned_zeros(2 * size + transposed + BLOCK)
+    return BlockBuffers(room[:size], room[size : 2 * size], room[2 * size : -BLOCK], room[-BLOCK:])
 
 
 def views(parameters: Float32, layers: NDArray[Any]) -> tuple[list[Float32], list[Float32]]:

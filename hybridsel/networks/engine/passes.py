@@ -5,13 +5,19 @@ Where `gaussians` is None, Numba drops their branches before it compiles.
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32
+from hybridsel._core.arrays import Float32, Ints
 from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import inline
 from hybridsel._numba.vectors import LANES, load, store
-from hybridsel.networks.engine.activations import RULES, activate, differentiate
+from hybridsel.networks.engine.activations import (
+    RULES,
+    activate,
+    cross_entropy,
+    differentiate,
+    softmax,
+)
 from hybridsel.networks.engine.gaussians import Gaussians, add_squares, centre_deltas, fire
-from hybridsel.networks.engine.layers import BLOCK, Net, Scratch
+from hybridsel.networks.engine.layers import BLOCK, BlockBuffers, Net
 from hybridsel.networks.engine.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
 
 _ZERO, _BLOCK = np.intp(0), np.intp(BLOCK)  # Numba compiles a callee anew for a Python constant
@@ -31,10 +37,10 @@ def copy_row(values: Float32, start: int, X: Float32, row: int) -> None:
 
 
 @inline
-def forward(net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int) -> None:
+def forward(net: Net, gaussians: Gaussians | None, buffers: BlockBuffers, rows: int) -> None:
     """Take the rows at the start of `values` to the output layer's sums, without its biases."""
     keep_compact()
-    parameters, values = net.parameters, scratch.values
+    parameters, values = net.parameters, buffers.values
     if gaussians is not None:
         add_squares(values, net.layers[0], rows, gaussians)
     for index in range(len(net.layers) - 1):
@@ -49,19 +55,19 @@ def forward(net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int) 
             activate(values, parameters, layer, rows, net.activation)
         else:
             fire(values, net, rows)
-    layer, turned = net.layers[-1], (scratch.turned, _ZERO, _BLOCK)
-    transpose(turned, (values, layer.input_start, layer.input_step), rows, layer.inputs)
+    layer, transposed = net.layers[-1], (buffers.transposed, _ZERO, _BLOCK)
+    transpose(transposed, (values, layer.input_start, layer.input_step), rows, layer.inputs)
     out, weights = (values, layer.start, _BLOCK), (parameters, layer.weights, layer.input_step)
-    multiply(out, weights, turned, (layer.units, layer.inputs, rows), PLAIN)
+    multiply(out, weights, transposed, (layer.units, layer.inputs, rows), PLAIN)
 
 
 @inline
 def backward(
-    net: Net, gaussians: Gaussians | None, scratch: Scratch, rows: int, gradient: Float32
+    net: Net, gaussians: Gaussians | None, buffers: BlockBuffers, rows: int, gradient: Float32
 ) -> None:
     """From the deltas that have replaced the output layer's values, add to the gradient."""
     keep_compact()
-    parameters, values, deltas = net.parameters, scratch.values, scratch.deltas
+    parameters, values, deltas = net.parameters, buffers.values, buffers.deltas
     for index in range(len(net.layers) - 1, -1, -1):
         layer = net.layers[index]
         inputs, units, input_step = layer.inputs, layer.units, layer.input_step
@@ -79,6 +85,36 @@ def backward(
         delta, slopes = (deltas, layer.start, layer.step), (gradient, layer.weights, layer.step)
         multiply(slopes, below, delta, (inputs, rows, units), ADD | TRANSPOSED)
         if index > 0:
-            turned = (scratch.turned, _ZERO, input_step)
-            transpose(turned, (parameters, layer.weights, layer.step), input_step, units)
-            multiply(deltas_below, delta, turned, (rows, units, inputs), PLAIN)
+            transposed = (buffers.transposed, _ZERO, input_step)
+            transpose(transposed, (parameters, layer.weights, layer.step), input_step, units)
+            multiply(deltas_below, delta, transposed, (rows, units, inputs), PLAIN)
+
+
+@inline
+def add_gradient(
+    net: Net,
+    gaussians: Gaussians | None,
+    buffers: BlockBuffers,
+    examples: tuple[Float32, Ints, Ints],
+    weight: float,
+    gradient: Float32,
+) -> float:
+    """Add `weight` times the gradient of the summed cross-entropy, and return that sum.
+
+    The examples are X, the rows of it to use, and those rows' labels.
+    """
+    keep_compact()
+    X, order, labels = examples
+    values, targets, output = buffers.values, buffers.targets, net.layers[-1]
+    loss = 0.0
+    for start in range(0, len(order), BLOCK):
+        rows = min(BLOCK, len(order) - start)
+        for row in range(BLOCK):
+            targets[row] = labels[start + row] if row < rows else -1
+        for row in range(rows):
+            copy_row(values, row * net.layers[0].input_step, X, order[start + row])
+        forward(net, gaussians, buffers, rows)
+        softmax(values, net.parameters, output, rows)
+        loss += cross_entropy(values, targets, gradient, output, weight)
+        backward(net, gaussians, buffers, rows, gradient)
+    return loss

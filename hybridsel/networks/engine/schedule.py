@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 
-class Plan(NamedTuple):
+class Schedule(NamedTuple):
     """How long and how hard to train."""
 
     epochs: int
@@ -22,13 +22,13 @@ def default_decay(rows: int, features: int, classes: int) -> float:
     return min(3, 700 / rows) * min(1, features / 12) * (2 / max(2, classes)) ** 0.5
 
 
-def new_plan(estimator: Any, rows: int, rate: float, decay: float) -> Plan:
+def new_schedule(estimator: Any, rows: int, rate: float, decay: float) -> Schedule:
     """The estimator's settings, with a default wherever it has none."""
     batch_size = estimator.batch_size or 64 * min(8, 1 + rows // 32_000)
     batches = -(-rows // batch_size)
     # The budget is in steps, because equal epochs would starve a small subset.
     steps = min(max(40 * batches, 200), 6000)
-    return Plan(
+    return Schedule(
         int(estimator.max_iter or max(8, -(-steps // batches))),
         int(batch_size),
         estimator.learning_rate or rate,

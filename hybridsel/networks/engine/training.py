@@ -12,12 +12,11 @@ from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, below, new_state
 from hybridsel._numba.vectors import aligned_zeros
 from hybridsel.errors import InputError
-from hybridsel.networks.engine.activations import cross_entropy, softmax
 from hybridsel.networks.engine.gaussians import Gaussians, chain_gradient, derive_weights
-from hybridsel.networks.engine.layers import BLOCK, Net, Scratch, new_scratch
+from hybridsel.networks.engine.layers import BLOCK, BlockBuffers, Net, new_buffers
 from hybridsel.networks.engine.optimiser import AdamW, adamw_step, new_adamw
-from hybridsel.networks.engine.passes import backward, copy_row, forward
-from hybridsel.networks.engine.schedule import Plan
+from hybridsel.networks.engine.passes import add_gradient
+from hybridsel.networks.engine.schedule import Schedule
 
 # Work is counted in rows x parameters.
 _CALL_WORK = 1 << 29  # well under 0.1 s
@@ -35,7 +34,7 @@ class Examples(NamedTuple):
     order: Ints
 
 
-class Shard(NamedTuple):
+class BatchShard(NamedTuple):
     """Some examples, which give a share of every batch, with the room to work on them."""
 
     X: Float32
@@ -44,7 +43,7 @@ class Shard(NamedTuple):
     batches: int  # each epoch shuffles the examples and cuts them into so many, of even size
     weight: float  # of one row in the gradient
     state: State
-    scratch: Scratch
+    buffers: BlockBuffers
     gradient: Float32
     losses: Float64  # a sum for each epoch
 
@@ -57,42 +56,42 @@ class Trainer:
         net: Net,
         gaussians: Gaussians | None,
         examples: Examples,
-        plan: Plan,
+        schedule: Schedule,
         rng: np.random.Generator,
     ) -> None:
-        self.net, self.gaussians, self.plan = net, gaussians, plan
+        self.net, self.gaussians, self.schedule = net, gaussians, schedule
         X, labels, order = examples
         order = rng.permutation(order)
         self.rows = len(order)
-        self.batches = -(-self.rows // plan.batch_size)
-        batch = min(plan.batch_size, self.rows)
+        self.batches = -(-self.rows // schedule.batch_size)
+        batch = min(schedule.batch_size, self.rows)
         self.step_work = max(batch, BLOCK) * len(net.parameters)
         trained = net.parameters if gaussians is None else gaussians.trained
-        steps, weights = plan.epochs * self.batches, net.layers["biases"][0]
-        self.adam = new_adamw(trained, plan.rate, steps, plan.decay, weights)
+        steps, weights = schedule.epochs * self.batches, net.layers["biases"][0]
+        self.adam = new_adamw(trained, schedule.rate, steps, schedule.decay, weights)
         count = max(1, min(self.step_work // _SHARD_WORK, batch // _SHARD_ROWS, _MOST_SHARDS))
         count = 1 << count.bit_length() - 1  # a power of two loads the usual core counts evenly
         self.shards = [
-            Shard(
+            BatchShard(
                 X,
                 order[index::count].copy(),
                 labels[order[index::count]],
                 self.batches,
                 self.batches / self.rows,
                 new_state(rng),
-                new_scratch(net),
+                new_buffers(net),
                 aligned_zeros(len(trained)) if index else self.adam.gradient,
-                np.zeros(plan.epochs),
+                np.zeros(schedule.epochs),
             )
             for index in range(count)
         ]
 
     def run(self, should_stop: Callable[[], bool] | None = None) -> Float64:
         """Train, asking `should_stop` after each epoch. Return each epoch's mean loss."""
-        epochs = self.plan.epochs
+        epochs = self.schedule.epochs
         for first, last in blocks(epochs, 1 if should_stop else epochs):
             self._advance(first * self.batches, last * self.batches)
-            check_converged(self.adam.parameters, self.plan.rate)
+            check_converged(self.adam.parameters, self.schedule.rate)
             if should_stop and should_stop():
                 break
         return sum((shard.losses[:last] for shard in self.shards), np.zeros(last)) / self.rows
@@ -123,7 +122,7 @@ def check_converged(parameters: Float32, rate: float) -> None:
 
 
 @inline
-def _draw(shard: Shard, first: int, last: int) -> None:
+def _draw(shard: BatchShard, first: int, last: int) -> None:
     """Fill order[first:last] by Fisher and Yates's shuffle, and send for those rows."""
     keep_compact()
     X, order, labels = shard.X, shard.order, shard.labels
@@ -148,7 +147,7 @@ def _update(net: Net, gaussians: Gaussians | None, adam: AdamW, step: int) -> No
 def _descend(
     net: Net,
     gaussians: Gaussians | None,
-    shard: Shard,
+    shard: BatchShard,
     adam: AdamW,
     steps: tuple[int, int],
     update: bool,
@@ -156,21 +155,12 @@ def _descend(
     """For each step in the range, draw a batch, add up its gradient and perhaps apply it."""
     net, gaussians, shard, adam, steps = borrowed((net, gaussians, shard, adam, steps))
     keep_compact()
-    X, order, labels, batches, weight, _, scratch, gradient, losses = shard
-    values, targets, output = scratch.values, scratch.targets, net.layers[-1]
+    X, order, labels, batches, weight, _, buffers, gradient, losses = shard
     for step in range(steps[0], steps[1]):
         first = step % batches * len(order) // batches
         last = (step % batches + 1) * len(order) // batches
         _draw(shard, first, last)
-        for block in range(first, last, BLOCK):
-            rows = min(BLOCK, last - block)
-            for row in range(BLOCK):
-                targets[row] = labels[block + row] if row < rows else -1
-            for row in range(rows):
-                copy_row(values, row * net.layers[0].input_step, X, order[block + row])
-            forward(net, gaussians, scratch, rows)
-            softmax(values, net.parameters, output, rows)
-            losses[step // batches] += cross_entropy(values, targets, gradient, output, weight)
-            backward(net, gaussians, scratch, rows, gradient)
+        batch = (X, order[first:last], labels[first:last])
+        losses[step // batches] += add_gradient(net, gaussians, buffers, batch, weight, gradient)
         if update:
             _update(net, gaussians, adam, step)

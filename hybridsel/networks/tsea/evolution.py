@@ -9,7 +9,7 @@ import numpy as np
 from hybridsel._core.arrays import Float32, Ints
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.vectors import aligned_zeros
-from hybridsel.networks.tsea.fitness import Sample, Scratch
+from hybridsel.networks.tsea.fitness import FitnessBuffers, FitnessRows
 from hybridsel.networks.tsea.genes import Span
 from hybridsel.networks.tsea.population import Noise, Population, Steps, anneal, renew, tune
 
@@ -26,7 +26,7 @@ _NOISE_STARTS = 1 << 15
 class Evolution:
     """One run on one sample. `curve` and `evaluations` fill as it goes."""
 
-    sample: Sample
+    sample: FitnessRows
     size: int
     annealing: bool
     rng: np.random.Generator
@@ -126,8 +126,10 @@ class Evolution:
         self, kernel: Callable[..., Any], population: Population, members: Ints, *settings: Any
     ) -> list[Any]:
         def work(block: Span) -> Any:
-            scratch = Scratch.of(self.sample, population.genes[0], keeps_values=kernel is tune)
-            return kernel(population, members[slice(*block)], self.sample, scratch, *settings)
+            buffers = FitnessBuffers.of(
+                self.sample, population.genes[0], keeps_values=kernel is tune
+            )
+            return kernel(population, members[slice(*block)], self.sample, buffers, *settings)
 
         inputs, outputs, _ = self.sample.layout
         row_work = population.genes.shape[1] * (inputs + _CLASS_WORK * (outputs + 1))

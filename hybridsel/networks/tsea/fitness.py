@@ -29,7 +29,7 @@ from hybridsel._numba.vectors import (
     store,
     where,
 )
-from hybridsel.networks.tsea.genes import BIASES, Layout, Span
+from hybridsel.networks.tsea.genes import BIASES, GeneLayout, Span
 from hybridsel.preprocessing.stratify import equal_rows
 
 TILE = 4 * LANES  # rows scored at once: four independent chains hide the latency of each
@@ -43,10 +43,10 @@ _LARGEST_PRODUCT = 1e15  # leaves room for four more factors, each at most the n
 
 Tile = tuple[Vector, Vector, Vector, Vector]
 # For each row so far: the top score, its own class's, and the loser of the last comparison.
-Contest = tuple[Vector, Vector, Vector]
+RunningMaximum = tuple[Vector, Vector, Vector]
 
 
-class Sample(NamedTuple):
+class FitnessRows(NamedTuple):
     """The rows that networks are scored on. Equal rows are stored once, with their count."""
 
     logs: Float32  # tiles x inputs x TILE: log2 of the inputs
@@ -54,7 +54,7 @@ class Sample(NamedTuple):
     counts: Float32  # likewise; 0 pads the last tile
     plain_tiles: int  # in so many leading tiles every count is 1
     rows: int
-    layout: Layout
+    layout: GeneLayout
 
     @classmethod
     def of(cls, logs: Float64, labels: Ints, classes: int) -> Self:
@@ -64,7 +64,7 @@ class Sample(NamedTuple):
         order = np.argsort(counts, kind="stable")
         kept, plain_tiles = firsts[order], int(np.sum(counts == 1)) // TILE
         tiles = _tiled(logs[kept] / _LN2), _tiled(labels[kept, None]), _tiled(counts[order, None])
-        return cls(*tiles, plain_tiles, len(logs), Layout.of(logs.shape[1], classes - 1))
+        return cls(*tiles, plain_tiles, len(logs), GeneLayout.of(logs.shape[1], classes - 1))
 
 
 def _tiled(table: Float64 | Ints) -> Float32:
@@ -75,7 +75,7 @@ def _tiled(table: Float64 | Ints) -> Float32:
     return tiles
 
 
-class Scratch(NamedTuple):
+class FitnessBuffers(NamedTuple):
     """One thread's working memory."""
 
     values: Float32  # tiles x nodes x TILE, or a single tile if the values need not be kept
@@ -84,7 +84,7 @@ class Scratch(NamedTuple):
     genes: Float32  # a network on trial
 
     @classmethod
-    def of(cls, sample: Sample, genes: Float32, keeps_values: bool) -> Self:
+    def of(cls, sample: FitnessRows, genes: Float32, keeps_values: bool) -> Self:
         """Room to score any network of the same shape as `genes`."""
         (tiles, inputs, _), nodes = sample.logs.shape, len(genes) + BIASES
         return cls(
@@ -95,7 +95,7 @@ class Scratch(NamedTuple):
         )
 
 
-class Network(NamedTuple):
+class Candidate(NamedTuple):
     """A network to score. The row after its last node stands in for the row `replaced`."""
 
     genes: Float32
@@ -104,19 +104,21 @@ class Network(NamedTuple):
 
 
 @inline
-def fitness(network: Network, changed: Span, sample: Sample, scratch: Scratch) -> np.float32:
+def fitness(
+    network: Candidate, changed: Span, sample: FitnessRows, buffers: FitnessBuffers
+) -> np.float32:
     """1 / (1 + mean cross-entropy). Nodes that have not `changed` keep their stored values."""
     keep_compact()
     for node in range(*changed):
-        _list_links(network.genes, np.uintp(node), scratch.links)
+        _list_links(network.genes, np.uintp(node), buffers.links)
     loss, product = splat(0), splat(1)
     for tile in range(len(sample.logs)):
-        place = min(tile, len(scratch.values) - 1)
+        place = min(tile, len(buffers.values) - 1)
         for node in range(*changed):
-            units = _units(network.genes, np.uintp(node), tile, sample.logs, scratch.links)
-            _store_tile(scratch.values, place, node, units)
+            units = _units(network.genes, np.uintp(node), tile, sample.logs, buffers.links)
+            _store_tile(buffers.values, place, node, units)
         truth = _load_tile(sample.labels, tile, 0)
-        gaps, totals = _softmax(network, truth, place, sample.layout, scratch)
+        gaps, totals = _softmax(network, truth, place, sample.layout, buffers)
         if tile < sample.plain_tiles:  # one logarithm, of a product, serves many rows
             loss = fma(gaps[0] + gaps[1] + (gaps[2] + gaps[3]), 1 / _SCALE, loss)
             product *= totals[0] * totals[1] * (totals[2] * totals[3])
@@ -128,11 +130,11 @@ def fitness(network: Network, changed: Span, sample: Sample, scratch: Scratch) -
 
 
 @inline
-def copy_values(scratch: Scratch, source: int, target: int) -> None:
+def copy_values(buffers: FitnessBuffers, source: int, target: int) -> None:
     """Let one node take over the stored values of another."""
     keep_compact()
-    for tile in range(len(scratch.values)):
-        _store_tile(scratch.values, tile, target, _load_tile(scratch.values, tile, source))
+    for tile in range(len(buffers.values)):
+        _store_tile(buffers.values, tile, target, _load_tile(buffers.values, tile, source))
 
 
 @inline
@@ -161,19 +163,25 @@ def _unit(power: Vector) -> Vector:
 
 @inline
 def _softmax(
-    network: Network, truth: Tile, place: int, layout: Layout, scratch: Scratch
+    network: Candidate, truth: Tile, place: int, layout: GeneLayout, buffers: FitnessBuffers
 ) -> tuple[Tile, Tile]:
     """For each row: its top score less its own class's, and the sum of exp(score - top)."""
     keep_compact()
     a = b = c = d = (splat(0), splat(0), splat(0))  # the last class, whose score is 0
     for output in range(layout.outputs):
-        scores = _scores(network, np.uintp(layout.split + output), place, scratch.values)
-        a, b = _meet(a, scores[0], truth[0] == output), _meet(b, scores[1], truth[1] == output)
-        c, d = _meet(c, scores[2], truth[2] == output), _meet(d, scores[3], truth[3] == output)
-        _store_tile(scratch.losers, 0, output, (a[2], b[2], c[2], d[2]))
+        scores = _scores(network, np.uintp(layout.split + output), place, buffers.values)
+        a, b = (
+            _compare(a, scores[0], truth[0] == output),
+            _compare(b, scores[1], truth[1] == output),
+        )
+        c, d = (
+            _compare(c, scores[2], truth[2] == output),
+            _compare(d, scores[3], truth[3] == output),
+        )
+        _store_tile(buffers.losers, 0, output, (a[2], b[2], c[2], d[2]))
     totals = _repeated(1.0)  # the top score's term needs no exp
     for output in range(layout.outputs):
-        losers = _load_tile(scratch.losers, 0, output)
+        losers = _load_tile(buffers.losers, 0, output)
         totals = (
             _add_share(totals[0], losers[0] - a[0]),
             _add_share(totals[1], losers[1] - b[0]),
@@ -184,7 +192,7 @@ def _softmax(
 
 
 @inline
-def _scores(network: Network, column: np.uintp, place: int, values: Float32) -> Tile:
+def _scores(network: Candidate, column: np.uintp, place: int, values: Float32) -> Tile:
     keep_compact()
     genes, nodes, replaced = network
     row = np.uintp(nodes if replaced > nodes else len(genes) + BIASES)
@@ -196,7 +204,7 @@ def _scores(network: Network, column: np.uintp, place: int, values: Float32) -> 
 
 
 @inline
-def _meet(contest: Contest, score: Vector, is_own: VectorMask) -> Contest:
+def _compare(contest: RunningMaximum, score: Vector, is_own: VectorMask) -> RunningMaximum:
     top, own, _ = contest
     return maximum(top, score), where(is_own, score, own), minimum(top, score)
 

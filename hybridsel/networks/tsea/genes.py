@@ -18,7 +18,7 @@ WEIGHT_LIMIT = 25.0
 Span = tuple[int, int]  # start, stop
 
 
-class Layout(NamedTuple):
+class GeneLayout(NamedTuple):
     """The columns of the genes."""
 
     inputs: int

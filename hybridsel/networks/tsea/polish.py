@@ -16,10 +16,11 @@ from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import kernel
 from hybridsel._numba.vectors import aligned_zeros
-from hybridsel.networks.engine.activations import RADIAL, cross_entropy, softmax
-from hybridsel.networks.engine.layers import BLOCK, Net, Scratch, new_net, new_scratch, views
-from hybridsel.networks.engine.passes import backward, copy_row, forward
+from hybridsel.networks.engine.activations import RADIAL
+from hybridsel.networks.engine.layers import BlockBuffers, Net, new_buffers, new_net, views
+from hybridsel.networks.engine.passes import add_gradient
 from hybridsel.networks.tsea.weights import Weights
+from hybridsel.preprocessing.scaling import moments, reciprocal
 
 _ITERATIONS = 300
 _LOSS_FLOOR = 0.05  # keeps some penalty on classes that can be told apart perfectly
@@ -56,11 +57,10 @@ class Objective:
         self, logs: Float64, labels: Ints, nodes: int, classes: int, penalty: float
     ) -> None:
         rows, inputs = logs.shape
-        self.centre, spread = logs.mean(axis=0), logs.std(axis=0)
-        varies = spread > 1e-9
+        _, _, self.centre, spread = moments(logs)
         # Only half way to equal spreads: a rare level would otherwise dominate the exponentials.
-        self.scale = np.divide(1, np.sqrt(spread * spread.sum()), np.zeros(inputs), where=varies)
-        self.curvature = max(1, int(varies.sum())) ** -0.5
+        self.scale = reciprocal(np.sqrt(spread * spread.sum()))
+        self.curvature = max(1, int(np.count_nonzero(spread))) ** -0.5
         self.X, self.labels = ((logs - self.centre) * self.scale).astype(np.float32), labels
         self.shape = inputs, nodes, classes
         strength = penalty / max(rows, _FEW_ROWS)
@@ -70,7 +70,7 @@ class Objective:
         size = len(self.net.parameters)
         count = min(max(1, rows * size // _SHARD_WORK), _MOST_SHARDS)
         self.spans = blocks(rows, -(-rows // count))
-        self.scratches = [new_scratch(self.net) for _ in self.spans]
+        self.buffers = [new_buffers(self.net) for _ in self.spans]
         self.gradients = aligned_zeros(len(self.spans), size)
 
     def __call__(self, point: Float64) -> tuple[float, Float64]:
@@ -95,11 +95,11 @@ class Objective:
         gains = evolved.units(self.centre) * excess * self.curvature
         new = nodes - len(gains)
         fresh = rng.normal(0, _NEW_LENGTH / inputs**0.5, (inputs, new))
-        slopes = _tamed(evolved.coefficients * gains[:, None])
+        slopes = _clipped(evolved.coefficients * gains[:, None])
         return _joined(
             np.hstack((directions / excess, fresh)),
             np.vstack((slopes, np.zeros((new, classes)))),
-            _tamed(evolved.scores(self.centre)),
+            _clipped(evolved.scores(self.centre)),
         )
 
     def weights(self, point: Float64) -> Weights:
@@ -117,33 +117,22 @@ class Objective:
         return directions.reshape(inputs, nodes), slopes.reshape(nodes, classes), point[-classes:]
 
     def _shard(self, index: int) -> float:
-        rows = slice(*self.spans[index])
-        scratch, gradient = self.scratches[index], self.gradients[index]
-        return _add_gradient(self.net, self.X[rows], self.labels[rows], scratch, gradient)
+        rows = np.arange(*self.spans[index])
+        examples = (self.X, rows, self.labels[rows])
+        return _add_gradient(self.net, self.buffers[index], examples, self.gradients[index])
 
 
 def _joined(*parts: Float64 | Float32) -> Float64:
     return np.concatenate([part.ravel() for part in parts], dtype=np.float64)
 
 
-def _tamed(scores: Float64) -> Float64:
+def _clipped(scores: Float64) -> Float64:
     return np.clip(scores - scores.mean(axis=-1, keepdims=True), -_STEEPEST, _STEEPEST)
 
 
 @kernel
-def _add_gradient(net: Net, X: Float32, labels: Ints, scratch: Scratch, gradient: Float32) -> float:
-    """Add the gradient of the rows' summed cross-entropy, and return that sum."""
-    net, X, labels, scratch, gradient = borrowed((net, X, labels, scratch, gradient))
-    values, targets, output = scratch.values, scratch.targets, net.layers[1]
-    loss = 0.0
-    for start in range(0, len(X), BLOCK):
-        rows = min(BLOCK, len(X) - start)
-        for row in range(BLOCK):
-            targets[row] = labels[start + row] if row < rows else -1
-        for row in range(rows):
-            copy_row(values, row * net.layers[0].input_step, X, start + row)
-        forward(net, None, scratch, rows)
-        softmax(values, net.parameters, output, rows)
-        loss += cross_entropy(values, targets, gradient, output, 1.0)
-        backward(net, None, scratch, rows, gradient)
-    return loss
+def _add_gradient(
+    net: Net, buffers: BlockBuffers, examples: tuple[Float32, Ints, Ints], gradient: Float32
+) -> float:
+    net, buffers, examples, gradient = borrowed((net, buffers, examples, gradient))
+    return add_gradient(net, None, buffers, examples, 1.0, gradient)

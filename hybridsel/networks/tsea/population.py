@@ -10,8 +10,14 @@ from hybridsel._numba.hints import borrowed, keep_compact, prefetch
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, below, uniform
 from hybridsel._numba.vectors import LANES, fma, load, store, where
-from hybridsel.networks.tsea.fitness import Network, Sample, Scratch, copy_values, fitness
-from hybridsel.networks.tsea.genes import BIASES, Layout, Span, bounded, copy_row
+from hybridsel.networks.tsea.fitness import (
+    Candidate,
+    FitnessBuffers,
+    FitnessRows,
+    copy_values,
+    fitness,
+)
+from hybridsel.networks.tsea.genes import BIASES, GeneLayout, Span, bounded, copy_row
 from hybridsel.networks.tsea.structure import draw_network, restructure
 from hybridsel.networks.tsea.weights import Weights
 
@@ -45,7 +51,7 @@ class Population(NamedTuple):
         keys = (-self.fitness.view(np.int32)).astype(np.int64) << 32
         return np.sort(keys + np.arange(len(keys))) & 0xFFFFFFFF
 
-    def weights(self, member: int, layout: Layout) -> Weights:
+    def weights(self, member: int, layout: GeneLayout) -> Weights:
         genes, nodes = self.genes[member].astype(np.float64), self.nodes[member]
         scores = genes[:, layout.split : layout.split + layout.outputs]
         scores = np.pad(scores, ((0, 0), (0, 1)))  # the last class
@@ -61,14 +67,14 @@ class Population(NamedTuple):
 def renew(
     population: Population,
     members: Ints,
-    sample: Sample,
-    scratch: Scratch,
+    sample: FitnessRows,
+    buffers: FitnessBuffers,
     limits: Span,
     afresh: bool,
 ) -> None:
     """Give each member a structural mutation, or replace it `afresh` by a random network."""
-    population, members, sample, scratch, limits = borrowed(
-        (population, members, sample, scratch, limits)
+    population, members, sample, buffers, limits = borrowed(
+        (population, members, sample, buffers, limits)
     )
     keep_compact()
     for at, member in enumerate(members):
@@ -80,13 +86,17 @@ def renew(
             nodes, temperature = population.nodes[member], 1 - population.fitness[member]
             nodes = restructure(genes, nodes, sample.layout, limits, temperature, state)
         population.nodes[member] = nodes
-        network = Network(genes, nodes, nodes)
-        population.fitness[member] = fitness(network, (_FIRST, nodes), sample, scratch)
+        network = Candidate(genes, nodes, nodes)
+        population.fitness[member] = fitness(network, (_FIRST, nodes), sample, buffers)
 
 
 @kernel
 def tune(
-    population: Population, members: Ints, sample: Sample, scratch: Scratch, noise: Noise
+    population: Population,
+    members: Ints,
+    sample: FitnessRows,
+    buffers: FitnessBuffers,
+    noise: Noise,
 ) -> int:
     """Try noise on each node in turn and then on the biases, and drop what lowers the fitness.
 
@@ -101,27 +111,31 @@ def tune(
             row = trial if trial < nodes else len(genes) + BIASES
             copy_row(genes, row, nodes)  # the trial is made on a copy, after the last node
             _add_noise(genes[nodes], sample.layout, noise, 1.0, population.streams[member])
-            changed = (nodes if trial else _FIRST, nodes + (trial < nodes))
-            tried = fitness(Network(genes, nodes, row), changed, sample, scratch)
+            changed = (nodes if trial else _FIRST, nodes + 1 if trial < nodes else nodes)
+            tried = fitness(Candidate(genes, nodes, row), changed, sample, buffers)
             gains += tried > population.fitness[member]
             if tried >= population.fitness[member]:
                 population.fitness[member] = tried
                 copy_row(genes, nodes, row)
                 if trial < nodes:
-                    copy_values(scratch, nodes, row)
+                    copy_values(buffers, nodes, row)
     return gains
 
 
 @kernel
 def anneal(
-    population: Population, members: Ints, sample: Sample, scratch: Scratch, noise: Noise
+    population: Population,
+    members: Ints,
+    sample: FitnessRows,
+    buffers: FitnessBuffers,
+    noise: Noise,
 ) -> int:
     """Try noise on the whole network, scaled by its temperature, and keep it by Metropolis's rule.
 
     Returns the number of trials that raised the fitness.
     """
     keep_compact()
-    trial, gains = scratch.genes, 0
+    trial, gains = buffers.genes, 0
     for member in members:
         genes, nodes = population.genes[member], population.nodes[member]
         state, temperature = population.streams[member], 1 - population.fitness[member]
@@ -129,7 +143,7 @@ def anneal(
         for node in range(nodes + 1):
             row = trial[node if node < nodes else BIASES]
             _add_noise(row, sample.layout, noise, temperature, state)
-        tried = fitness(Network(trial, nodes, nodes), (_FIRST, nodes), sample, scratch)
+        tried = fitness(Candidate(trial, nodes, nodes), (_FIRST, nodes), sample, buffers)
         change = tried - population.fitness[member]
         gains += change > 0
         if change >= 0 or uniform(state) < math.exp(change / temperature):
@@ -139,7 +153,7 @@ def anneal(
 
 
 @inline
-def _add_noise(row: Float32, layout: Layout, noise: Noise, scale: float, state: State) -> None:
+def _add_noise(row: Float32, layout: GeneLayout, noise: Noise, scale: float, state: State) -> None:
     keep_compact()
     start = below(state, len(noise.table) - len(row))
     for column in range(0, len(row), LANES):

@@ -8,7 +8,7 @@ from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import inline
 from hybridsel._numba.splitmix import State, below, uniform
 from hybridsel._numba.vectors import LANES, as_mask, count_bits, load, store, where
-from hybridsel.networks.tsea.genes import BIASES, SPARE, Layout, Span, bounded, copy_row, linked
+from hybridsel.networks.tsea.genes import BIASES, SPARE, GeneLayout, Span, bounded, copy_row, linked
 
 ADD_NODE, DELETE_NODE, ADD_LINKS, DELETE_LINKS, FUSE_NODES = range(5)
 REFUSED = 0  # what a move returns in place of the new number of nodes
@@ -17,7 +17,7 @@ _EXPONENT_SHARE, _COEFFICIENT_SHARE = 0.30, 0.05  # the most links that one move
 
 
 @inline
-def draw_network(genes: Float32, layout: Layout, limits: Span, state: State) -> int:
+def draw_network(genes: Float32, layout: GeneLayout, limits: Span, state: State) -> int:
     """Overwrite the genes with a random network, and return its number of nodes."""
     keep_compact()
     _, outputs, split = layout
@@ -38,7 +38,7 @@ def draw_network(genes: Float32, layout: Layout, limits: Span, state: State) -> 
 
 @inline
 def restructure(
-    genes: Float32, nodes: int, layout: Layout, limits: Span, temperature: float, state: State
+    genes: Float32, nodes: int, layout: GeneLayout, limits: Span, temperature: float, state: State
 ) -> int:
     """Try each move with probability `temperature`, then random ones until one has succeeded.
 
@@ -58,7 +58,7 @@ def restructure(
 
 @inline
 def apply_move(
-    move: int, genes: Float32, nodes: int, layout: Layout, limits: Span, state: State
+    move: int, genes: Float32, nodes: int, layout: GeneLayout, limits: Span, state: State
 ) -> int:
     """Make one move. Return the new number of nodes, or REFUSED with the network as it was."""
     if move == ADD_NODE:
@@ -73,19 +73,20 @@ def apply_move(
 
 
 @inline
-def _add_node(genes: Float32, nodes: int, layout: Layout, state: State) -> int:
+def _add_node(genes: Float32, nodes: int, layout: GeneLayout, state: State) -> int:
     keep_compact()
     _draw_inputs(genes, nodes, layout, state)
     wanted = 1 + below(state, layout.outputs)
     for output in range(layout.outputs):  # every set of that many outputs is as likely
         rank, rest = _pick(uniform(state), layout.outputs - output)
-        genes[nodes, layout.split + output] = _new_weight(rest) * (rank < wanted)
+        weight = _new_weight(rest)
+        genes[nodes, layout.split + output] = weight if rank < wanted else 0.0
         wanted -= rank < wanted
     return nodes + 1
 
 
 @inline
-def _delete_node(genes: Float32, nodes: int, layout: Layout, state: State) -> int:
+def _delete_node(genes: Float32, nodes: int, layout: GeneLayout, state: State) -> int:
     node = below(state, nodes)
     if not _feeds_all(genes, nodes, node, layout):
         return REFUSED
@@ -94,7 +95,9 @@ def _delete_node(genes: Float32, nodes: int, layout: Layout, state: State) -> in
 
 
 @inline
-def _change_links(genes: Float32, nodes: int, layout: Layout, adding: bool, state: State) -> int:
+def _change_links(
+    genes: Float32, nodes: int, layout: GeneLayout, adding: bool, state: State
+) -> int:
     keep_compact()
     outcome = REFUSED
     for layer in range(2):
@@ -117,7 +120,7 @@ def _change_links(genes: Float32, nodes: int, layout: Layout, adding: bool, stat
 
 
 @inline
-def _fuse_nodes(genes: Float32, nodes: int, layout: Layout, state: State) -> int:
+def _fuse_nodes(genes: Float32, nodes: int, layout: GeneLayout, state: State) -> int:
     keep_compact()
     first, second = below(state, nodes), below(state, nodes - 1)
     second += second >= first
@@ -141,7 +144,7 @@ def _fuse_nodes(genes: Float32, nodes: int, layout: Layout, state: State) -> int
 
 
 @inline
-def _draw_inputs(genes: Float32, node: int, layout: Layout, state: State) -> None:
+def _draw_inputs(genes: Float32, node: int, layout: GeneLayout, state: State) -> None:
     keep_compact()
     for column in range(0, genes.shape[1], LANES):
         store(genes, (node, column), 0.0)
@@ -181,13 +184,14 @@ def _has_link(genes: Float32, node: int, columns: Span) -> bool:
 
 
 @inline
-def _feeds_all(genes: Float32, nodes: int, without: int, layout: Layout) -> bool:
+def _feeds_all(genes: Float32, nodes: int, without: int, layout: GeneLayout) -> bool:
     """Whether every output has a link from a node other than `without`."""
     keep_compact()
     count = 0
     for column in range(layout.split, genes.shape[1], LANES):
         fed = 0
         for node in range(nodes):
-            fed |= linked(load(genes, (node, column))) * (node != without)
+            if node != without:
+                fed |= linked(load(genes, (node, column)))
         count += count_bits(fed)
     return count == layout.outputs

@@ -14,6 +14,7 @@ import numpy as np
 from hybridsel._core.arrays import Float64, Ints, UInt32
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.jit import kernel
+from hybridsel.preprocessing.sampling import class_order
 
 Result = TypeVar("Result")
 
@@ -35,8 +36,7 @@ class ColumnsByClass:
     def __init__(self, X: Float64, labels: Ints) -> None:
         self.X, self.class_sizes = X, np.bincount(labels)
         self.places = np.empty(len(X), dtype=np.uint32)
-        order = labels.astype(np.min_scalar_type(len(self.class_sizes))).argsort(kind="stable")
-        self.places[order] = np.arange(len(X), dtype=np.uint32)
+        self.places[class_order(labels)] = np.arange(len(X), dtype=np.uint32)
 
     def map_blocks(self, function: Callable[[slice, Float64, Tallies], Result]) -> list[Result]:
         """Call the function on each block of columns: their positions, cells and tallies."""

@@ -1,0 +1,41 @@
+"""Rows by class, and draws that keep the classes' shares."""
+
+import numpy as np
+
+from hybridsel._core.arrays import Ints
+
+
+def class_order(labels: Ints) -> Ints:
+    """All rows, class after class, and in rising order within each."""
+    narrow = labels.astype(np.min_scalar_type(labels.max()))  # which NumPy sorts by radix
+    return np.argsort(narrow, kind="stable")
+
+
+def class_rows(labels: Ints) -> list[Ints]:
+    """The rows of each class, in rising order."""
+    return np.split(class_order(labels), np.bincount(labels).cumsum()[:-1])
+
+
+def class_quotas(sizes: Ints, count: int) -> Ints:
+    """Share `count` rows among classes of these sizes, in proportion, by largest remainder.
+
+    Every class that has rows gets one. If `count` is too small for that, the largest classes do.
+    """
+    quotas = np.zeros_like(sizes)
+    largest = np.argsort(-sizes, kind="stable")[: min(count, np.count_nonzero(sizes))]
+    quotas[largest] = 1
+    # A class whose share is under one row has its row now; the others share what is left.
+    for stop in range(len(largest), 0, -1):
+        sharing, left = largest[:stop], count - len(largest) + stop
+        whole, remainder = np.divmod(sizes[sharing] * left, sizes[sharing].sum())
+        if whole[-1] >= 1:
+            whole[np.argsort(-remainder, kind="stable")[: left - whole.sum()]] += 1
+            quotas[sharing] = whole
+            break
+    return quotas
+
+
+def stratified_draw(labels: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """`count` distinct rows, class after class, shared out by `class_quotas`."""
+    draws = zip(class_rows(labels), class_quotas(np.bincount(labels), count), strict=True)
+    return np.concatenate([rng.choice(rows, quota, replace=False) for rows, quota in draws])
