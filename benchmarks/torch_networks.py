@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from hybridsel.networks.engine.activations import RADIAL, RULES
 from hybridsel.networks.engine.training import Examples
-from hybridsel.networks.gaussian_network import first_units, fit_scaling
+from hybridsel.networks.gaussian_network import first_units
 
 
 class GaussianNet(nn.Module):
@@ -13,10 +14,9 @@ class GaussianNet(nn.Module):
 
     def __init__(self, X, y, count, fuzzy):
         super().__init__()
-        examples, scaling = Examples(X, y, np.arange(len(X))), fit_scaling(X, shared=not fuzzy)
-        units = first_units(
-            examples, count, scaling, 2.0 if fuzzy else 1.0, np.random.default_rng(0)
-        )
+        examples, rng = Examples(X, y, np.arange(len(X))), np.random.default_rng(0)
+        kind, breadth = (RULES, 2.0) if fuzzy else (RADIAL, 1.0)
+        units, _ = first_units(examples, kind, count, breadth, rng)
         centres, widths, weights, biases = (torch.tensor(a, dtype=torch.float32) for a in units)
         self.fuzzy, self.unit = fuzzy, widths**-2
         self.centres, self.logarithms = nn.Parameter(centres), nn.Parameter(0 * widths)

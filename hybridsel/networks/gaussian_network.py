@@ -1,19 +1,22 @@
 """What the neuro-fuzzy and RBF networks share: a hidden layer of trained Gaussians."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64
 from hybridsel._numba.vectors import aligned_zeros, padded
-from hybridsel.networks.engine.activations import FLOOR
+from hybridsel.networks.engine.activations import FLOOR, RADIAL, RULES
 from hybridsel.networks.engine.gaussians import Gaussians, derive_weights
 from hybridsel.networks.engine.inference import outputs
 from hybridsel.networks.engine.layers import Net, assign, new_net, views
-from hybridsel.networks.engine.schedule import Schedule
+from hybridsel.networks.engine.schedule import default_decay, new_schedule
 from hybridsel.networks.engine.training import Examples, Trainer
 from hybridsel.preprocessing.sampling import class_order
 from hybridsel.preprocessing.scaling import moments
+
+# For each kind of unit: its first breadth, its learning rate, and what divides the MLP's decay.
+_DEFAULTS = {RULES: (2.0, 0.04, 10), RADIAL: (1.0, 0.1, 40)}
 
 
 class Units(NamedTuple):
@@ -32,40 +35,37 @@ class Scaling(NamedTuple):
     scales: Float64
 
 
-def fit_scaling(X: Float32, shared: bool) -> Scaling:
-    """The means and standard deviations. If `shared`, their root mean square serves all columns."""
-    _, _, means, spreads = moments(X)
-    scales = np.sqrt(np.mean(spreads**2, keepdims=True)) if shared else spreads
-    return Scaling(means, np.where(scales > 1e-15, scales, 1))  # its inverse square fits a float32
-
-
 def first_units(
-    examples: Examples, count: int, scaling: Scaling, breadth: float, rng: np.random.Generator
-) -> Units:
+    examples: Examples, kind: int, count: int, breadth: float, rng: np.random.Generator
+) -> tuple[Units, Scaling]:
     """Units near random rows. They take the classes in turn, and each votes for its own.
 
     Distances grow with the root of the feature count, so the widths are `breadth` times that.
     """
     X, labels, _ = examples
+    _, _, means, scales = moments(X)
+    if kind == RADIAL:  # a round unit has one width
+        scales = np.sqrt(np.mean(scales**2, keepdims=True))
+    scales = np.where(scales > 1e-15, scales, 1)  # its inverse square must fit a float32
     sizes = np.bincount(labels)
     owners = np.argsort(-sizes, kind="stable")[np.arange(count) % len(sizes)]
     rows = X[class_order(labels)[(np.cumsum(sizes) - sizes)[owners] + rng.integers(sizes[owners])]]
-    jitter = scaling.scales * rng.uniform(-0.1, 0.1, rows.shape)  # parts units that drew one row
-    centres = 0.7 * rows + 0.3 * scaling.means + jitter  # a unit on an outlier would rarely fire
-    widths = np.tile(breadth * X.shape[1] ** 0.5 * scaling.scales, (count, 1))
+    jitter = scales * rng.uniform(-0.1, 0.1, rows.shape)  # parts units that drew one row
+    centres = 0.7 * rows + 0.3 * means + jitter  # a unit on an outlier would rarely fire
+    widths = np.tile(breadth * X.shape[1] ** 0.5 * scales, (count, 1))
     votes = (owners[:, None] == np.arange(len(sizes))).astype(np.float64)
-    return Units(centres, widths, votes, np.zeros(len(sizes)))
+    return Units(centres, widths, votes, np.zeros(len(sizes))), Scaling(means, scales)
 
 
 def train_units(
-    units: Units,
-    kind: int,
-    scaling: Scaling,
-    examples: Examples,
-    schedule: Schedule,
-    rng: np.random.Generator,
+    estimator: Any, examples: Examples, kind: int, count: int, rng: np.random.Generator
 ) -> tuple[Units, Float64]:
     """The trained units, and each epoch's loss. Decay pulls them to their first, common width."""
+    breadth, rate, divisor = _DEFAULTS[kind]
+    units, scaling = first_units(examples, kind, count, breadth, rng)
+    rows, features = examples.X.shape
+    decay = default_decay(rows, features, len(units.biases)) / divisor
+    schedule = new_schedule(estimator, rows, rate, decay)
     precision = float(scaling.scales[0] / units.widths[0, 0]) ** 2
     net, gaussians = _as_net(units, kind, scaling, precision)
     losses = Trainer(net, gaussians, examples, schedule, rng).run()

@@ -10,15 +10,9 @@ from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, gener
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 from hybridsel.networks.engine.activations import RULES
-from hybridsel.networks.engine.schedule import default_decay, default_units, new_schedule
+from hybridsel.networks.engine.schedule import default_units
 from hybridsel.networks.engine.training import Examples
-from hybridsel.networks.gaussian_network import (
-    Units,
-    first_units,
-    fit_scaling,
-    train_units,
-    unit_outputs,
-)
+from hybridsel.networks.gaussian_network import Units, first_units, train_units, unit_outputs
 from hybridsel.networks.paper_solver import train_by_rows
 
 
@@ -32,8 +26,7 @@ class NeuroFuzzyClassifier(Network):
     Args:
         n_rules: Default: 32, or 128 above 10 classes, however many features there are.
         solver: "adam" fits a softmax of the scores by cross-entropy, as the MLP is trained. "paper"
-            fits the scores to 0 and 1 by squared error, row by row (Abroudi et al., 2013, Eq 6 to
-            9).
+            fits the scores to 0 and 1 by squared error, row by row (Abroudi et al., 2013).
         max_iter: The exact number of epochs. Default: as the MLP's, or about 20 for "paper".
         batch_size: The most rows in a step of "adam". Default: as the MLP's.
         learning_rate: It falls linearly to 0. Default: 0.04, or 1 for "paper".
@@ -64,19 +57,15 @@ class NeuroFuzzyClassifier(Network):
         """Train the centres, widths and consequents."""
         data, labels, classes = training_data(self, X, y)
         rng, rows = generator(self.random_state), len(data)
-        examples, scaling = Examples(data, labels, np.arange(rows)), fit_scaling(data, shared=False)
+        examples = Examples(data, labels, np.arange(rows))
         count = self.n_rules or default_units(len(classes), usual=32)
         if self.solver == "paper":
-            rules = first_units(examples, count, scaling, 0.6, rng)
+            rules, scaling = first_units(examples, RULES, count, 0.6, rng)
             epochs = self.max_iter or -(-min(max(20 * rows, 2000), 200_000) // rows)
             rate = float(self.learning_rate or 1)
             rules, self.loss_curve_ = train_by_rows(rules, scaling, examples, epochs, rate, rng)
         else:
-            rules = first_units(examples, count, scaling, 2.0, rng)
-            schedule = new_schedule(
-                self, rows, 0.04, default_decay(rows, data.shape[1], len(classes)) / 10
-            )
-            rules, self.loss_curve_ = train_units(rules, RULES, scaling, examples, schedule, rng)
+            rules, self.loss_curve_ = train_units(self, examples, RULES, count, rng)
         self.centres_, self.widths_ = rules.centres, rules.widths
         self.consequents_ = rules.weights + rules.biases  # the normalised strengths add up to 1
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)

@@ -16,7 +16,7 @@ from hybridsel._core.validation import new_data, training_data
 from hybridsel.errors import InputError
 from hybridsel.networks.base import Network
 from hybridsel.networks.tsea.evolution import Evolution
-from hybridsel.networks.tsea.fitness import FitnessRows
+from hybridsel.networks.tsea.fitness import TiledRows
 from hybridsel.networks.tsea.polish import Objective, polish
 from hybridsel.networks.tsea.weights import Weights, write_formula
 from hybridsel.preprocessing.sampling import stratified_draw
@@ -130,10 +130,9 @@ class ProductUnitClassifier(Network):
     def _evolve(self, data: Float64, labels: Ints, rng: np.random.Generator) -> Weights:
         classes = len(self.classes_)
         affordable = max(_FEWEST_ROWS, int(_SAMPLE_WORK / (classes + data.shape[1] / 4)))
-        rows = self._draw(
-            "evolution", labels, count_of(self.sample_size or affordable, len(data)), rng
-        )
-        sample = FitnessRows.of(self._logs(data[rows]), labels[rows], classes)
+        count = count_of(self.sample_size or affordable, len(data))
+        rows = self._draw("evolution", labels, count, rng)
+        sample = TiledRows.of(self._logs(data[rows]), labels[rows], classes)
         evolution = Evolution(sample, self.population_size, self.annealing, rng)
         run = evolution.two_stage if self.two_stage else evolution.one_stage
         population = run(self.max_nodes or _EVOLVED_NODES, self.generations)

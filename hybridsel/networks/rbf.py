@@ -10,15 +10,9 @@ from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, gener
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 from hybridsel.networks.engine.activations import RADIAL
-from hybridsel.networks.engine.schedule import default_decay, default_units, new_schedule
+from hybridsel.networks.engine.schedule import default_units
 from hybridsel.networks.engine.training import Examples
-from hybridsel.networks.gaussian_network import (
-    Units,
-    first_units,
-    fit_scaling,
-    train_units,
-    unit_outputs,
-)
+from hybridsel.networks.gaussian_network import Units, train_units, unit_outputs
 
 
 class RBFClassifier(Network):
@@ -57,18 +51,9 @@ class RBFClassifier(Network):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train the centres, widths and output weights."""
         data, labels, classes = training_data(self, X, y)
-        rng = generator(self.random_state)
-        examples, scaling = (
-            Examples(data, labels, np.arange(len(data))),
-            fit_scaling(data, shared=True),
-        )
-        units = first_units(
-            examples, self.n_units or default_units(len(classes)), scaling, 1.0, rng
-        )
-        schedule = new_schedule(
-            self, len(data), 0.1, default_decay(len(data), data.shape[1], len(classes)) / 40
-        )
-        units, self.loss_curve_ = train_units(units, RADIAL, scaling, examples, schedule, rng)
+        examples, rng = Examples(data, labels, np.arange(len(data))), generator(self.random_state)
+        count = self.n_units or default_units(len(classes))
+        units, self.loss_curve_ = train_units(self, examples, RADIAL, count, rng)
         self.centres_, self.widths_ = units.centres, units.widths[:, 0]
         self.coef_, self.intercept_ = units.weights.T, units.biases
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)

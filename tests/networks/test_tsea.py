@@ -4,7 +4,7 @@ import pytest
 from hybridsel._numba.jit import kernel
 from hybridsel.networks.tsea import structure
 from hybridsel.networks.tsea.evolution import Evolution, adapted
-from hybridsel.networks.tsea.fitness import Candidate, FitnessBuffers, FitnessRows, fitness
+from hybridsel.networks.tsea.fitness import Candidate, TiledRows, Workspace, fitness
 from hybridsel.networks.tsea.genes import BIASES
 from hybridsel.networks.tsea.polish import Objective
 from hybridsel.networks.tsea.population import Noise, Population, anneal, tune
@@ -20,7 +20,7 @@ def problem(rows=150, classes=3, levels=1000, annealing=False, size=40):
     if levels == 3:
         X[:, 4:] = X[:, :1]  # so that many rows are equal
     labels = ((X[:, 0] * X[:, 1] + rng.uniform(0, 0.5, rows)) * classes / 2).astype(int) % classes
-    return X, labels, Evolution(FitnessRows.of(np.log(X), labels, classes), size, annealing, rng)
+    return X, labels, Evolution(TiledRows.of(np.log(X), labels, classes), size, annealing, rng)
 
 
 def unpadded(genes, layout):
@@ -53,8 +53,8 @@ def move_once(move, genes, nodes, layout, limits, state):
 
 
 @kernel
-def score(genes, nodes, sample, buffers):
-    return fitness(Candidate(genes, nodes, nodes), (0 * nodes, nodes), sample, buffers)
+def score(genes, nodes, sample, work):
+    return fitness(Candidate(genes, nodes, nodes), (0 * nodes, nodes), sample, work)
 
 
 def moves(move, limits=(2, 5)):
@@ -107,20 +107,20 @@ def test_the_benchmark_peer_computes_the_same_fitness():
 
 
 def test_huge_nodes_give_a_finite_fitness():
-    sample = FitnessRows.of(np.full((70, INPUTS), np.log(2)), np.arange(70) % 3, 3)
+    sample = TiledRows.of(np.full((70, INPUTS), np.log(2)), np.arange(70) % 3, 3)
     for sign in (1, -1):
         genes = np.full((4, sample.layout.width), 25, dtype=np.float32)
         genes[:, INPUTS:] *= sign
-        assert 0 <= score(genes, 2, sample, FitnessBuffers.of(sample, genes, False)) < 1e-20
+        assert 0 <= score(genes, 2, sample, Workspace.of(sample, genes, False)) < 1e-20
 
 
 def test_the_loss_is_accurate_at_any_gap_between_the_scores():
-    sample = FitnessRows.of(np.zeros((1, INPUTS)), np.array([1]), 2)
+    sample = TiledRows.of(np.zeros((1, INPUTS)), np.array([1]), 2)
     genes = np.zeros((2, sample.layout.width), dtype=np.float32)
-    buffers = FitnessBuffers.of(sample, genes, False)
+    work = Workspace.of(sample, genes, False)
     for bias in np.linspace(-40, 40, 641):
         genes[BIASES, sample.layout.split] = bias
-        loss = 1 / score(genes, 0, sample, buffers) - 1
+        loss = 1 / score(genes, 0, sample, work) - 1
         assert loss == pytest.approx(np.logaddexp(0, bias), abs=1e-5)
 
 
@@ -194,8 +194,8 @@ def test_parametric_mutation_keeps_the_links_and_only_annealing_keeps_worse_tria
     _, _, evolution = problem(size=200)
     population, members = evolution.draw((2, 3), 3), np.arange(200)
     before, sample = population.take(members), evolution.sample
-    buffers = FitnessBuffers.of(sample, population.genes[0], keeps_values=mutation is tune)
-    gains = mutation(population, members, sample, buffers, Noise(evolution.normals, (0.5, 1.0)))
+    work = Workspace.of(sample, population.genes[0], keeps_values=mutation is tune)
+    gains = mutation(population, members, sample, work, Noise(evolution.normals, (0.5, 1.0)))
     for old, new, nodes in zip(before.genes, population.genes, before.nodes, strict=True):
         assert np.array_equal(old[:nodes] != 0, new[:nodes] != 0)
     assert gains >= np.sum(population.fitness > before.fitness) > 20
@@ -203,12 +203,12 @@ def test_parametric_mutation_keeps_the_links_and_only_annealing_keeps_worse_tria
 
 
 def test_each_link_gets_its_own_normal_noise_at_the_step_of_its_layer():
-    sample = FitnessRows.of(np.zeros((2, INPUTS)), np.arange(2), 2)
+    sample = TiledRows.of(np.zeros((2, INPUTS)), np.arange(2), 2)
     evolution = Evolution(sample, 2000, False, np.random.default_rng(0))
     population, columns = evolution.draw((1, 1), 1), np.r_[:INPUTS, sample.layout.split]
     population.genes[:, 0, columns], population.fitness[:] = 1, 0  # so every first trial is kept
-    buffers = FitnessBuffers.of(sample, population.genes[0], keeps_values=True)
-    tune(population, np.arange(2000), sample, buffers, Noise(evolution.normals, (0.5, 2.0)))
+    work = Workspace.of(sample, population.genes[0], keeps_values=True)
+    tune(population, np.arange(2000), sample, work, Noise(evolution.normals, (0.5, 2.0)))
     drawn = (population.genes[:, 0, columns] - 1) / np.r_[[0.5] * INPUTS, 2]
     assert np.cov(drawn.T) == pytest.approx(np.eye(INPUTS + 1), abs=0.12)
     assert [drawn.mean(), np.mean(drawn**4) / 3] == pytest.approx([0, 1], abs=0.08)
@@ -230,7 +230,7 @@ def test_annealing_passes_the_best_tenth_on_unchanged():
 
 
 def test_the_base_algorithm_keeps_to_its_limit_and_stops_when_it_stagnates():
-    sample = FitnessRows.of(np.zeros((4, INPUTS)), np.arange(4) % 2, 2)
+    sample = TiledRows.of(np.zeros((4, INPUTS)), np.arange(4) % 2, 2)
     evolution = Evolution(sample, 50, False, np.random.default_rng(0))
     assert evolution.one_stage(3, 5000).nodes.max() <= 3
     assert 20 < len(evolution.curve) < 1000

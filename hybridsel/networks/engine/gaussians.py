@@ -144,8 +144,5 @@ def chain_gradient(net: Net, gaussians: Gaussians, gradient: Float32) -> None:
             centre, by_weight = load(gaussians.trained, at), load(gradient, at)
             store(gradient, at, 2.0 * precision * (by_weight - centre * by_bias))
             so_far = load(gradient, square) * (0.0 - precision if own else splat(1))
-            store(
-                gradient,
-                square,
-                fma(precision * centre, 2.0 * by_weight - centre * by_bias, so_far),
-            )
+            by_square = fma(precision * centre, 2.0 * by_weight - centre * by_bias, so_far)
+            store(gradient, square, by_square)

@@ -8,7 +8,7 @@ from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import kernel
 from hybridsel.networks.engine.activations import softmax
 from hybridsel.networks.engine.gaussians import Gaussians
-from hybridsel.networks.engine.layers import BLOCK, BlockBuffers, Net, new_buffers
+from hybridsel.networks.engine.layers import BLOCK, Buffers, Net, new_buffers
 from hybridsel.networks.engine.passes import copy_row, forward
 
 _TASK_WORK = 1 << 26  # multiplications: about a millisecond, which repays starting a thread
@@ -27,12 +27,7 @@ def outputs(net: Net, gaussians: Gaussians | None, X: Float32, raw: bool = False
 
 @kernel
 def _predict(
-    net: Net,
-    gaussians: Gaussians | None,
-    buffers: BlockBuffers,
-    X: Float32,
-    raw: bool,
-    out: Float64,
+    net: Net, gaussians: Gaussians | None, buffers: Buffers, X: Float32, raw: bool, out: Float64
 ) -> None:
     keep_compact()
     values, output = buffers.values, net.layers[-1]

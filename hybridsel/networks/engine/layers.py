@@ -38,7 +38,7 @@ class Net(NamedTuple):
     activation: int
 
 
-class BlockBuffers(NamedTuple):
+class Buffers(NamedTuple):
     """One thread's room for one block."""
 
     values: Float32
@@ -64,21 +64,20 @@ def new_net(sizes: Sequence[int], activation: int) -> Net:
     return Net(aligned_zeros(biases), np.array(layers, dtype=_LAYER), activation)
 
 
-def new_buffers(net: Net) -> BlockBuffers:
+def new_buffers(net: Net) -> Buffers:
     steps = net.layers["step"].tolist()
     size = int(net.layers["start"][-1]) + BLOCK * steps[-1]
     widest = max(steps[:-1])
     transposed = widest * (BLOCK if len(steps) == 2 else max(BLOCK, widest))
     room = aligned_zeros(2 * size + transposed + BLOCK)
-    return BlockBuffers(room[:size], room[size : 2 * size], room[2 * size : -BLOCK], room[-BLOCK:])
+    return Buffers(room[:size], room[size : 2 * size], room[2 * size : -BLOCK], room[-BLOCK:])
 
 
 def views(parameters: Float32, layers: NDArray[Any]) -> tuple[list[Float32], list[Float32]]:
     """Each layer's weights (inputs x units) and biases, as views without the padding."""
     matrices, vectors = [], []
-    for index, (inputs, units, input_step, step, _, _, weights, biases) in enumerate(
-        layers.tolist(), 1
-    ):
+    for index, layer in enumerate(layers.tolist(), 1):
+        inputs, units, input_step, step, _, _, weights, biases = layer
         if index < len(layers):
             matrix = parameters[weights : weights + inputs * step].reshape(inputs, step)
         else:

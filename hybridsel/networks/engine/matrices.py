@@ -26,15 +26,13 @@ _STRIP = TILE_COLUMNS if _WHOLE_TILE else LANES
 # How to multiply. They are NumPy integers because Numba would compile anew for each Python one.
 PLAIN, TRANSPOSED, ADD = np.arange(3)  # TRANSPOSED applies to `left`; ADD adds to `out`
 
-Index = Any  # a Python or NumPy integer
-Matrix = tuple[
-    Float32, Index, Index
-]  # the array, where the matrix starts, the step between its rows
-Four = tuple[Vector, Vector, Vector, Vector]
+Integer = Any  # a Python or NumPy integer
+Matrix = tuple[Float32, Integer, Integer]  # the array, its start, the step between its rows
+FourVectors = tuple[Vector, Vector, Vector, Vector]
 
 
 @inline
-def _load_four(array: Float32, at: int, step: int) -> Four:
+def _load_four(array: Float32, at: int, step: int) -> FourVectors:
     return (
         load(array, at),
         load(array, at + step),
@@ -44,7 +42,7 @@ def _load_four(array: Float32, at: int, step: int) -> Four:
 
 
 @inline
-def _store_four(array: Float32, at: int, step: int, four: Four) -> None:
+def _store_four(array: Float32, at: int, step: int, four: FourVectors) -> None:
     store(array, at, four[0])
     store(array, at + step, four[1])
     store(array, at + 2 * step, four[2])
@@ -53,7 +51,7 @@ def _store_four(array: Float32, at: int, step: int, four: Four) -> None:
 
 @kernel
 def multiply(
-    out: Matrix, left: Matrix, right: Matrix, shape: tuple[int, int, int], mode: Index
+    out: Matrix, left: Matrix, right: Matrix, shape: tuple[int, int, int], mode: Integer
 ) -> None:
     """out = left @ right, for a shape of (rows, depth, columns). It may fill up whole tiles."""
     keep_compact()
@@ -89,7 +87,7 @@ def multiply(
 
 
 @inline
-def _interleave(four: Four) -> Four:
+def _interleave(four: FourVectors) -> FourVectors:
     a, b, c, d = four
     a, b, c, d = zip_low(a, c), zip_high(a, c), zip_low(b, d), zip_high(b, d)
     return zip_low(a, c), zip_high(a, c), zip_low(b, d), zip_high(b, d)

@@ -28,9 +28,8 @@ class AdamW(NamedTuple):
 def new_adamw(parameters: Float32, rate: float, steps: int, decay: float, decayed: int) -> AdamW:
     """An optimiser that will change `parameters` in place."""
     gradient, mean, square = aligned_zeros(3, len(parameters))
-    return AdamW(
-        parameters, gradient, mean, square, float(rate), float(decay), int(decayed), int(steps)
-    )
+    settings = float(rate), float(decay), int(decayed), int(steps)  # one type, one compilation
+    return AdamW(parameters, gradient, mean, square, *settings)
 
 
 @inline

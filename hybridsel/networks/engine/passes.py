@@ -6,8 +6,8 @@ Where `gaussians` is None, Numba drops their branches before it compiles.
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Ints
-from hybridsel._numba.hints import keep_compact
-from hybridsel._numba.jit import inline
+from hybridsel._numba.hints import borrowed, keep_compact
+from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.vectors import LANES, load, store
 from hybridsel.networks.engine.activations import (
     RULES,
@@ -17,7 +17,7 @@ from hybridsel.networks.engine.activations import (
     softmax,
 )
 from hybridsel.networks.engine.gaussians import Gaussians, add_squares, centre_deltas, fire
-from hybridsel.networks.engine.layers import BLOCK, BlockBuffers, Net
+from hybridsel.networks.engine.layers import BLOCK, Buffers, Net
 from hybridsel.networks.engine.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
 
 _ZERO, _BLOCK = np.intp(0), np.intp(BLOCK)  # Numba compiles a callee anew for a Python constant
@@ -37,7 +37,7 @@ def copy_row(values: Float32, start: int, X: Float32, row: int) -> None:
 
 
 @inline
-def forward(net: Net, gaussians: Gaussians | None, buffers: BlockBuffers, rows: int) -> None:
+def forward(net: Net, gaussians: Gaussians | None, buffers: Buffers, rows: int) -> None:
     """Take the rows at the start of `values` to the output layer's sums, without its biases."""
     keep_compact()
     parameters, values = net.parameters, buffers.values
@@ -45,10 +45,8 @@ def forward(net: Net, gaussians: Gaussians | None, buffers: BlockBuffers, rows: 
         add_squares(values, net.layers[0], rows, gaussians)
     for index in range(len(net.layers) - 1):
         layer = net.layers[index]
-        below, out = (
-            (values, layer.input_start, layer.input_step),
-            (values, layer.start, layer.step),
-        )
+        below = (values, layer.input_start, layer.input_step)
+        out = (values, layer.start, layer.step)
         weights = (parameters, layer.weights, layer.step)
         multiply(out, below, weights, (rows, layer.inputs, layer.units), PLAIN)
         if gaussians is None:
@@ -63,7 +61,7 @@ def forward(net: Net, gaussians: Gaussians | None, buffers: BlockBuffers, rows: 
 
 @inline
 def backward(
-    net: Net, gaussians: Gaussians | None, buffers: BlockBuffers, rows: int, gradient: Float32
+    net: Net, gaussians: Gaussians | None, buffers: Buffers, rows: int, gradient: Float32
 ) -> None:
     """From the deltas that have replaced the output layer's values, add to the gradient."""
     keep_compact()
@@ -90,11 +88,11 @@ def backward(
             multiply(deltas_below, delta, transposed, (rows, units, inputs), PLAIN)
 
 
-@inline
+@kernel
 def add_gradient(
     net: Net,
     gaussians: Gaussians | None,
-    buffers: BlockBuffers,
+    buffers: Buffers,
     examples: tuple[Float32, Ints, Ints],
     weight: float,
     gradient: Float32,
@@ -104,7 +102,8 @@ def add_gradient(
     The examples are X, the rows of it to use, and those rows' labels.
     """
     keep_compact()
-    X, order, labels = examples
+    net, gaussians, buffers, gradient = borrowed((net, gaussians, buffers, gradient))
+    X, order, labels = borrowed(examples)
     values, targets, output = buffers.values, buffers.targets, net.layers[-1]
     loss = 0.0
     for start in range(0, len(order), BLOCK):

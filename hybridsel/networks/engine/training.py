@@ -13,7 +13,7 @@ from hybridsel._numba.splitmix import State, below, new_state
 from hybridsel._numba.vectors import aligned_zeros
 from hybridsel.errors import InputError
 from hybridsel.networks.engine.gaussians import Gaussians, chain_gradient, derive_weights
-from hybridsel.networks.engine.layers import BLOCK, BlockBuffers, Net, new_buffers
+from hybridsel.networks.engine.layers import BLOCK, Buffers, Net, new_buffers
 from hybridsel.networks.engine.optimiser import AdamW, adamw_step, new_adamw
 from hybridsel.networks.engine.passes import add_gradient
 from hybridsel.networks.engine.schedule import Schedule
@@ -43,7 +43,7 @@ class BatchShard(NamedTuple):
     batches: int  # each epoch shuffles the examples and cuts them into so many, of even size
     weight: float  # of one row in the gradient
     state: State
-    buffers: BlockBuffers
+    buffers: Buffers
     gradient: Float32
     losses: Float64  # a sum for each epoch
 

@@ -9,7 +9,7 @@ import numpy as np
 from hybridsel._core.arrays import Float32, Ints
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.vectors import aligned_zeros
-from hybridsel.networks.tsea.fitness import FitnessBuffers, FitnessRows
+from hybridsel.networks.tsea.fitness import TiledRows, Workspace
 from hybridsel.networks.tsea.genes import Span
 from hybridsel.networks.tsea.population import Noise, Population, Steps, anneal, renew, tune
 
@@ -26,7 +26,7 @@ _NOISE_STARTS = 1 << 15
 class Evolution:
     """One run on one sample. `curve` and `evaluations` fill as it goes."""
 
-    sample: FitnessRows
+    sample: TiledRows
     size: int
     annealing: bool
     rng: np.random.Generator
@@ -125,16 +125,14 @@ class Evolution:
     def _apply(
         self, kernel: Callable[..., Any], population: Population, members: Ints, *settings: Any
     ) -> list[Any]:
-        def work(block: Span) -> Any:
-            buffers = FitnessBuffers.of(
-                self.sample, population.genes[0], keeps_values=kernel is tune
-            )
-            return kernel(population, members[slice(*block)], self.sample, buffers, *settings)
+        def task(block: Span) -> Any:
+            work = Workspace.of(self.sample, population.genes[0], keeps_values=kernel is tune)
+            return kernel(population, members[slice(*block)], self.sample, work, *settings)
 
         inputs, outputs, _ = self.sample.layout
         row_work = population.genes.shape[1] * (inputs + _CLASS_WORK * (outputs + 1))
         work_each = row_work * self.sample.rows * (3 if kernel is tune else 1)
-        return parallel_map(work, blocks(len(members), max(1, _TASK_WORK // work_each)))
+        return parallel_map(task, blocks(len(members), max(1, _TASK_WORK // work_each)))
 
 
 def adapted(steps: Steps, gains: int, trials: int) -> Steps:

@@ -43,10 +43,10 @@ _LARGEST_PRODUCT = 1e15  # leaves room for four more factors, each at most the n
 
 Tile = tuple[Vector, Vector, Vector, Vector]
 # For each row so far: the top score, its own class's, and the loser of the last comparison.
-RunningMaximum = tuple[Vector, Vector, Vector]
+TopScore = tuple[Vector, Vector, Vector]
 
 
-class FitnessRows(NamedTuple):
+class TiledRows(NamedTuple):
     """The rows that networks are scored on. Equal rows are stored once, with their count."""
 
     logs: Float32  # tiles x inputs x TILE: log2 of the inputs
@@ -75,7 +75,7 @@ def _tiled(table: Float64 | Ints) -> Float32:
     return tiles
 
 
-class FitnessBuffers(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's working memory."""
 
     values: Float32  # tiles x nodes x TILE, or a single tile if the values need not be kept
@@ -84,7 +84,7 @@ class FitnessBuffers(NamedTuple):
     genes: Float32  # a network on trial
 
     @classmethod
-    def of(cls, sample: FitnessRows, genes: Float32, keeps_values: bool) -> Self:
+    def of(cls, sample: TiledRows, genes: Float32, keeps_values: bool) -> Self:
         """Room to score any network of the same shape as `genes`."""
         (tiles, inputs, _), nodes = sample.logs.shape, len(genes) + BIASES
         return cls(
@@ -104,21 +104,19 @@ class Candidate(NamedTuple):
 
 
 @inline
-def fitness(
-    network: Candidate, changed: Span, sample: FitnessRows, buffers: FitnessBuffers
-) -> np.float32:
+def fitness(network: Candidate, changed: Span, sample: TiledRows, work: Workspace) -> np.float32:
     """1 / (1 + mean cross-entropy). Nodes that have not `changed` keep their stored values."""
     keep_compact()
     for node in range(*changed):
-        _list_links(network.genes, np.uintp(node), buffers.links)
+        _list_links(network.genes, np.uintp(node), work.links)
     loss, product = splat(0), splat(1)
     for tile in range(len(sample.logs)):
-        place = min(tile, len(buffers.values) - 1)
+        place = min(tile, len(work.values) - 1)
         for node in range(*changed):
-            units = _units(network.genes, np.uintp(node), tile, sample.logs, buffers.links)
-            _store_tile(buffers.values, place, node, units)
+            units = _units(network.genes, np.uintp(node), tile, sample.logs, work.links)
+            _store_tile(work.values, place, node, units)
         truth = _load_tile(sample.labels, tile, 0)
-        gaps, totals = _softmax(network, truth, place, sample.layout, buffers)
+        gaps, totals = _softmax(network, truth, place, sample.layout, work)
         if tile < sample.plain_tiles:  # one logarithm, of a product, serves many rows
             loss = fma(gaps[0] + gaps[1] + (gaps[2] + gaps[3]), 1 / _SCALE, loss)
             product *= totals[0] * totals[1] * (totals[2] * totals[3])
@@ -130,11 +128,11 @@ def fitness(
 
 
 @inline
-def copy_values(buffers: FitnessBuffers, source: int, target: int) -> None:
+def copy_values(work: Workspace, source: int, target: int) -> None:
     """Let one node take over the stored values of another."""
     keep_compact()
-    for tile in range(len(buffers.values)):
-        _store_tile(buffers.values, tile, target, _load_tile(buffers.values, tile, source))
+    for tile in range(len(work.values)):
+        _store_tile(work.values, tile, target, _load_tile(work.values, tile, source))
 
 
 @inline
@@ -163,25 +161,25 @@ def _unit(power: Vector) -> Vector:
 
 @inline
 def _softmax(
-    network: Candidate, truth: Tile, place: int, layout: GeneLayout, buffers: FitnessBuffers
+    network: Candidate, truth: Tile, place: int, layout: GeneLayout, work: Workspace
 ) -> tuple[Tile, Tile]:
     """For each row: its top score less its own class's, and the sum of exp(score - top)."""
     keep_compact()
     a = b = c = d = (splat(0), splat(0), splat(0))  # the last class, whose score is 0
     for output in range(layout.outputs):
-        scores = _scores(network, np.uintp(layout.split + output), place, buffers.values)
+        scores = _scores(network, np.uintp(layout.split + output), place, work.values)
         a, b = (
-            _compare(a, scores[0], truth[0] == output),
-            _compare(b, scores[1], truth[1] == output),
+            _update(a, scores[0], truth[0] == output),
+            _update(b, scores[1], truth[1] == output),
         )
         c, d = (
-            _compare(c, scores[2], truth[2] == output),
-            _compare(d, scores[3], truth[3] == output),
+            _update(c, scores[2], truth[2] == output),
+            _update(d, scores[3], truth[3] == output),
         )
-        _store_tile(buffers.losers, 0, output, (a[2], b[2], c[2], d[2]))
+        _store_tile(work.losers, 0, output, (a[2], b[2], c[2], d[2]))
     totals = _repeated(1.0)  # the top score's term needs no exp
     for output in range(layout.outputs):
-        losers = _load_tile(buffers.losers, 0, output)
+        losers = _load_tile(work.losers, 0, output)
         totals = (
             _add_share(totals[0], losers[0] - a[0]),
             _add_share(totals[1], losers[1] - b[0]),
@@ -204,8 +202,8 @@ def _scores(network: Candidate, column: np.uintp, place: int, values: Float32) -
 
 
 @inline
-def _compare(contest: RunningMaximum, score: Vector, is_own: VectorMask) -> RunningMaximum:
-    top, own, _ = contest
+def _update(top_score: TopScore, score: Vector, is_own: VectorMask) -> TopScore:
+    top, own, _ = top_score
     return maximum(top, score), where(is_own, score, own), minimum(top, score)
 
 

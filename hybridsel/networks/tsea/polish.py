@@ -13,11 +13,9 @@ from scipy.optimize import minimize
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.threads import blocks, parallel_map
-from hybridsel._numba.hints import borrowed
-from hybridsel._numba.jit import kernel
 from hybridsel._numba.vectors import aligned_zeros
 from hybridsel.networks.engine.activations import RADIAL
-from hybridsel.networks.engine.layers import BlockBuffers, Net, new_buffers, new_net, views
+from hybridsel.networks.engine.layers import new_buffers, new_net, views
 from hybridsel.networks.engine.passes import add_gradient
 from hybridsel.networks.tsea.weights import Weights
 from hybridsel.preprocessing.scaling import moments, reciprocal
@@ -118,8 +116,8 @@ class Objective:
 
     def _shard(self, index: int) -> float:
         rows = np.arange(*self.spans[index])
-        examples = (self.X, rows, self.labels[rows])
-        return _add_gradient(self.net, self.buffers[index], examples, self.gradients[index])
+        examples, gradient = (self.X, rows, self.labels[rows]), self.gradients[index]
+        return add_gradient(self.net, None, self.buffers[index], examples, 1.0, gradient)
 
 
 def _joined(*parts: Float64 | Float32) -> Float64:
@@ -128,11 +126,3 @@ def _joined(*parts: Float64 | Float32) -> Float64:
 
 def _clipped(scores: Float64) -> Float64:
     return np.clip(scores - scores.mean(axis=-1, keepdims=True), -_STEEPEST, _STEEPEST)
-
-
-@kernel
-def _add_gradient(
-    net: Net, buffers: BlockBuffers, examples: tuple[Float32, Ints, Ints], gradient: Float32
-) -> float:
-    net, buffers, examples, gradient = borrowed((net, buffers, examples, gradient))
-    return add_gradient(net, None, buffers, examples, 1.0, gradient)

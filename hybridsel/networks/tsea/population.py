@@ -10,13 +10,7 @@ from hybridsel._numba.hints import borrowed, keep_compact, prefetch
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, below, uniform
 from hybridsel._numba.vectors import LANES, fma, load, store, where
-from hybridsel.networks.tsea.fitness import (
-    Candidate,
-    FitnessBuffers,
-    FitnessRows,
-    copy_values,
-    fitness,
-)
+from hybridsel.networks.tsea.fitness import Candidate, TiledRows, Workspace, copy_values, fitness
 from hybridsel.networks.tsea.genes import BIASES, GeneLayout, Span, bounded, copy_row
 from hybridsel.networks.tsea.structure import draw_network, restructure
 from hybridsel.networks.tsea.weights import Weights
@@ -67,14 +61,14 @@ class Population(NamedTuple):
 def renew(
     population: Population,
     members: Ints,
-    sample: FitnessRows,
-    buffers: FitnessBuffers,
+    sample: TiledRows,
+    work: Workspace,
     limits: Span,
     afresh: bool,
 ) -> None:
     """Give each member a structural mutation, or replace it `afresh` by a random network."""
-    population, members, sample, buffers, limits = borrowed(
-        (population, members, sample, buffers, limits)
+    population, members, sample, work, limits = borrowed(
+        (population, members, sample, work, limits)
     )
     keep_compact()
     for at, member in enumerate(members):
@@ -87,16 +81,12 @@ def renew(
             nodes = restructure(genes, nodes, sample.layout, limits, temperature, state)
         population.nodes[member] = nodes
         network = Candidate(genes, nodes, nodes)
-        population.fitness[member] = fitness(network, (_FIRST, nodes), sample, buffers)
+        population.fitness[member] = fitness(network, (_FIRST, nodes), sample, work)
 
 
 @kernel
 def tune(
-    population: Population,
-    members: Ints,
-    sample: FitnessRows,
-    buffers: FitnessBuffers,
-    noise: Noise,
+    population: Population, members: Ints, sample: TiledRows, work: Workspace, noise: Noise
 ) -> int:
     """Try noise on each node in turn and then on the biases, and drop what lowers the fitness.
 
@@ -112,30 +102,26 @@ def tune(
             copy_row(genes, row, nodes)  # the trial is made on a copy, after the last node
             _add_noise(genes[nodes], sample.layout, noise, 1.0, population.streams[member])
             changed = (nodes if trial else _FIRST, nodes + 1 if trial < nodes else nodes)
-            tried = fitness(Candidate(genes, nodes, row), changed, sample, buffers)
+            tried = fitness(Candidate(genes, nodes, row), changed, sample, work)
             gains += tried > population.fitness[member]
             if tried >= population.fitness[member]:
                 population.fitness[member] = tried
                 copy_row(genes, nodes, row)
                 if trial < nodes:
-                    copy_values(buffers, nodes, row)
+                    copy_values(work, nodes, row)
     return gains
 
 
 @kernel
 def anneal(
-    population: Population,
-    members: Ints,
-    sample: FitnessRows,
-    buffers: FitnessBuffers,
-    noise: Noise,
+    population: Population, members: Ints, sample: TiledRows, work: Workspace, noise: Noise
 ) -> int:
     """Try noise on the whole network, scaled by its temperature, and keep it by Metropolis's rule.
 
     Returns the number of trials that raised the fitness.
     """
     keep_compact()
-    trial, gains = buffers.genes, 0
+    trial, gains = work.genes, 0
     for member in members:
         genes, nodes = population.genes[member], population.nodes[member]
         state, temperature = population.streams[member], 1 - population.fitness[member]
@@ -143,7 +129,7 @@ def anneal(
         for node in range(nodes + 1):
             row = trial[node if node < nodes else BIASES]
             _add_noise(row, sample.layout, noise, temperature, state)
-        tried = fitness(Candidate(trial, nodes, nodes), (_FIRST, nodes), sample, buffers)
+        tried = fitness(Candidate(trial, nodes, nodes), (_FIRST, nodes), sample, work)
         change = tried - population.fitness[member]
         gains += change > 0
         if change >= 0 or uniform(state) < math.exp(change / temperature):

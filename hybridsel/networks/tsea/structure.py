@@ -108,7 +108,7 @@ def _change_links(
             node, rest = _pick(uniform(state), nodes)
             offset, rest = _pick(rest, count)
             weight = genes[node, start + offset]
-            genes[node, start + offset] = (1 - rest) * adding
+            genes[node, start + offset] = 1 - rest if adding else 0.0
             if not adding and not (
                 _has_link(genes, node, (start, start + count))
                 and (not layer or _feeds_all(genes, nodes, nodes, layout))
