@@ -238,11 +238,6 @@ type_callable(as_mask)(lambda _: lambda number: _MASK)
 lower_builtin(as_mask, types.int64)(lambda _, builder, __, values: builder.trunc(values[0], _BITS))
 
 
-@_compiled(types.int64, lambda b, mask: b.zext(b.ctpop(mask), ir.IntType(64)))
-def count_true(mask: VectorMask) -> int:
-    return int(mask.sum())
-
-
 def count_bits(number: int) -> int:
     """The set bits of a number that is not negative."""
     return int(number).bit_count()

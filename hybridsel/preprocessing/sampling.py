@@ -39,3 +39,8 @@ def stratified_draw(labels: Ints, count: int, rng: np.random.Generator) -> Ints:
     """`count` distinct rows, class after class, shared out by `class_quotas`."""
     draws = zip(class_rows(labels), class_quotas(np.bincount(labels), count), strict=True)
     return np.concatenate([rng.choice(rows, quota, replace=False) for rows, quota in draws])
+
+
+def some_rows(total: int, most: int, rng: np.random.Generator) -> Ints:
+    """All rows, or a random draw of `most`, in rising order."""
+    return np.arange(total) if total <= most else np.sort(rng.choice(total, most, replace=False))

@@ -14,7 +14,7 @@ def feature_count(budget: Budget, n_columns: int) -> int:
     return count
 
 
-def component_count(budget: Budget | None, n_columns: int, n_classes: int) -> int:
+def component_count(budget: Budget | None, n_columns: int, n_classes: int = 1) -> int:
     """The same, by default the root of the columns, or classes - 1 up to half of the columns."""
     if budget is not None:
         return feature_count(budget, n_columns)

@@ -36,12 +36,8 @@ class Selector(BaseEstimator):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Choose rows and return them, in the containers and types that were given."""
-        return self.fit(X, y)._kept(X, y)
-
-    def _kept(self, X: Any, y: Any) -> tuple[Any, Any]:
-        if type(X) is type(y) is np.ndarray:
-            return X.take(self.sample_indices_, axis=0), y.take(self.sample_indices_, axis=0)
-        return _safe_indexing(X, self.sample_indices_), _safe_indexing(y, self.sample_indices_)
+        kept = self.fit(X, y).sample_indices_
+        return _safe_indexing(X, kept), _safe_indexing(y, kept)
 
     def _select(self, X: FloatRows, labels: Ints) -> Ints:
         """The rows to keep, in any order. Labels are numbers from 0, and each of them occurs."""

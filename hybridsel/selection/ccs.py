@@ -11,9 +11,9 @@ from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.neighbours.distance import FloatRows
-from hybridsel.teacher import Effort, belief, train
+from hybridsel.teacher import Teacher, TrainingBudget
 
-_EFFORT = Effort(10, 50, 3000)
+_TRAINING = TrainingBudget(10, 50, 3000)
 
 
 class CCS(BudgetedSelector):
@@ -23,13 +23,12 @@ class CCS(BudgetedSelector):
     briefly trained MLP. Each class keeps its share of `rows`. It expects scaled features, and takes
     less time than one training of the MLP.
 
-    Parameters
-    ----------
-    rows : how many rows to keep, as a count or as a share.
-    cutoff : the share of each class to drop as too hard, as far as `rows` allows. Small budgets
-        need more: the default is 0.02 / the share of rows kept, up to 0.3.
-    strata : how many equally wide ranges of difficulty there are.
-    random_state : the seed of the network and the draw.
+    Args:
+        rows: How many rows to keep, as a count or as a share.
+        cutoff: The share of each class to drop as too hard, as far as `rows` allows. Small budgets
+            need more: the default is 0.02 / the share of rows kept, up to 0.3.
+        strata: How many equally wide ranges of difficulty there are.
+        random_state: The seed of the network and the draw.
     """
 
     def __init__(
@@ -47,7 +46,7 @@ class CCS(BudgetedSelector):
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
-        own, rival = belief(train(data, labels, _EFFORT, rng), data, labels)
+        own, rival = Teacher.train(data, labels, _TRAINING, rng).own_and_rival(data, labels)
         difficulty, quotas = rival - own, class_quotas(np.bincount(labels), count)
         cutoff = min(0.3, 0.02 * len(X) / count) if self.cutoff is None else self.cutoff
         chosen = []

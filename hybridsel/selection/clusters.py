@@ -36,7 +36,7 @@ class Part(NamedTuple):
     centres: int
 
 
-class Points(NamedTuple):
+class TiledRows(NamedTuple):
     """Rows in tiles. Those that pad the last tile weigh nothing."""
 
     tiles: Float32  # tile, feature, row
@@ -54,9 +54,9 @@ def representatives(
 
     def choose(task: tuple[Part, Float64]) -> Ints:
         (rows, centres), draws = task
-        return (
-            rows if centres == len(rows) else rows[_cluster(X.take(rows, 0), weights[rows], draws)]
-        )
+        if centres == len(rows):
+            return rows
+        return rows[_cluster(X.take(rows, axis=0), weights[rows], draws)]
 
     work = sum(len(rows) * centres for rows, centres in parts) * X.shape[1]
     return np.concatenate(
@@ -96,7 +96,7 @@ def _along_widest_direction(X: Float32, rows: Ints) -> Float32:
 def _cluster(X: Float32, weights: Float64, draws: Float64) -> Ints:
     """Seed a centre for each uniform draw, move the centres, and give each a row of its own."""
     X = X - X[0]
-    points = _points(X, weights)
+    points = _in_tiles(X, weights)
     centres = np.empty((len(draws), X.shape[1]), dtype=np.float32)
     _seed(points, draws, np.empty(len(points.tiles)), centres)
     sums = np.empty((len(centres), X.shape[1] + 1))
@@ -110,12 +110,12 @@ def _cluster(X: Float32, weights: Float64, draws: Float64) -> Ints:
     return chosen
 
 
-def _points(X: Float32, weights: Float64) -> Points:
+def _in_tiles(X: Float32, weights: Float64) -> TiledRows:
     tiles = -(-len(X) // _TILE)
     padded = np.zeros((tiles * _TILE, X.shape[1]), dtype=np.float32)
     padded[: len(X)] = X
     turned = padded.reshape(tiles, _TILE, -1).transpose(0, 2, 1).copy()
-    points = Points(turned, *np.zeros((3, len(padded)), dtype=np.float32))
+    points = TiledRows(turned, *np.zeros((3, len(padded)), dtype=np.float32))
     points.weights[: len(X)] = np.maximum(weights / weights.max(), 1e-12)  # denormals are slow
     points.distances[:] = 1
     return points
@@ -133,7 +133,7 @@ def _distances(tile: Float32, centre: Float32) -> tuple[Vector, Vector, Vector, 
 
 
 @kernel
-def _seed(points: Points, draws: Float64, masses: Float64, centres: Float32) -> None:
+def _seed(points: TiledRows, draws: Float64, masses: Float64, centres: Float32) -> None:
     """k-means++: draw each centre in proportion to weight times squared distance."""
     tiles, weights, distances, _ = points
     for centre in range(len(centres)):
@@ -162,7 +162,7 @@ def _seed(points: Points, draws: Float64, masses: Float64, centres: Float32) -> 
 
 
 @kernel
-def _move(points: Points, X: Float32, centres: Float32, sums: Float64) -> bool:
+def _move(points: TiledRows, X: Float32, centres: Float32, sums: Float64) -> bool:
     """One step of Lloyd's method, in which the first centre wins a tie. Did any centre move?"""
     tiles, weights, _, owners = points
     for tile in range(len(tiles)):
@@ -185,7 +185,9 @@ def _move(points: Points, X: Float32, centres: Float32, sums: Float64) -> bool:
             sums[owner, feature] += weight * X[row, feature]
         sums[owner, features] += weight
     for centre in range(len(centres)):
-        for feature in range(features if sums[centre, features] else 0):
+        if sums[centre, features] == 0:
+            continue
+        for feature in range(features):
             mean = np.float32(sums[centre, feature] / sums[centre, features])
             moved |= mean != centres[centre, feature]
             centres[centre, feature] = mean
@@ -193,7 +195,7 @@ def _move(points: Points, X: Float32, centres: Float32, sums: Float64) -> bool:
 
 
 @kernel
-def _nearest_rows(points: Points, centres: Float32, chosen: Ints) -> None:
+def _nearest_rows(points: TiledRows, centres: Float32, chosen: Ints) -> None:
     """Each centre in turn takes its nearest free row. `distances` is 0 if free, else infinite."""
     tiles, _, taken, scratch = points
     for centre in range(len(centres)):

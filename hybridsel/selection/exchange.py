@@ -1,6 +1,6 @@
-"""The best few rows for a stand-in of the network, whose fit has a closed form.
+"""The best few rows for a surrogate of the network, whose fit has a closed form.
 
-The stand-in is ridge regression with the tangent kernel of a wide ReLU network (Jacot et al.,
+The surrogate is ridge regression with the tangent kernel of a wide ReLU network (Jacot et al.,
 2018). Adding or removing a row is a rank-one update, so every candidate's effect is known exactly.
 """
 
@@ -18,8 +18,8 @@ _DISPUTED = 1e9  # the penalty on a row whose label is not the teacher's choice
 _BIAS = 0.3  # the variance of a unit's bias, if that of its weighted inputs is 1
 
 
-class Fit(NamedTuple):
-    """The stand-in, given the chosen rows. A row of each array is padded to whole vectors."""
+class RidgeFit(NamedTuple):
+    """The surrogate, given the chosen rows. A row of each array is padded to whole vectors."""
 
     covariance: Float32
     misfits: Float32  # class, row: the row's own label less the output
@@ -28,20 +28,20 @@ class Fit(NamedTuple):
 
 
 def best_few(X: Float32, labels: Ints, probabilities: Float64, count: int) -> Ints:
-    """Rows whose labels bring the stand-in closest to the teacher's `probabilities` on all of X.
+    """Rows whose labels bring the surrogate closest to the teacher's `probabilities` on all of X.
 
     Rows are added greedily, then each in turn gives way to the best row. Every class gets a row if
     `count` allows it, rows that the teacher disputes come last, and the earlier row wins a tie.
     """
     rows, classes = probabilities.shape
-    shapes = (rows,), (classes,), (classes,), ()
-    fit = Fit(*(aligned_zeros(*shape, padded(rows)) for shape in shapes))
+    misfits, errors = aligned_zeros(2, classes, padded(rows))
+    fit = RidgeFit(aligned_zeros(rows, padded(rows)), misfits, errors, aligned_zeros(padded(rows)))
     fit.covariance[:, :rows] = tangent_kernel(X)
     fit.misfits[:, :rows] = np.eye(classes)[:, labels] - 1 / classes
     sharp = probabilities.T**2
     fit.errors[:, :rows] = MARGIN * (sharp / sharp.sum(axis=0) - 1 / classes)
     chosen = np.empty(count, dtype=np.intp)
-    penalties = _DISPUTED * (probabilities.argmax(axis=1) != labels)
+    penalties = np.where(probabilities.argmax(axis=1) == labels, 0, _DISPUTED)
     _exchange(fit, labels, penalties, np.zeros(classes, dtype=np.intp), chosen)
     return chosen
 
@@ -72,7 +72,7 @@ def _subtract(target: Float32, factor: float, source: Float32) -> None:
 
 
 @inline
-def _condition(fit: Fit, row: int, ridge: float) -> None:
+def _condition(fit: RidgeFit, row: int, ridge: float) -> None:
     """Learn the row's label. The same update with the ridge negated forgets it."""
     covariance, misfits, errors, column = fit
     for at in range(0, len(column), LANES):
@@ -87,7 +87,7 @@ def _condition(fit: Fit, row: int, ridge: float) -> None:
 
 
 @inline
-def _gain(fit: Fit, row: int) -> float:
+def _gain(fit: RidgeFit, row: int) -> float:
     """How far the sum of squared errors would fall if the row were added."""
     reach = fit.covariance[row]
     spread, gain = _dot(reach, reach), 0.0
@@ -98,7 +98,7 @@ def _gain(fit: Fit, row: int) -> float:
 
 
 @kernel
-def _exchange(fit: Fit, labels: Ints, penalties: Float64, held: Ints, chosen: Ints) -> None:
+def _exchange(fit: RidgeFit, labels: Ints, penalties: Float64, held: Ints, chosen: Ints) -> None:
     count, missing = len(chosen), len(held)
     for turn in range(2 * count):
         slot = turn % count
@@ -108,9 +108,10 @@ def _exchange(fit: Fit, labels: Ints, penalties: Float64, held: Ints, chosen: In
             held[labels[row]] -= 1
             missing += held[labels[row]] == 0
             chosen[slot] = -1
-        best, most, spare = -1, 0.0, count - turn > missing or not missing
+        best, most = -1, 0.0
+        any_class = count - turn > missing or not missing
         for row in range(len(labels)):
-            if spare or not held[labels[row]]:
+            if any_class or not held[labels[row]]:
                 gain = _gain(fit, row) - penalties[row]
                 if (best < 0 or gain > most) and _is_free(row, chosen, min(turn, count)):
                     best, most = row, gain

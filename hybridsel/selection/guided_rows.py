@@ -7,19 +7,17 @@ import numpy as np
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Budget, Seed, generator
 from hybridsel._core.validation import for_kernels
-from hybridsel.networks.mlp import MLPClassifier
-from hybridsel.preprocessing.sampling import class_quotas
-from hybridsel.preprocessing.scaling import moments, reciprocal
+from hybridsel.preprocessing.sampling import class_quotas, stratified_draw
+from hybridsel.preprocessing.scaling import moments
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.exchange import best_few
 from hybridsel.selection.kmeans import typical_rows
 from hybridsel.selection.neighbours.distance import FloatRows
-from hybridsel.selection.random import RandomSelector
-from hybridsel.teacher import Effort, belief, train
+from hybridsel.teacher import Teacher, TrainingBudget
 
-_TEACHER = Effort(40, 200, 6000)
-_SCEPTIC = Effort(3, 100, 450)  # too brief to memorise wrong labels, as the teacher may
+_TEACHER = TrainingBudget(40, 200, 6000)
+_BRIEF = TrainingBudget(3, 100, 450)  # too brief to memorise wrong labels, as the teacher may
 _FIRST_ROWS, _POOL = 32, 384
 _FEW_CLASSES, _FIRST_ROWS_A_CLASS = 10, 3
 _ROUNDS = 8
@@ -31,7 +29,7 @@ _LEAST_LAG = 0.03  # where the student has caught up, trust alone decides
 class GuidedSelector(BudgetedSelector):
     """Keep the rows from which a network learns what a teacher learnt from all rows.
 
-    The teacher is the default MLP. The first 32 rows are those that bring a closed-form stand-in
+    The teacher is the default MLP. The first 32 rows are those that bring a closed-form surrogate
     for a network closest to it, or with over 10 classes, typical rows of each. In up to 8 rounds, a
     student then trains on the rows so far, and rows on which it lags most behind the teacher are
     added, one from each cluster of them. A row whose label the teacher and a briefly trained MLP
@@ -39,10 +37,9 @@ class GuidedSelector(BudgetedSelector):
 
     It expects scaled features, and takes the time of a few trainings of the MLP on all rows.
 
-    Parameters
-    ----------
-    rows : how many rows to keep, as a count or as a share.
-    random_state : the seed of the networks and the draws.
+    Args:
+        rows: How many rows to keep, as a count or as a share.
+        random_state: The seed of the networks and the draws.
     """
 
     def __init__(self, *, rows: Budget = 0.25, random_state: Seed = None) -> None:
@@ -53,20 +50,25 @@ class GuidedSelector(BudgetedSelector):
         if count == len(X):
             return np.arange(count)
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
-        teacher = train(data, labels, _TEACHER, rng)
-        taught, rival = belief(teacher, data, labels)
-        second_opinion = belief(train(data, labels, _SCEPTIC, rng), data, labels)
-        trust = _trust((taught + second_opinion[0]) / 2, (rival + second_opinion[1]) / 2)
-        if len(teacher.classes_) <= _FEW_CLASSES:
+        teacher = Teacher.train(data, labels, _TEACHER, rng)
+        taught, rival = teacher.own_and_rival(data, labels)
+        brief = Teacher.train(data, labels, _BRIEF, rng)
+        brief_own, brief_rival = brief.own_and_rival(data, labels)
+        trust = _trust((taught + brief_own) / 2, (rival + brief_rival) / 2)
+        n_classes = labels.max() + 1
+        if n_classes <= _FEW_CLASSES:
             chosen = _best_rows(data, labels, teacher, min(count, _FIRST_ROWS), rng)
         else:
-            first = min(count, _FIRST_ROWS_A_CLASS * len(teacher.classes_))
+            first = min(count, _FIRST_ROWS_A_CLASS * n_classes)
             chosen = typical_rows(data, labels, trust + 1e-3, first, rng)
         spreads = moments(data).spread
-        effort = Effort(40, 120, min(len(X) // 6, 1500))  # at most a quarter of the teacher's
+        training = TrainingBudget(
+            40, 120, min(len(X) // 6, 1500)
+        )  # at most a quarter of the teacher's
         for size in round_sizes(count - len(chosen)):
-            student = _student(data.take(chosen, axis=0), labels[chosen], spreads, effort, rng)
-            lag = np.maximum(taught - belief(student, data, labels)[0], _LEAST_LAG)
+            # The rows are scaled anew, as they will be for the user's network.
+            student = Teacher.train_rescaled(data[chosen], labels[chosen], spreads, training, rng)
+            lag = np.maximum(taught - student.own_and_rival(data, labels)[0], _LEAST_LAG)
             need = trust * np.square(lag * lag)
             need[chosen] = 0
             chosen = np.append(chosen, _draw_apart(data, need, size, rng))
@@ -84,23 +86,10 @@ def _trust(own: Float64, rival: Float64) -> Float64:
 
 
 def _best_rows(
-    X: Float32, labels: Ints, teacher: MLPClassifier, count: int, rng: np.random.Generator
+    X: Float32, labels: Ints, teacher: Teacher, count: int, rng: np.random.Generator
 ) -> Ints:
-    draw = RandomSelector(rows=min(len(X), _POOL), random_state=int(rng.integers(2**31)))
-    pool = draw.fit(X, labels).sample_indices_
-    return pool[best_few(X[pool], labels[pool], teacher.predict_proba(X[pool]), count)]
-
-
-def _student(
-    X: Float32, labels: Ints, spreads: Float64, effort: Effort, rng: np.random.Generator
-) -> MLPClassifier:
-    """Train on rows that are scaled anew, as the user's network will. It takes rows like X."""
-    own = moments(X)
-    factors = spreads * reciprocal(own.spread)
-    student = train(((X - own.mean) * factors).astype(np.float32), labels, effort, rng)
-    student.coefs_[0] *= factors[:, None]
-    student.intercepts_[0] -= own.mean @ student.coefs_[0]
-    return student
+    pool = np.sort(stratified_draw(labels, min(len(X), _POOL), generator(int(rng.integers(2**31)))))
+    return pool[best_few(X[pool], labels[pool], teacher.probabilities(X[pool]), count)]
 
 
 def _draw_apart(X: Float32, need: Float64, count: int, rng: np.random.Generator) -> Ints:

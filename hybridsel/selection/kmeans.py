@@ -18,10 +18,9 @@ class KMeansSelector(BudgetedSelector):
     centres is first halved along its widest direction, again and again, so the time is about
     O(rows * features) at any budget. Centres choose in turn, and no row is taken twice.
 
-    Parameters
-    ----------
-    rows : how many rows to keep, as a count or as a share.
-    random_state : the seed of the first centres.
+    Args:
+        rows: How many rows to keep, as a count or as a share.
+        random_state: The seed of the first centres.
     """
 
     def __init__(self, *, rows: Budget = 0.25, random_state: Seed = None) -> None:

@@ -25,7 +25,7 @@ class POP(Selector):
         by_class = class_order(labels)
         classes, places, order = narrow[by_class], np.empty_like(by_class), np.arange(len(X))
         places[by_class] = order
-        border, walls = np.zeros(len(X), dtype=np.bool_), np.ones(len(X) + 1, dtype=np.bool_)
+        border, changes = np.zeros(len(X), dtype=np.bool_), np.ones(len(X) + 1, dtype=np.bool_)
         for column in _ordinals(X):
             checkpoint()
             # Sorting whole numbers that hold both keys is several times faster than an argsort.
@@ -34,8 +34,8 @@ class POP(Selector):
             order.sort()
             order &= 0xFFFFFFFF
             ordered = classes.take(order)
-            np.not_equal(ordered[1:], ordered[:-1], out=walls[1:-1])
-            border[order.compress(walls[1:] | walls[:-1])] = True
+            np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+            border[order.compress(changes[1:] | changes[:-1])] = True
             if np.count_nonzero(border) == len(X):
                 break
         return by_class[border]

@@ -10,10 +10,9 @@ from hybridsel.selection.neighbours.distance import FloatRows
 class RandomSelector(BudgetedSelector):
     """A random draw that keeps the shares of the classes, and a row of each if `rows` allows it.
 
-    Parameters
-    ----------
-    rows : how many rows to keep, as a count or as a share.
-    random_state : the seed of the draw.
+    Args:
+        rows: How many rows to keep, as a count or as a share.
+        random_state: The seed of the draw.
     """
 
     def __init__(self, *, rows: Budget = 0.25, random_state: Seed = None) -> None:

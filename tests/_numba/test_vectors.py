@@ -21,7 +21,10 @@ def apply_operations(pair, results, numbers):
         vectors.lane_min(a),
         vectors.lane_max(a),
     )
-    numbers[3], numbers[4] = vectors.bits(a >= b), vectors.count_true((a == b) | (a <= 0))
+    numbers[3], numbers[4] = (
+        vectors.bits(a >= b),
+        vectors.count_bits(vectors.bits((a == b) | (a <= 0))),
+    )
 
 
 @kernel

@@ -48,8 +48,9 @@ def test_no_direction_is_noted(method, rows, labels):
     assert "no direction" in fitted.notes_[0]
 
 
-def test_pca_needs_no_classes():
-    assert np.array_equal(PCA().fit(X).components_, PCA().fit(X, y).components_)
+@pytest.mark.parametrize("target", [y, np.arange(len(y)) % 12, X[:, 0]], ids=["3", "12", "numbers"])
+def test_pca_ignores_the_target(target):
+    assert np.array_equal(PCA().fit(X).components_, PCA().fit(X, target).components_)
 
 
 def test_fda_says_that_it_misses_a_column_without_spread_in_the_classes():

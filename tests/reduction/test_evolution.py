@@ -45,7 +45,7 @@ def test_cost_is_exact_up_to_the_limit(classes, shard_products, monkeypatch):
             errors = cost.count(as_columns(weights), 3, limit)
         assert (np.minimum(errors, limit + 1) == np.minimum(expected, limit + 1)).all()
         cost.gather_hard_rows(weights[0])
-        cost.put_fruitful_duels_first()
+        cost.put_likely_errors_first()
 
 
 def test_the_lower_class_wins_a_tie():
@@ -68,7 +68,7 @@ def test_the_elite_holds_the_best_and_the_younger_of_equals():
 @pytest.mark.parametrize("alpha", [1.0, 2.5])
 def test_pheromone_follows_eq_15_and_choices_follow_eq_13(alpha):
     rng, grid = np.random.default_rng(0), np.linspace(-1, 1, 11)
-    rules = anteda.Rules(alpha, evaporation=0.4, deposit=0.7, low=0.3, high=1.5)
+    rules = anteda.PheromoneRules(alpha, evaporation=0.4, deposit=0.7, low=0.3, high=1.5)
     trails, pheromone = anteda.Trails.unmarked(11, 3), np.full((3, 11), rules.low)
     ants, bounds, stream = aligned_zeros(3, 8000), np.empty(12, dtype=np.float32), state()
     for _ in range(12):

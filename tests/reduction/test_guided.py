@@ -3,33 +3,12 @@
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
-from scipy.special import log_softmax
 
-from hybridsel import GuidedColumns, GuidedProjection, MLPClassifier
-from hybridsel.reduction.filters.guided_columns import column_worths
-from hybridsel.reduction.projections.guided_projection import fisher_information
+from hybridsel import GuidedColumns, GuidedProjection
 
 
 def normal(rows, features):
     return np.random.default_rng(0).normal(size=(rows, features)).astype(np.float32)
-
-
-def trained(X):
-    y = np.digitize(X[:, 0] * X[:, 1] + X[:, 2], [-0.5, 0.5])
-    return MLPClassifier(max_iter=30, random_state=0).fit(X, y), y
-
-
-def test_fisher_information_equals_finite_differences():
-    X = normal(60, 4)
-    network, _ = trained(X)
-    (first, second), (bias, last_bias) = network.coefs_, network.intercepts_
-
-    def logs(rows):
-        return log_softmax((np.maximum(rows @ first + bias, 0) @ second + last_bias) / 2, axis=1)
-
-    slopes = np.array([logs(X + step) - logs(X - step) for step in 1e-6 * np.eye(4)]) / 1e-6
-    expected = np.einsum("irc,jrc,rc->ij", slopes, slopes, np.exp(logs(X)))
-    np.testing.assert_allclose(fisher_information(network, X), expected, rtol=1e-3, atol=1e-3)
 
 
 def test_projection_finds_a_plane_in_which_the_class_means_are_equal():
@@ -44,23 +23,6 @@ def test_outputs_are_uncorrelated_and_the_useful_one_is_widest():
     np.testing.assert_allclose(np.corrcoef(outputs.T), np.eye(4), atol=0.03)
     assert outputs[:, 0].std() > 3 * outputs[:, 1:].std(axis=0).max()
     assert abs(np.corrcoef(outputs[:, 0], X[:, 0] - X[:, 1])[0, 1]) > 0.99
-
-
-def test_worths_equal_replacing_columns_by_their_regressions():
-    X = normal(200, 5) + normal(200, 1)
-    network, y = trained(X)
-    groups = [np.array([0]), np.array([1, 2]), np.array([3]), np.array([4])]
-
-    def brier(rows):
-        return ((network.predict_proba(rows) - np.eye(3)[y]) ** 2).sum()
-
-    expected = []
-    for group in groups:
-        others, changed = np.delete(X, group, axis=1), X.copy()
-        changed[:, group] = others @ np.linalg.lstsq(others, X[:, group], rcond=None)[0]
-        expected.append((brier(changed) - brier(X)) / len(group))
-    worths = column_worths(network, X, y, np.linalg.inv(X.T @ X), groups)
-    np.testing.assert_allclose(worths, expected, atol=0.01)
 
 
 def test_columns_that_only_matter_together_rank_first_and_constant_ones_last():

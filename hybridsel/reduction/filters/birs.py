@@ -22,12 +22,11 @@ class BIRS(BinnedFilter):
     O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the columns, best first, in
     `order_`, and the score in `subset_score_`.
 
-    Parameters
-    ----------
-    ranking : "soap" prefers few changes of class along a column's raw values; "consistency"
-        scores each column alone.
-    subset_score : the merit of `CFS`, or the score of `ConsistencyFilter`.
-    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    Args:
+        ranking: "soap" prefers few changes of class along a column's raw values; "consistency"
+            scores each column alone.
+        subset_score: The merit of `CFS`, or the score of `ConsistencyFilter`.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
     def __init__(
@@ -44,10 +43,10 @@ class BIRS(BinnedFilter):
     def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
         bins = information.bins
         if self.ranking == "soap":
-            faults = label_changes(table, self._categorical_mask()).astype(np.float64)
+            costs = label_changes(table, self._categorical_mask()).astype(np.float64)
         else:
-            faults = -Consistency(bins)((), information.columns)
-        self.order_ = np.lexsort((bins.constant, faults))
+            costs = -Consistency(bins)((), information.columns)
+        self.order_ = np.lexsort((bins.constant, costs))
         scores = Merit(information) if self.subset_score == "cfs" else Consistency(bins)
         selected = self._or_most_relevant(walk_down(scores, self.order_), information)
         self.subset_score_ = subset_score(scores, selected)

@@ -46,12 +46,11 @@ class CFS(BinnedFilter):
     Searches best-first for the highest merit; the lower column wins a tie. Takes about
     O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the merit in `subset_score_`.
 
-    Parameters
-    ----------
-    locally_predictive : then add each column that is at least as related to the class as to any
-        kept one. This can lower the merit.
-    patience : expansions in a row without a gain that end the search.
-    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    Args:
+        locally_predictive: Then add each column that is at least as related to the class as to any
+            kept one. This can lower the merit.
+        patience: Expansions in a row without a gain that end the search.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
     def __init__(

@@ -35,7 +35,8 @@ class Consistency:
     def __init__(self, bins: Bins) -> None:
         self.bins = bins
         labels = bins.codes[-1].astype(np.uint32)
-        self._everything = Groups(np.arange(len(labels), dtype=np.uint32), labels * 0, labels)
+        rows = np.arange(len(labels), dtype=np.uint32)
+        self._everything = Groups(rows, np.zeros_like(rows), labels)
         self._recent: dict[Subset, Groups] = {}
 
     def __call__(self, subset: Subset, columns: Ints) -> Float64:
@@ -77,10 +78,9 @@ class ConsistencyFilter(BinnedFilter):
     with many rows it may keep every column that has a cut. Takes about
     O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the score in `subset_score_`.
 
-    Parameters
-    ----------
-    patience : expansions in a row without a gain that end the search.
-    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    Args:
+        patience: Expansions in a row without a gain that end the search.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
     def __init__(
@@ -129,7 +129,9 @@ def _split(groups: Groups, codes: NDArray[Any], order: Ints, finer: Groups) -> i
     for place in range(len(order)):
         member, before = order[place], order[max(place - 1, 0)]
         if (codes[member] != codes[before]) | (groups.group[member] != groups.group[before]):
-            start = stop = run = start if run == start else stop
+            if run == start:  # the group that ends here has one class, so it is overwritten
+                stop = start
+            start = run = stop
         elif groups.run[member] != groups.run[before]:
             run = stop
         finer.rows[stop], finer.group[stop], finer.run[stop] = groups.rows[member], start, run

@@ -25,7 +25,7 @@ class Bins(NamedTuple):
     constant: Mask
 
 
-class Found(NamedTuple):
+class BlockBins(NamedTuple):
     """The bins of a block of columns, column after column."""
 
     lows: Float64  # a bin's least value
@@ -55,12 +55,13 @@ def discretise(table: ColumnsByClass, categorical: Mask) -> tuple[Bins, list[Flo
     def bin_block(span: slice, columns: Float64, tallies: Tallies) -> tuple[Any, ...]:
         most = tallies.lengths.sum()
         lows, highs = np.empty((2, most))
-        found = Found(lows, highs, np.empty(most, np.intp), np.empty_like(tallies.lengths))
+        found = BlockBins(lows, highs, np.empty(most, np.intp), np.empty_like(tallies.lengths))
         sides, stack = np.empty((2, n_classes), dtype=np.uint32), np.empty(n_rows, dtype=np.intp)
         n_bins = _find_bins(tallies, categorical[span], terms, sides, stack, found)
         codes = np.empty(columns.shape, dtype=np.min_scalar_type(found.sizes.max() - 1))
         _look_up(columns, found.highs, found.sizes, codes)
-        return codes, found.sizes, *(part[:n_bins].copy() for part in found[:3])
+        used = [part[:n_bins].copy() for part in (found.lows, found.highs, found.counts)]
+        return codes, found.sizes, *used
 
     codes, *parts = zip(*table.map_blocks(bin_block), strict=True)
     sizes, lows, highs, counts = map(np.concatenate, parts)
@@ -81,7 +82,7 @@ def discretise(table: ColumnsByClass, categorical: Mask) -> tuple[Bins, list[Flo
 
 @kernel
 def _find_bins(
-    tallies: Tallies, categorical: Mask, terms: Ints, sides: UInt32, stack: Ints, found: Found
+    tallies: Tallies, categorical: Mask, terms: Ints, sides: UInt32, stack: Ints, found: BlockBins
 ) -> int:
     """Cut the first unfinished range until it is a bin. The stack holds the ends of the ranges."""
     tallies, categorical, terms, sides, stack, found = borrowed(
@@ -185,6 +186,6 @@ def _look_up(columns: Float64, highs: Float64, sizes: Ints, codes: NDArray[Any])
                 half = width // 2
                 tops = highs[first + half - 1 :]
                 for row in range(len(below)):
-                    below[row] += half * (values[row] > tops[below[row]])
+                    below[row] += half if values[row] > tops[below[row]] else 0
                 width -= half
         first += sizes[column]

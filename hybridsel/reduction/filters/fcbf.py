@@ -12,9 +12,8 @@ class FCBF(BinnedFilter):
     Columns are visited by falling symmetrical uncertainty with the class, the lower of equals
     first. Takes O(rows * columns * (log(rows) + columns kept)) time at most.
 
-    Parameters
-    ----------
-    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    Args:
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
     def __init__(self, *, categorical_features: CategoricalFeatures = None) -> None:

@@ -8,15 +8,14 @@ from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._core.parameters import Budget, Seed, generator
-from hybridsel._core.threads import checkpoint
 from hybridsel._core.validation import training_data
-from hybridsel.networks.mlp import MLPClassifier
 from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.preprocessing.sampling import some_rows
 from hybridsel.reduction.budget import feature_count
 from hybridsel.reduction.filters.column_filter import CategoricalFeatures, ColumnFilter
-from hybridsel.teacher import Effort, some_rows, train
+from hybridsel.teacher import Teacher, TrainingBudget
 
-_EFFORT = Effort(10, 60, 3000)
+_TRAINING = TrainingBudget(10, 60, 3000)
 _TRAINING_ROWS, _SAMPLE = 1 << 16, 2048
 _DROPPED_SHARE = 0.25
 _RIDGE = 0.01
@@ -25,18 +24,17 @@ _RIDGE = 0.01
 class GuidedColumns(ColumnFilter):
     """Drop, round by round, the quarter of the columns that a briefly trained MLP misses least.
 
-    A column's worth is the rise in the MLP's Brier score when the column is replaced by its linear
+    A column's importance is the rise in the MLP's Brier score when it is replaced by its linear
     prediction from the others, divided by its number of indicators. So of two copies one goes, and
     columns that only matter together stay. Constant columns go first; of equals, the later one.
 
     `ranking_` lists all columns, the most needed first, and each prefix of it is a good subset.
     It takes a few trainings of the MLP on at most 65,536 rows, and O(indicators^3) time.
 
-    Parameters
-    ----------
-    n_features : columns to keep, as a count or a share; by default half, rounded up.
-    categorical_features : a mask, or the positions, of the columns that hold category codes.
-    random_state : the seed of the networks.
+    Args:
+        n_features: Columns to keep, as a count or a share; by default half, rounded up.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
+        random_state: The seed of the networks.
     """
 
     def __init__(
@@ -78,42 +76,15 @@ def _rank(X: Float32, labels: Ints, sources: Ints, rng: np.random.Generator) -> 
     while len(columns) > 1:
         inputs = np.flatnonzero(np.isin(sources, columns))
         data = X.take(inputs, axis=1)
-        teacher, rows = train(data, labels, _EFFORT, rng), some_rows(len(X), _SAMPLE, rng)
+        teacher, rows = Teacher.train(data, labels, _TRAINING, rng), some_rows(len(X), _SAMPLE, rng)
         precision = np.linalg.inv(correlations[np.ix_(inputs, inputs)]).astype(np.float64)
         groups = np.split(np.arange(len(inputs)), sources[inputs].searchsorted(columns[1:]))
-        worths = column_worths(teacher, data[rows], labels[rows], precision, groups)
-        weakest = np.argsort(-worths, kind="stable")[::-1][
-            : math.ceil(_DROPPED_SHARE * len(columns))
-        ]
+        importances = teacher.column_importances(data[rows], labels[rows], precision, groups)
+        n_dropped = math.ceil(_DROPPED_SHARE * len(columns))
+        weakest = np.argsort(-importances, kind="stable")[::-1][:n_dropped]
         weakest = weakest[_still_replaceable(precision, [groups[at] for at in weakest])]
         dropped, columns = np.append(dropped, columns[weakest]), np.delete(columns, weakest)
     return np.append(columns, dropped[::-1])
-
-
-def column_worths(
-    teacher: MLPClassifier, X: Float32, labels: Ints, precision: Float64, groups: list[Ints]
-) -> Float64:
-    """Each group's rise in Brier score, per input, when the other inputs stand in for it."""
-    first = teacher.coefs_[0]
-    sums = first.T @ X.T + teacher.intercepts_[0][:, None]  # unit, row
-    truth = (teacher.classes_[:, None] == labels).astype(np.float32)
-    surprises = precision.astype(np.float32) @ X.T
-    before, worths = _brier(teacher, sums.copy(), truth), np.empty(len(groups))
-    for at, group in enumerate(groups):
-        checkpoint()
-        # The residuals of a regression on the other inputs are inv(precision's block) @ surprises.
-        weights = np.linalg.solve(precision[group][:, group], first[group]).astype(np.float32)
-        changed = np.dot(-weights.T, surprises[group])
-        changed += sums
-        worths[at] = (_brier(teacher, changed, truth) - before) / len(group)
-    return worths
-
-
-def _brier(teacher: MLPClassifier, sums: Float32, truth: Float32) -> float:
-    """The score from the hidden units' sums, which it overwrites."""
-    logits = teacher.coefs_[1].T @ np.maximum(sums, 0, out=sums) + teacher.intercepts_[1][:, None]
-    odds = np.exp(np.maximum(logits - logits.max(axis=0), -30))
-    return float(np.square(odds / odds.sum(axis=0) - truth).sum(dtype=np.float64))
 
 
 def _still_replaceable(precision: Float64, groups: list[Ints]) -> Mask:

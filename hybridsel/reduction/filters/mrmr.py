@@ -18,10 +18,9 @@ class MRMR(BinnedFilter):
     I is mutual information. The lower column wins a tie. Columns of one bin come last, and
     constant ones last of those. Takes O(rows * columns * (log(rows) + n_features)) time.
 
-    Parameters
-    ----------
-    n_features : columns to keep, as a count or a share; by default half, rounded up.
-    categorical_features : a mask, or the positions, of the columns that hold category codes.
+    Args:
+        n_features: Columns to keep, as a count or a share; by default half, rounded up.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
     def __init__(

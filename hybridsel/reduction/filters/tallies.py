@@ -16,7 +16,7 @@ from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.jit import kernel
 from hybridsel.preprocessing.sampling import class_order
 
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _BLOCK_CELLS = 1 << 17
 
@@ -38,11 +38,11 @@ class ColumnsByClass:
         self.places = np.empty(len(X), dtype=np.uint32)
         self.places[class_order(labels)] = np.arange(len(X), dtype=np.uint32)
 
-    def map_blocks(self, function: Callable[[slice, Float64, Tallies], Result]) -> list[Result]:
+    def map_blocks(self, function: Callable[[slice, Float64, Tallies], Output]) -> list[Output]:
         """Call the function on each block of columns: their positions, cells and tallies."""
         n_rows, n_columns = self.X.shape
 
-        def work(block: tuple[int, int]) -> Result:
+        def work(block: tuple[int, int]) -> Output:
             columns, ordered = np.empty((2, block[1] - block[0], n_rows))
             _scatter(self.X, block[0], self.places, columns)
             ordered[:] = columns

@@ -14,10 +14,10 @@ from hybridsel._numba.vectors import LANES, aligned_zeros, load, minimum, padded
 from hybridsel.errors import InputError
 from hybridsel.reduction.projections.evolved import Elite, ErrorRate, EvolvedProjection
 
-_STRAYS = 3  # weights at which an ant leaves a settled trail, with the default lower bound
+_EXPLORED_WEIGHTS = 3  # where an ant leaves a settled trail, with the default lower bound
 
 
-class Rules(NamedTuple):
+class PheromoneRules(NamedTuple):
     """The constants of Eq 13 and 15."""
 
     alpha: float
@@ -49,21 +49,21 @@ class AntEDA(EvolvedProjection):
     O(max_iter * n_ants * rows * columns * classes) time. `fit` stores the grid values in
     `weights_`, and the least training error after each iteration in `error_curve_`.
 
-    Parameters
-    ----------
-    n_components : features to make, as a count or a share; by default from the data's shape.
-    n_ants : projections tried in an iteration.
-    n_best : ants that deposit pheromone.
-    max_iter : most iterations.
-    target_error : stop once the share of misclassified rows is at most this.
-    n_values : points of the grid; 201 gives steps of 0.01.
-    alpha : the power of the pheromone in an ant's choice.
-    evaporation : the share of the pheromone that an iteration removes.
-    deposit : the pheromone that a best ant adds to each of its values.
-    min_pheromone : lower bound; by default, an ant leaves a settled trail at about three weights.
-    max_pheromone : upper bound; by default the level at which evaporation cancels all deposits.
-    standardize : let the weights act on standardised columns, so that units do not matter.
-    random_state : seed of the ants' choices.
+    Args:
+        n_components: Features to make, as a count or a share; by default from the data's shape.
+        n_ants: Projections tried in an iteration.
+        n_best: Ants that deposit pheromone.
+        max_iter: Most iterations.
+        target_error: Stop once the share of misclassified rows is at most this.
+        n_values: Points of the grid; 201 gives steps of 0.01.
+        alpha: The power of the pheromone in an ant's choice.
+        evaporation: The share of the pheromone that an iteration removes.
+        deposit: The pheromone that a best ant adds to each of its values.
+        min_pheromone: Lower bound; by default, an ant leaves a settled trail at about three
+            weights.
+        max_pheromone: Upper bound; by default the level at which evaporation cancels all deposits.
+        standardize: Let the weights act on standardised columns, so that units do not matter.
+        random_state: Seed of the ants' choices.
     """
 
     def __init__(
@@ -113,35 +113,42 @@ class AntEDA(EvolvedProjection):
 
         return self.n_ants, elite, colonies()
 
-    def _rules(self, n_weights: int, n_best: int) -> Rules:
+    def _rules(self, n_weights: int, n_best: int) -> PheromoneRules:
         settled = n_best * self.deposit / self.evaporation
         high = self.max_pheromone or settled
-        odds = min(0.5, _STRAYS / (n_weights * self.n_values))
+        odds = min(0.5, _EXPLORED_WEIGHTS / (n_weights * self.n_values))
         low = self.min_pheromone or min(high, settled) * odds ** (1 / self.alpha)
         if low >= high:
             raise InputError(f"min_pheromone should be below max_pheromone, which is {high:g}.")
-        return Rules(*map(float, (self.alpha, self.evaporation, self.deposit, low, high)))
+        return PheromoneRules(*map(float, (self.alpha, self.evaporation, self.deposit, low, high)))
 
 
 @kernel
 def _next_colony(
-    trails: Trails, rules: Rules, best: Float32, state: State, bounds: Float32, ants: Float32
+    trails: Trails,
+    rules: PheromoneRules,
+    best: Float32,
+    state: State,
+    bounds: Float32,
+    ants: Float32,
 ) -> None:
     _reinforce(trails, rules, best)
     _walk(trails, rules, state, bounds, ants)
 
 
 @inline
-def _walk(trails: Trails, rules: Rules, state: State, bounds: Float32, ants: Float32) -> None:
+def _walk(
+    trails: Trails, rules: PheromoneRules, state: State, bounds: Float32, ants: Float32
+) -> None:
     """Eq 13: an even draw from the grid for the lower bound, plus each marked value's excess."""
     lengths, values, pheromone = trails
     n_values = len(values)
-    base = _appeal(rules.low, rules)
+    base = _attractiveness(rules.low, rules)
     for weight in range(len(ants)):
         total = n_values * base
         for mark in range(lengths[weight]):
             bounds[mark] = total
-            total += _appeal(pheromone[mark, weight], rules) - base
+            total += _attractiveness(pheromone[mark, weight], rules) - base
         for ant in range(ants.shape[1]):
             ants[weight, ant] = uniform(state)
         for first in range(0, ants.shape[1], LANES):
@@ -154,13 +161,13 @@ def _walk(trails: Trails, rules: Rules, state: State, bounds: Float32, ants: Flo
 
 
 @inline
-def _appeal(pheromone: float, rules: Rules) -> float:
+def _attractiveness(pheromone: float, rules: PheromoneRules) -> float:
     share = pheromone * (1 / rules.high)
     return max(share if rules.alpha == 1 else share**rules.alpha, 1e-30)  # must fit in float32
 
 
 @inline
-def _reinforce(trails: Trails, rules: Rules, best: Float32) -> None:
+def _reinforce(trails: Trails, rules: PheromoneRules, best: Float32) -> None:
     """Eq 15, then the bounds. A value that sinks to the lower one is no longer listed."""
     lengths, values, pheromone = trails
     remaining = 1 - rules.evaporation

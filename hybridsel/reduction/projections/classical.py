@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
+from sklearn.utils.validation import validate_data
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Budget
+from hybridsel._core.parameters import Budget, check_params
 from hybridsel._core.validation import training_data
 from hybridsel.errors import InputError
 from hybridsel.reduction.base import Projection
@@ -21,10 +22,10 @@ class PCA(Projection):
 
     Directions in which the rows do not vary are left out, and `notes_` says so.
 
-    Parameters
-    ----------
-    n_components : features to make, as a count or a share of the columns (not of the variance).
-    whiten : scale each feature to unit variance.
+    Args:
+        n_components: Features to make, as a count or a share of the columns (not of the variance);
+            by default the root of the columns.
+        whiten: Scale each feature to unit variance.
     """
 
     def __init__(self, *, n_components: Budget | None = None, whiten: bool = False) -> None:
@@ -32,12 +33,12 @@ class PCA(Projection):
         self.whiten = whiten
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Find the components."""
+        """Find the components. `y` is ignored."""
         from sklearn import decomposition
 
-        labels = np.zeros(np.asarray(X).shape[:1], dtype=np.intp) if y is None else y
-        data, _, classes = training_data(self, X, labels, np.float64)
-        wanted = component_count(self.n_components, data.shape[1], len(classes))
+        check_params(self)
+        data = validate_data(self, X, dtype=np.float64)
+        wanted = component_count(self.n_components, data.shape[1])
         self.mean_ = data.mean(axis=0)
         if (data == data[0]).all():
             self.components_, self.notes_ = np.eye(1, data.shape[1]), [_NO_DIRECTION]
@@ -65,11 +66,11 @@ class FDA(Projection):
 
     If the rows allow fewer than asked, it gives those, and `notes_` says why.
 
-    Parameters
-    ----------
-    n_components : features to make, as a count or a share of the columns; by default all there are.
-    shrinkage : pull the within-class covariance towards a multiple of the identity; "auto" is
-        Ledoit and Wolf's rule. It helps when there are few rows for the columns.
+    Args:
+        n_components: Features to make, as a count or a share of the columns; by default all there
+            are.
+        shrinkage: Pull the within-class covariance towards a multiple of the identity; "auto" is
+            Ledoit and Wolf's rule. It helps when there are few rows for the columns.
     """
 
     def __init__(self, *, n_components: Budget | None = None, shrinkage: Shrinkage = None) -> None:

@@ -36,16 +36,15 @@ class EDA(EvolvedProjection):
     parents and children, the younger of equals, are the next parents. The cost, the default number
     of evaluations and the fitted attributes are those of `AntEDA`.
 
-    Parameters
-    ----------
-    n_components : features to make, as a count or a share; by default from the data's shape.
-    n_children : projections tried in a generation.
-    n_parents : projections that survive it.
-    max_iter : most generations.
-    target_error : stop once the share of misclassified rows is at most this.
-    step_size : the first standard deviation of the noise.
-    standardize : let the weights act on standardised columns, so that units do not matter.
-    random_state : seed of the search.
+    Args:
+        n_components: Features to make, as a count or a share; by default from the data's shape.
+        n_children: Projections tried in a generation.
+        n_parents: Projections that survive it.
+        max_iter: Most generations.
+        target_error: Stop once the share of misclassified rows is at most this.
+        step_size: The first standard deviation of the noise.
+        standardize: Let the weights act on standardised columns, so that units do not matter.
+        random_state: Seed of the search.
     """
 
     def __init__(

@@ -93,7 +93,7 @@ class EvolvedProjection(Projection, ABC):
             if large and done in _GATHER_AT:
                 cost.gather_hard_rows(weights[best])
             if large and done % 4 == 0:
-                cost.put_fruitful_duels_first()
+                cost.put_likely_errors_first()
         return weights[best].copy(), curve
 
 

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
-from hybridsel._core.arrays import Float32, Float64
+from hybridsel._core.arrays import Float64
 from hybridsel._core.parameters import Budget, Seed, generator
 from hybridsel._core.threads import parallel_map
 from hybridsel._core.validation import training_data
-from hybridsel.networks.mlp import MLPClassifier
+from hybridsel.preprocessing.sampling import some_rows
 from hybridsel.reduction.base import Projection
 from hybridsel.reduction.budget import component_count
-from hybridsel.teacher import Effort, some_rows, train
+from hybridsel.teacher import Teacher, TrainingBudget
 
 _TEACHERS = 3
-_EFFORT = Effort(8, 40, 2400)  # longer training would fit the directions to noise
+_TRAINING = TrainingBudget(8, 40, 2400)  # longer training would fit the directions to noise
 _SAMPLE = 4096  # rows on which a teacher is examined
 _RIDGE = 0.01  # as a share of the mean variance
 _EXPONENT = 1 / 3
@@ -32,11 +32,10 @@ class GuidedProjection(Projection):
 
     It expects scaled features. It takes about one training of the MLP, and O(features^3) time.
 
-    Parameters
-    ----------
-    n_components : outputs, as a count or a share; by default the root of the features, or
-        classes - 1 up to half of the features.
-    random_state : the seed of the networks.
+    Args:
+        n_components: Outputs, as a count or a share; by default the root of the features, or
+            classes - 1 up to half of the features.
+        random_state: The seed of the networks.
     """
 
     def __init__(self, *, n_components: Budget | None = None, random_state: Seed = None) -> None:
@@ -50,8 +49,8 @@ class GuidedProjection(Projection):
         rng = generator(self.random_state)
 
         def ask(own: np.random.Generator) -> Float64:
-            teacher = train(data, labels, _EFFORT, own)
-            return fisher_information(teacher, data[some_rows(len(data), _SAMPLE, own)])
+            teacher = Teacher.train(data, labels, _TRAINING, own)
+            return teacher.fisher_information(data[some_rows(len(data), _SAMPLE, own)])
 
         information = np.sum(parallel_map(ask, rng.spawn(_TEACHERS)), axis=0)
         self.mean_ = data.mean(axis=0, dtype=np.float64)
@@ -60,24 +59,6 @@ class GuidedProjection(Projection):
         # More classes need finer borders, which a network finds sooner in larger inputs.
         self.components_ = directions * np.sqrt(np.log2(max(2, len(classes))))
         return self
-
-
-def fisher_information(network: MLPClassifier, X: Float32) -> Float64:
-    """The sum over rows and classes of p * g g', where g is the gradient of log p in the row.
-
-    p is taken at half the logits, so that a class that is easy to tell apart still counts.
-    Only the 2 * _SAMPLE least certain pairs of row and class count: the rest add almost nothing.
-    """
-    (first, second), probabilities = network.coefs_, network.predict_proba(X).astype(np.float32)
-    probabilities = np.sqrt(probabilities)
-    probabilities /= probabilities.sum(axis=1, keepdims=True)
-    doubt = (probabilities * (1 - probabilities)).ravel()
-    least = np.sort(doubt)[-2 * _SAMPLE :][0]
-    rows, labels = np.divmod(np.flatnonzero(doubt >= max(least, 1e-12)), probabilities.shape[1])
-    slopes = second.T[labels] - (probabilities @ second.T)[rows]
-    slopes *= (X @ first + network.intercepts_[0] > 0)[rows]
-    slopes *= np.sqrt(probabilities[rows, labels])[:, None]
-    return np.linalg.multi_dot([first, (slopes.T @ slopes).astype(np.float64), first.T])
 
 
 def _directions(information: Float64, covariance: Float64, count: int) -> Float64:

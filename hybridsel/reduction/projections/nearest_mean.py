@@ -15,7 +15,12 @@ from hybridsel._core.arrays import Float32, Float64, Ints, UInt32
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.jit import kernel
 from hybridsel._numba.vectors import LANES, aligned_zeros, fma, load, padded, splat, store
-from hybridsel.reduction.projections.pairwise_errors import TILE, Board, Shard, fight
+from hybridsel.reduction.projections.pairwise_errors import (
+    TILE,
+    CostArrays,
+    TileShard,
+    count_pairwise_errors,
+)
 
 _SHARD_PRODUCTS = 200_000_000  # a few milliseconds
 _ROUNDS = 12  # shards keep in step, so that each soon learns of the errors that the others find
@@ -40,7 +45,7 @@ class NearestMeanCost:
         self.vacant[n_tiles.cumsum() - 1] = -2 << (sizes - 1) % TILE
         products = len(owners) * TILE * n_features * (len(sizes) - 1) * n_candidates
         n_shards = max(1, min(len(owners) // _STRIPE, products // _SHARD_PRODUCTS))
-        self.board = Board(
+        self.arrays = CostArrays(
             aligned_zeros(len(owners), n_features, TILE),
             aligned_zeros(len(sizes), n_features + 1, padded(n_candidates)),
             np.empty((len(owners), n_candidates), dtype=np.uint32),
@@ -48,21 +53,21 @@ class NearestMeanCost:
         )
         self.shards = [self._shard(number, owners) for number in range(n_shards)]
         self.locks = [Lock() for _ in self.shards]
-        _lay_out(rows, labels, self.first_places.copy(), self.board.tiles)
+        _lay_out(rows, labels, self.first_places.copy(), self.arrays.tiles)
 
     def count(self, candidates: Float32, n_components: int, limit: int) -> Ints:
         """The errors of each column of weights. A count above `limit` is only a lower bound."""
-        _set_up(candidates, n_components, self.means, self.vacant, self.board)
+        _set_up(candidates, n_components, self.means, self.vacant, self.arrays)
         if len(self.shards) == 1:
-            fight(self.board, self.shards[0], 0, len(self.shards[0].order), limit)
-            return self.board.errors[0, : self.n_candidates]
-        parallel_map(partial(self._fight_round, limit), product(range(_ROUNDS), self.shards))
-        return self.board.errors[:, : self.n_candidates].sum(axis=0)
+            count_pairwise_errors(self.arrays, self.shards[0], 0, len(self.shards[0].order), limit)
+            return self.arrays.errors[0, : self.n_candidates]
+        parallel_map(partial(self._count_round, limit), product(range(_ROUNDS), self.shards))
+        return self.arrays.errors[:, : self.n_candidates].sum(axis=0)
 
-    def put_fruitful_duels_first(self) -> None:
-        """Sort coarsely, so that duels of the same two classes stay together and share a rule."""
+    def put_likely_errors_first(self) -> None:
+        """Sort coarsely, so that comparisons of the same two classes can still share a rule."""
         for shard in self.shards:
-            halvings = np.log2(2 * TILE / shard.yields).astype(np.uint8)
+            halvings = np.log2(2 * TILE / shard.error_rates).astype(np.uint8)
             shard.order[:] = halvings.argsort(kind="stable")
 
     def gather_hard_rows(self, weights: Float32) -> None:
@@ -73,7 +78,7 @@ class NearestMeanCost:
         bins = self.labels * _GRADES + grades
         sizes = np.bincount(bins, minlength=len(self.means) * _GRADES).reshape(-1, _GRADES)
         places = self.first_places[:, None] + sizes.cumsum(axis=1) - sizes
-        _lay_out(self.rows, bins, places.ravel(), self.board.tiles)
+        _lay_out(self.rows, bins, places.ravel(), self.arrays.tiles)
 
     def _margins(self, weights: Float32) -> Float32:
         projected = self.means @ weights.T
@@ -87,22 +92,26 @@ class NearestMeanCost:
             margins[start:stop] -= scores.max(axis=0)
         return margins
 
-    def _shard(self, number: int, owners: Ints) -> Shard:
-        tiles = np.flatnonzero(np.arange(len(owners)) // _STRIPE % len(self.board.errors) == number)
+    def _shard(self, number: int, owners: Ints) -> TileShard:
+        tiles = np.flatnonzero(
+            np.arange(len(owners)) // _STRIPE % len(self.arrays.errors) == number
+        )
         place, rival = np.nonzero(owners[tiles, None] != np.arange(len(self.means)))
-        duels = np.column_stack((tiles[place], owners[tiles[place]], rival)).astype(np.uint32)
-        duels = duels[np.lexsort(np.sort(duels[:, 1:], axis=1).T)]
-        rule = aligned_zeros(*self.board.rules.shape[1:])
+        comparisons = np.column_stack((tiles[place], owners[tiles[place]], rival)).astype(np.uint32)
+        comparisons = comparisons[np.lexsort(np.sort(comparisons[:, 1:], axis=1).T)]
+        rule = aligned_zeros(*self.arrays.rules.shape[1:])
         live = np.empty(rule.shape[1] + 3, dtype=np.uint32)
         allowed = np.empty(rule.shape[1], dtype=np.intp)
-        yields = np.ones(len(duels), dtype=np.float32)
-        return Shard(number, duels, yields, np.arange(len(duels)), rule, live, allowed)
+        error_rates = np.ones(len(comparisons), dtype=np.float32)
+        return TileShard(
+            number, comparisons, error_rates, np.arange(len(comparisons)), rule, live, allowed
+        )
 
-    def _fight_round(self, limit: int, task: tuple[int, Shard]) -> None:
+    def _count_round(self, limit: int, task: tuple[int, TileShard]) -> None:
         step, shard = task
         start, stop = (len(shard.order) * part // _ROUNDS for part in (step, step + 1))
         with self.locks[shard.number]:
-            fight(self.board, shard, start, stop, limit)
+            count_pairwise_errors(self.arrays, shard, start, stop, limit)
 
 
 @kernel
@@ -125,10 +134,10 @@ def _lay_out(rows: Float32, bins: Ints, places: Ints, tiles: Float32) -> None:
 
 @kernel
 def _set_up(
-    candidates: Float32, n_components: int, means: Float32, vacant: UInt32, board: Board
+    candidates: Float32, n_components: int, means: Float32, vacant: UInt32, arrays: CostArrays
 ) -> None:
     """Clear the errors, and fold each candidate into its rules."""
-    _, rules, wrong, errors = board
+    _, rules, wrong, errors = arrays
     for shard in range(len(errors)):
         for candidate in range(errors.shape[1]):
             errors[shard, candidate] = 0

@@ -1,6 +1,7 @@
-"""The kernel of the nearest-mean cost. A duel finds the rows of a tile that one rival class takes.
+"""The kernel of the nearest-mean cost, which compares two classes at a time.
 
-A tile holds rows of one class. Its rows' errors are bits, so the duels can run in any order.
+A tile holds rows of one class, and a comparison finds those that are nearer to one rival class.
+The rows' errors are bits, so the comparisons can run in any order.
 """
 
 from typing import NamedTuple
@@ -14,10 +15,10 @@ from hybridsel._numba.vectors import LANES, Vector, bits, count_bits, fma, load,
 
 TILE = 2 * LANES
 _ALL_ROWS = (1 << TILE) - 1
-Four = tuple[int, int, int, int]
+FourCandidates = tuple[int, int, int, int]
 
 
-class Board(NamedTuple):
+class CostArrays(NamedTuple):
     """What all threads share."""
 
     tiles: Float32  # tiles x features x rows
@@ -26,12 +27,12 @@ class Board(NamedTuple):
     errors: Ints  # shards x (candidates, then a gap, so that threads share no cache line)
 
 
-class Shard(NamedTuple):
-    """The duels of some tiles, which one thread takes, and its scratch space."""
+class TileShard(NamedTuple):
+    """The comparisons of some tiles, which one thread takes, and its scratch space."""
 
     number: int
-    duels: UInt32  # the tile, its class, the rival class
-    yields: Float32  # a running mean of the new errors that each duel finds for a candidate
+    comparisons: UInt32  # the tile, its class, the rival class
+    error_rates: Float32  # a running mean of each comparison's new errors for a candidate
     order: Ints
     rule: Float32
     live: UInt32
@@ -39,10 +40,12 @@ class Shard(NamedTuple):
 
 
 @kernel
-def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None:
-    """Hold the duels order[start:stop] for the candidates that are not yet over the limit."""
-    tiles, rules, wrong, errors = board
-    number, duels, yields, order, rule, live, allowed = shard
+def count_pairwise_errors(
+    arrays: CostArrays, shard: TileShard, start: int, stop: int, limit: int
+) -> None:
+    """Make the comparisons order[start:stop] for the candidates that are within the limit."""
+    tiles, rules, wrong, errors = arrays
+    number, comparisons, error_rates, order, rule, live, allowed = shard
     own, n_live, pair = errors[number], wrong.shape[1], -1
     for candidate in range(n_live):
         live[candidate], allowed[candidate] = candidate, limit + own[candidate]
@@ -53,10 +56,10 @@ def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None
             n_live = _drop(live, n_live, own, allowed)
             if n_live == 0:
                 return
-        duel = order[start + step]
-        tile, owner, rival = duels[duel, 0], duels[duel, 1], duels[duel, 2]
+        at = order[start + step]
+        tile, owner, rival = comparisons[at, 0], comparisons[at, 1], comparisons[at, 2]
         if len(errors) > 1 and step + 2 < stop - start:  # tiles in shards do not fit the cache
-            _fetch(tiles[duels[order[start + step + 2], 0]])
+            _prefetch_tile(tiles[comparisons[order[start + step + 2], 0]])
         low, high = min(owner, rival), max(owner, rival)
         if pair != low * len(rules) + high:
             pair = low * len(rules) + high
@@ -64,22 +67,23 @@ def fight(board: Board, shard: Shard, start: int, stop: int, limit: int) -> None
                 for lane in range(0, rule.shape[1], LANES):
                     lead = load(rules, (high, line, lane)) - load(rules, (low, line, lane))
                     store(rule, (line, lane), lead)
-        found, marks, flip = 0, wrong[tile], _ALL_ROWS if owner == high else 0
+        found, marks = 0, wrong[tile]
+        flip = _ALL_ROWS if owner == high else 0
         for first in range(0, n_live, 4):
             four = live[first], live[first + 1], live[first + 2], live[first + 3]
             if marks[four[0]] & marks[four[1]] & marks[four[2]] & marks[four[3]] == _ALL_ROWS:
                 continue
-            won = _positive_rows(tiles[tile], rule, four)
+            positive = _positive_rows(tiles[tile], rule, four)
             for turn in range(4):
-                new = (won[turn] ^ flip) & ~int(np.intp(marks[four[turn]]))
+                new = (positive[turn] ^ flip) & ~int(np.intp(marks[four[turn]]))
                 marks[four[turn]] |= new
                 own[four[turn]] += count_bits(new)
                 found += count_bits(new)
-        yields[duel] = 0.7 * yields[duel] + 0.3 * (found / n_live + 0.1)
+        error_rates[at] = 0.7 * error_rates[at] + 0.3 * (found / n_live + 0.1)
 
 
 @inline
-def _fetch(tile: Float32) -> None:
+def _prefetch_tile(tile: Float32) -> None:
     for position in range(0, tile.size, LANES):
         prefetch(tile, position)
 
@@ -97,7 +101,7 @@ def _drop(live: UInt32, n_before: int, errors: Ints, allowed: Ints) -> int:
 
 
 @inline
-def _positive_rows(tile: Float32, rule: Float32, four: Four) -> Four:
+def _positive_rows(tile: Float32, rule: Float32, four: FourCandidates) -> FourCandidates:
     """Where each of four candidates' rules is above 0. Eight sums keep the multipliers busy."""
     a, b, c, d = four
     bias = rule[len(tile)]

@@ -11,7 +11,7 @@ from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import kernel
 from hybridsel.selection.neighbours.copies import Copies, find_copies
 from hybridsel.selection.neighbours.distance import FloatRows
-from hybridsel.selection.neighbours.index import Index, build_index, empty_index, enter
+from hybridsel.selection.neighbours.index import LeafIndex, build_index, empty_index, enter
 from hybridsel.selection.neighbours.nearest import Neighbours, no_neighbours, scan, search
 from hybridsel.selection.neighbours.rule import NeighbourRule, PartitionSize, Rule
 from hybridsel.selection.neighbours.space import Space, in_spatial_order, prepare
@@ -25,10 +25,9 @@ class CNN(NeighbourRule):
     The first row of each class in that order is kept from the start, and passes repeat until one
     keeps none. The lower row wins a distance tie. Takes O(rows x kept rows x features) time.
 
-    Parameters
-    ----------
-    partition_size : run on separate regions of at most this many rows. None is the exact rule.
-    random_state : the seed of the order.
+    Args:
+        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
+        random_state: The seed of the order.
     """
 
     def __init__(self, *, partition_size: PartitionSize = None, random_state: Seed = None) -> None:
@@ -68,7 +67,7 @@ def condense(space: Space, copies: Copies, labels: Ints, seed: int) -> Ints:
 
 
 @kernel
-def _visit(space: Space, index: Index, rows: Ints, labels: Ints, found: Neighbours) -> int:
+def _visit(space: Space, index: LeafIndex, rows: Ints, labels: Ints, found: Neighbours) -> int:
     """Enter each row whose nearest member, old or just entered, is wrong. Return their number."""
     space, index, rows, found = borrowed((space, index, rows, found))
     size = int(np.intp(0))  # a literal 0 would compile the callees once more

@@ -23,9 +23,9 @@ class Copies(NamedTuple):
 
     def by_class(self, labels: Ints) -> "Copies":
         """The copies that also share their class."""
-        return (
-            _from_codes(pd.factorize(self.first * len(labels) + labels)[0]) if self.many else self
-        )
+        if not self.many:
+            return self
+        return _from_codes(pd.factorize(self.first * len(labels) + labels)[0])
 
     def distinct(self, rows: Ints) -> Ints:
         """Those of the rows that have no lower copy in the table, in their order."""
@@ -61,10 +61,10 @@ class Copies(NamedTuple):
 
 
 def find_copies(space: Space) -> Copies:
-    count, features = space.sketch.shape
+    count, features = space.rounded.shape
     direction = np.cos(np.arange(features, dtype=np.float32))
-    shadows = np.sort(np.einsum("ij,j->i", space.sketch, direction))  # copies cast the same one
-    runs = np.bincount(np.cumsum(shadows[1:] != shadows[:-1]))
+    projections = np.sort(np.einsum("ij,j->i", space.rounded, direction))  # equal for copies
+    runs = np.bincount(np.cumsum(projections[1:] != projections[:-1]))
     if runs @ runs < _MANY * count:
         return Copies(np.arange(count), many=False)
     return _from_codes(equal_rows(space.exact)[0])

@@ -12,11 +12,17 @@ from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.copies import Copies, find_copies
 from hybridsel.selection.neighbours.distance import FloatRows
 from hybridsel.selection.neighbours.editing import is_right, supported_rows
-from hybridsel.selection.neighbours.index import Index, build_index, without
+from hybridsel.selection.neighbours.index import LeafIndex, build_index, without
 from hybridsel.selection.neighbours.nearest import NOBODY, Neighbours, no_neighbours, search
 from hybridsel.selection.neighbours.rule import NeighbourRule, PartitionSize, Rule
 from hybridsel.selection.neighbours.space import Space, prepare
-from hybridsel.selection.neighbours.thinning import Web, follow, new_web, remove, try_each
+from hybridsel.selection.neighbours.thinning import (
+    Associates,
+    follow,
+    new_associates,
+    remove,
+    try_each,
+)
 
 _LARGE_CLASS = 0.2  # a share of the members that would leave the others' boxes too loose
 _STAGE_SHARE = 0.2  # of the trials that are left
@@ -31,10 +37,9 @@ class DROP3(NeighbourRule):
     row wins any tie, and dropping stops at `n_neighbors` + 1 rows.
     Takes O(rows^2 x features) time at worst.
 
-    Parameters
-    ----------
-    n_neighbors : how many nearest rows vote.
-    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    Args:
+        n_neighbors: How many nearest rows vote.
+        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
     def __init__(self, *, n_neighbors: Count = 3, partition_size: PartitionSize = None) -> None:
@@ -45,7 +50,7 @@ class DROP3(NeighbourRule):
         return partial(_drop, voters=int(self.n_neighbors))
 
 
-class _Jury(NamedTuple):
+class _Voting(NamedTuple):
     """The rows whose votes count. Copies of one class are followed as one, by their first."""
 
     labels: Ints
@@ -61,23 +66,25 @@ def _drop(X: FloatRows, labels: Ints, voters: int) -> Ints:
     if len(members) <= voters + 1:
         return members
     alike = copies.by_class(labels)
-    jury = _Jury(labels, voters, alike, alike.sizes())
-    enemies = _nearest_enemies(space, members, jury)
+    voting = _Voting(labels, voters, alike, alike.sizes())
+    enemies = _nearest_enemies(space, members, voting)
     to_enemy = enemies.distances[alike.first[members], 0]
     stages = _stages(members[np.argsort(-to_enemy, kind="stable")])
     # A list that copies share includes them all, and is one longer for each to leave itself out.
-    width = voters + 1 + copies.many
-    web = new_web(copies, members, no_neighbours(len(X), width + _SPARE, own=copies.many), width)
-    for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, jury), strict=True):
-        try_each(partial(_trials, space, follow(space, web, rows), web, jury), stage)
-    return np.flatnonzero(web.kept)
+    width = voters + 2 if copies.many else voters + 1
+    lists = new_associates(
+        copies, members, no_neighbours(len(X), width + _SPARE, own=copies.many), width
+    )
+    for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, voting), strict=True):
+        try_each(partial(_trials, space, follow(space, lists, rows), lists, voting), stage)
+    return np.flatnonzero(lists.kept)
 
 
-def _nearest_enemies(space: Space, members: Ints, jury: _Jury) -> Neighbours:
+def _nearest_enemies(space: Space, members: Ints, voting: _Voting) -> Neighbours:
     """Each followed row's nearest member of another class."""
-    enemies, rows = no_neighbours(len(space.order), 1), jury.alike.distinct(space.order)
-    index = build_index(space, jury.alike.leading(members, 1))
-    member_labels, row_labels = jury.labels[index.members], jury.labels[rows]
+    enemies, rows = no_neighbours(len(space.order), 1), voting.alike.distinct(space.order)
+    index = build_index(space, voting.alike.leading(members, 1))
+    member_labels, row_labels = voting.labels[index.members], voting.labels[rows]
     for label in np.unique(row_labels):
         own = member_labels == label
         large = own.mean() > _LARGE_CLASS
@@ -94,18 +101,22 @@ def _stages(trials: Ints) -> list[Ints]:
     return [trials[:cut], *_stages(trials[cut:])]
 
 
-def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, jury: _Jury) -> list[Ints]:
+def _rows_at_risk(
+    space: Space, stages: list[Ints], enemies: Neighbours, voting: _Voting
+) -> list[Ints]:
     """For each stage of the trials, the rows whose vote can first be lost in it.
 
     Until then a row needs no list of neighbours: half of its voters are sure to have its class,
     since so many members of later stages are nearer than its nearest enemy.
     """
-    needed = (jury.voters + 1) // 2 + jury.alike.many  # a copy cannot vote for itself
+    needed = (voting.voters + 1) // 2
+    if voting.alike.many:  # a copy cannot vote for itself
+        needed += 1
     friends = no_neighbours(len(space.order), needed)
     friends.distances[:], friends.limits[:] = enemies.distances, enemies.limits
-    at_risk, rows = [], jury.alike.distinct(space.order)
+    at_risk, rows = [], voting.alike.distinct(space.order)
     for stage in stages[:0:-1]:
-        search(space, build_index(space, jury.alike.leading(stage, needed + 1)), rows, friends)
+        search(space, build_index(space, voting.alike.leading(stage, needed + 1)), rows, friends)
         safe_before = friends.rows[rows, -1] != NOBODY
         at_risk.append(rows[safe_before])
         rows = rows[~safe_before]
@@ -113,28 +124,31 @@ def _rows_at_risk(space: Space, stages: list[Ints], enemies: Neighbours, jury: _
 
 
 @kernel
-def _trials(space: Space, index: Index, web: Web, jury: _Jury, members: Ints) -> None:
-    space, index, web, jury = borrowed((space, index, web, jury))
+def _trials(
+    space: Space, index: LeafIndex, lists: Associates, voting: _Voting, members: Ints
+) -> None:
+    space, index, lists, voting = borrowed((space, index, lists, voting))
     for member in members:
-        if web.left[0] > jury.voters + 1 and _gain_without(web, jury, member) >= 0:
-            remove(space, index, web, member)
+        if lists.left[0] > voting.voters + 1 and _gain_without(lists, voting, member) >= 0:
+            remove(space, index, lists, member)
 
 
 @inline
-def _gain_without(web: Web, jury: _Jury, member: int) -> int:
+def _gain_without(lists: Associates, voting: _Voting, member: int) -> int:
     """How many more of the member's associates are right without it than with it."""
-    gain, link, length = 0, web.first_link[member], jury.voters + 1
+    gain, link, length = 0, lists.first_link[member], voting.voters + 1
     while link != NOBODY:
-        row = link // web.width
-        nearest, unlisted = web.found.rows[row], jury.sizes[row]
-        for own in range(length * web.found.own):
-            if jury.alike.first[nearest[own]] == row:
-                unlisted -= 1
-                for place in range(length):
-                    web.scratch[place] = nearest[place + (place >= own)]
-                gain += _change(jury.labels, row, web.scratch[:length], member)
-        gain += unlisted * _change(jury.labels, row, nearest[:length], member)
-        link = web.next_link[link]
+        row = link // lists.width
+        nearest, unlisted = lists.found.rows[row], voting.sizes[row]
+        if lists.found.own:  # each copy that is in the shared list votes without itself
+            for own in range(length):
+                if voting.alike.first[nearest[own]] == row:
+                    unlisted -= 1
+                    for place in range(length):
+                        lists.scratch[place] = nearest[place if place < own else place + 1]
+                    gain += _change(voting.labels, row, lists.scratch[:length], member)
+        gain += unlisted * _change(voting.labels, row, nearest[:length], member)
+        link = lists.next_link[link]
     return gain
 
 

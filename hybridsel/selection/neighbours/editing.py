@@ -22,10 +22,9 @@ class ENN(NeighbourRule):
     Every row is judged in the full set and never votes for itself. The lower row wins a distance
     tie. Takes O(rows^2 x features) time at worst.
 
-    Parameters
-    ----------
-    n_neighbors : how many nearest rows vote.
-    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    Args:
+        n_neighbors: How many nearest rows vote.
+        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
     def __init__(self, *, n_neighbors: Count = 3, partition_size: PartitionSize = None) -> None:
@@ -41,10 +40,9 @@ class AllKNN(ENN):
 
     All votes are held in the full set, with the tie rules and the cost of ENN.
 
-    Parameters
-    ----------
-    n_neighbors : how many nearest rows take part in the largest vote.
-    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    Args:
+        n_neighbors: How many nearest rows take part in the largest vote.
+        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
     def _rule(self) -> Rule:

@@ -20,10 +20,9 @@ class FCNN(NeighbourRule):
     Each round, every member whose cell holds rows of other classes, its enemies, adds one of them.
     The lower row wins any tie. Takes O(rows x kept rows x features) time at worst.
 
-    Parameters
-    ----------
-    variant : 1 adds the nearest enemy; 2 the nearest of the centroids of the enemies' classes.
-    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    Args:
+        variant: 1 adds the nearest enemy; 2 the nearest of the centroids of the enemies' classes.
+        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
     def __init__(self, *, variant: Literal[1, 2] = 1, partition_size: PartitionSize = None) -> None:

@@ -20,36 +20,40 @@ from hybridsel._numba.vectors import (
 from hybridsel.selection.neighbours.space import FEW_ROWS, Space, in_spatial_order
 
 LEAF = 2 * LANES
-GROVE = LANES * LEAF  # the members whose leaves' boxes fill one vector
+LEAF_BLOCK = LANES * LEAF  # the members whose leaves' boxes fill one vector
 
 
-class Index(NamedTuple):
+class LeafIndex(NamedTuple):
     """The rows that a search can find. A slot that is empty has an infinite norm."""
 
     members: Ints
-    leaves: Float32  # leaf, feature, slot: the sketch times -2
+    leaves: Float32  # leaf, feature, slot: the rounded rows times -2
     norms: Float32
-    boxes: Float32  # grove, feature, then the lower ends of its leaves and the upper ends
+    boxes: Float32  # leaf block, feature, then the lower ends of its leaves and the upper ones
 
 
-def empty_index(space: Space, capacity: int, *, prune: bool) -> Index:
+def empty_index(space: Space, capacity: int, *, prune: bool) -> LeafIndex:
     """Without `prune` the boxes cover one feature, which is enough to tell the empty leaves."""
-    leaves, features = -(-capacity // LEAF), space.sketch.shape[1]
-    boxes = np.full((-(-capacity // GROVE), features if prune else 1, LEAF), np.inf, np.float32)
+    leaves, features = -(-capacity // LEAF), space.rounded.shape[1]
+    boxes = np.full(
+        (-(-capacity // LEAF_BLOCK), features if prune else 1, LEAF), np.inf, np.float32
+    )
     norms = np.full(leaves * LEAF, np.inf, np.float32)
-    return Index(np.empty(capacity, np.intp), aligned_zeros(leaves, features, LEAF), norms, boxes)
+    return LeafIndex(
+        np.empty(capacity, np.intp), aligned_zeros(leaves, features, LEAF), norms, boxes
+    )
 
 
-def build_index(space: Space, members: Ints) -> Index:
+def build_index(space: Space, members: Ints) -> LeafIndex:
     prune = len(members) > 4 * LEAF and len(space.order) > FEW_ROWS
     index = empty_index(space, len(members), prune=prune)
     enter(space, index, in_spatial_order(space, members), 0)
     return index
 
 
-def without(index: Index, hidden: Mask) -> Index:
+def without(index: LeafIndex, hidden: Mask) -> LeafIndex:
     """The index with these of its members hidden. It shares the leaves, so it is quickly made."""
-    norms = np.full(len(index.boxes) * GROVE, np.inf, np.float32)
+    norms = np.full(len(index.boxes) * LEAF_BLOCK, np.inf, np.float32)
     np.copyto(norms[: len(hidden)], index.norms[: len(hidden)], where=~hidden)
     empty = np.isinf(norms).reshape(-1, 1, LANES, LEAF).all(axis=3)
     boxes = np.where(np.tile(empty, 2), np.inf, index.boxes)
@@ -57,16 +61,16 @@ def without(index: Index, hidden: Mask) -> Index:
 
 
 @kernel
-def enter(space: Space, index: Index, rows: Ints, first_slot: int) -> None:
+def enter(space: Space, index: LeafIndex, rows: Ints, first_slot: int) -> None:
     """Make the rows members, in consecutive slots."""
     space, index, rows = borrowed((space, index, rows))
-    features = space.sketch.shape[1]
+    features = space.rounded.shape[1]
     for position in range(len(rows)):
         row, slot = rows[position], first_slot + position
         leaf = slot // LEAF
         index.members[slot], index.norms[slot] = row, space.norms[row]
         for feature in range(features):
-            index.leaves[leaf, feature, slot % LEAF] = -2 * space.sketch[row, feature]
+            index.leaves[leaf, feature, slot % LEAF] = -2 * space.rounded[row, feature]
         if slot % LEAF == LEAF - 1 or position == len(rows) - 1:
             has_left = load(index.norms, leaf * LEAF) < np.inf
             has_right = load(index.norms, leaf * LEAF + LANES) < np.inf

@@ -16,10 +16,9 @@ class MFCNN(NeighbourRule):
     A centroid is the row nearest to its group's mean, and the lower row wins any tie.
     Takes O(rows x kept rows x features) time at worst.
 
-    Parameters
-    ----------
-    levels : 1 stops after level 1.
-    partition_size : run on separate regions of at most this many rows. None is the exact rule.
+    Args:
+        levels: 1 stops after level 1.
+        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
     def __init__(self, *, levels: Literal[1, 2] = 2, partition_size: PartitionSize = None) -> None:

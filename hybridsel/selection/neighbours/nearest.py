@@ -1,6 +1,6 @@
 """Exact nearest neighbours, the core of every neighbour rule.
 
-Four queries travel together. They skip the leaves whose boxes are too far, and take float32 dot
+FourRows queries travel together. They skip the leaves whose boxes are too far, and take float32 dot
 products with the others. That only rules members out, with a margin for all its rounding. The
 rest are measured in float64, and the lower row wins a tie, so no order of work shows.
 """
@@ -28,16 +28,16 @@ from hybridsel._numba.vectors import (
     where,
 )
 from hybridsel.selection.neighbours.distance import squared_distance
-from hybridsel.selection.neighbours.index import GROVE, LEAF, Index
+from hybridsel.selection.neighbours.index import LEAF, LEAF_BLOCK, LeafIndex
 from hybridsel.selection.neighbours.space import Space
 
 NOBODY = -1
-FAR = 1e38  # in the sketch: beyond every member, short of an empty slot
-_BATCH = 64  # queries that pass through a grove while it is in the cache
-_FEW_GROVES = 16  # up to here, ruling groves out for a whole batch does not pay
+FAR = 1e38  # among the rounded rows: beyond every member, short of an empty slot
+_BATCH = 64  # queries that pass through a block of leaves while it is in the cache
+_FEW_BLOCKS = 16  # up to here, ruling blocks out for a whole batch does not pay
 _TASK_WORK = 1e8  # multiplications in one task: about two milliseconds
 
-Four = tuple[int, int, int, int]
+FourRows = tuple[int, int, int, int]
 
 
 class Neighbours(NamedTuple):
@@ -45,7 +45,7 @@ class Neighbours(NamedTuple):
 
     rows: Ints
     distances: Float64  # squared
-    limits: Float32  # no member beyond this distance in the sketch can enter the list
+    limits: Float32  # no member whose rounded row is farther than this can enter the list
     own: bool  # whether a row can be its own neighbour after all
 
 
@@ -55,7 +55,7 @@ def no_neighbours(count: int, depth: int, *, own: bool = False) -> Neighbours:
     return Neighbours(np.full(shape, NOBODY), np.full(shape, np.inf), limits, own)
 
 
-def search(space: Space, index: Index, queries: Ints, found: Neighbours) -> None:
+def search(space: Space, index: LeafIndex, queries: Ints, found: Neighbours) -> None:
     """Merge the members into the lists of `queries`, which is fastest in spatial order.
 
     A list that is deeper than one must not hold any of these members yet.
@@ -63,33 +63,33 @@ def search(space: Space, index: Index, queries: Ints, found: Neighbours) -> None
     size = len(index.members)
     batches = 1 + int(_TASK_WORK / (_BATCH * (index.leaves.size + 1)))
     parallel_map(
-        lambda block: scan(space, index, size, queries[slice(*block)], found),
+        lambda span: scan(space, index, size, queries[slice(*span)], found),
         blocks(len(queries), batches * _BATCH),
     )
 
 
 @kernel
-def scan(space: Space, index: Index, size: int, queries: Ints, found: Neighbours) -> None:
+def scan(space: Space, index: LeafIndex, size: int, queries: Ints, found: Neighbours) -> None:
     """Merge the first `size` slots into the lists of the queries."""
     space, index, queries, found = borrowed((space, index, queries, found))
-    groves = (size + GROVE - 1) // GROVE
+    n_blocks = (size + LEAF_BLOCK - 1) // LEAF_BLOCK
     for start in range(0, len(queries), _BATCH):
         batch = queries[start : start + _BATCH]
         # Outwards from the queries' own place, as near members make the limits tight soon.
-        home = _home_slot(space, index, size, batch[0]) // GROVE
-        spread = _spread(space, batch) if groves > _FEW_GROVES else np.inf
+        home = _home_slot(space, index, size, batch[0]) // LEAF_BLOCK
+        spread = _spread(space, batch) if n_blocks > _FEW_BLOCKS else np.inf
         limit = FAR
-        for step in range(2 * groves):
-            grove = home + (-1 - step // 2 if step % 2 else step // 2)
-            if 0 <= grove < groves and _is_near(space, index, grove, batch[0], limit):
+        for step in range(2 * n_blocks):
+            block = home + (-1 - step // 2 if step % 2 else step // 2)
+            if 0 <= block < n_blocks and _is_near(space, index, block, batch[0], limit):
                 for at in range(0, len(batch), 4):
-                    _scan_grove(space, index, grove, batch[at : at + 4], found)
+                    _scan_block(space, index, block, batch[at : at + 4], found)
                 limit = _limit(space, batch[0], (spread + _reach(batch, found)) ** 2)
 
 
 @inline
 def _spread(space: Space, batch: Ints) -> float:
-    """How far the batch lies from its first row, which can then rule groves out for them all."""
+    """How far the batch lies from its first row, which can then rule blocks out for them all."""
     most = 0.0
     for row in batch:
         most = max(most, squared_distance(space.exact, batch[0], row))
@@ -105,17 +105,17 @@ def _reach(batch: Ints, found: Neighbours) -> float:
 
 
 @inline
-def _is_near(space: Space, index: Index, grove: int, row: int, limit: float) -> bool:
+def _is_near(space: Space, index: LeafIndex, block: int, row: int, limit: float) -> bool:
     gap = splat(0.0)
     for feature in range(index.boxes.shape[1]):
-        low = load(index.boxes, (grove, feature, 0))
-        high = load(index.boxes, (grove, feature, LANES))
-        gap = _add_gap(gap, space.sketch[row, feature], low, high)
+        low = load(index.boxes, (block, feature, 0))
+        high = load(index.boxes, (block, feature, LANES))
+        gap = _add_gap(gap, space.rounded[row, feature], low, high)
     return bits(gap <= limit) != 0
 
 
 @inline
-def _home_slot(space: Space, index: Index, size: int, row: int) -> int:
+def _home_slot(space: Space, index: LeafIndex, size: int, row: int) -> int:
     low, high = 0, size - 1
     while high - low > LEAF:
         middle = (low + high) // 2
@@ -127,18 +127,19 @@ def _home_slot(space: Space, index: Index, size: int, row: int) -> int:
 
 
 @inline
-def _scan_grove(space: Space, index: Index, grove: int, rows: Ints, found: Neighbours) -> None:
+def _scan_block(space: Space, index: LeafIndex, block: int, rows: Ints, found: Neighbours) -> None:
     """Scan the leaves that are near to any of up to four rows, the nearest leaf first."""
     count, limits = len(rows), found.limits
-    a, b, c, d = four = rows[0], rows[int(count > 1)], rows[2 * (count > 2)], rows[count - 1]
+    last = count - 1  # it stands in for those that are missing
+    a, b, c, d = four = rows[0], rows[min(1, last)], rows[min(2, last)], rows[last]
     gap_a = gap_b = gap_c = gap_d = splat(0.0)
     for feature in range(index.boxes.shape[1]):
-        low = load(index.boxes, (grove, feature, 0))
-        high = load(index.boxes, (grove, feature, LANES))
-        gap_a = _add_gap(gap_a, space.sketch[a, feature], low, high)
-        gap_b = _add_gap(gap_b, space.sketch[b, feature], low, high)
-        gap_c = _add_gap(gap_c, space.sketch[c, feature], low, high)
-        gap_d = _add_gap(gap_d, space.sketch[d, feature], low, high)
+        low = load(index.boxes, (block, feature, 0))
+        high = load(index.boxes, (block, feature, LANES))
+        gap_a = _add_gap(gap_a, space.rounded[a, feature], low, high)
+        gap_b = _add_gap(gap_b, space.rounded[b, feature], low, high)
+        gap_c = _add_gap(gap_c, space.rounded[c, feature], low, high)
+        gap_d = _add_gap(gap_d, space.rounded[d, feature], low, high)
     gaps = gap_a + gap_b + gap_c + gap_d
     while True:
         near = (gap_a <= limits[a]) | (gap_b <= limits[b])
@@ -149,7 +150,7 @@ def _scan_grove(space: Space, index: Index, grove: int, rows: Ints, found: Neigh
         lanes = bits(gaps == least)
         gaps = where(gaps == least, np.inf, gaps)
         while lanes:
-            _scan_leaf(space, index, grove * LANES + lowest_bit(lanes), four, count, found)
+            _scan_leaf(space, index, block * LANES + lowest_bit(lanes), four, count, found)
             lanes &= lanes - 1
 
 
@@ -161,10 +162,10 @@ def _add_gap(total: Vector, value: float, low: Vector, high: Vector) -> Vector:
 
 @inline
 def _scan_leaf(
-    space: Space, index: Index, leaf: int, four: Four, count: int, found: Neighbours
+    space: Space, index: LeafIndex, leaf: int, four: FourRows, count: int, found: Neighbours
 ) -> None:
     a, b, c, d = four
-    X, norms, limits = space.sketch, space.norms, found.limits
+    X, norms, limits = space.rounded, space.norms, found.limits
     a0 = b0 = c0 = d0 = load(index.norms, leaf * LEAF)
     a1 = b1 = c1 = d1 = load(index.norms, leaf * LEAF + LANES)
     for feature in range(X.shape[1]):
@@ -189,9 +190,15 @@ def _scan_leaf(
 
 @inline
 def _offer_leaf(
-    space: Space, index: Index, leaf: int, row: int, left: Vector, right: Vector, found: Neighbours
+    space: Space,
+    index: LeafIndex,
+    leaf: int,
+    row: int,
+    left: Vector,
+    right: Vector,
+    found: Neighbours,
 ) -> None:
-    """Offer the row the members that the sketch cannot rule out, the likeliest first."""
+    """Offer the row the members that the rounded rows cannot rule out, the likeliest first."""
     left, right = left + space.norms[row], right + space.norms[row]
     while True:
         least = lane_min(minimum(left, right))
@@ -222,13 +229,13 @@ def _offer(space: Space, row: int, member: int, found: Neighbours) -> None:
 
 @inline
 def _limit(space: Space, row: int, distance: float) -> float:
-    """The most that this squared distance from the row can come to in the sketch.
+    """The most that this squared distance from the row can come to between rounded rows.
 
-    For a query q and a member m at squared distance D, the sketch errs by less than
+    For a query q and a member m at squared distance D, that measure errs by less than
     (features + 8) * 2^-23 * (|q|^2 + |m|^2), and |m|^2 <= 2 |q|^2 + 2 D. Underflow adds 1e-30.
     """
     reach = distance * space.scale
-    margin = (space.sketch.shape[1] + 8) * 2.0**-23 * (3 * space.norms[row] + 2 * reach) + 1e-30
+    margin = (space.rounded.shape[1] + 8) * 2.0**-23 * (3 * space.norms[row] + 2 * reach) + 1e-30
     return reach + margin if reach < FAR else FAR
 
 

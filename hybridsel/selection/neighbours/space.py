@@ -1,4 +1,4 @@
-"""Rows prepared for nearest-neighbour search: a float32 sketch, and an order that is spatial."""
+"""Rows prepared for nearest-neighbour search: a float32 copy, and an order that is spatial."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from hybridsel._core.arrays import Float32, Ints
 from hybridsel._core.threads import checkpoint
 from hybridsel.selection.neighbours.distance import FloatRows
 
-_SKETCH_EXPONENT = 48  # leaves float32 room for sums of squares, and 33 decades below
+_LARGEST_EXPONENT = 48  # leaves float32 room for sums of squares, and 33 decades below
 _SAMPLE = 32  # rows that choose the feature of a split
 FEW_ROWS = 2000  # up to here, ordering costs more than it saves
 _RUN = 8  # rows of the smallest cell
@@ -17,24 +17,24 @@ _RUN = 8  # rows of the smallest cell
 
 class Space(NamedTuple):
     exact: FloatRows
-    sketch: Float32  # centred and scaled; it only rules candidates out
-    norms: Float32  # squared lengths of the sketch's rows
-    scale: float  # from exact squared distances to the sketch's
+    rounded: Float32  # centred and scaled; it only rules candidates out
+    norms: Float32  # squared lengths of the rounded rows
+    scale: float  # from exact squared distances to those of the rounded rows
     order: Ints  # rows that are close in it are close in space
     rank: Ints  # each row's place in that order
 
 
 def prepare(X: FloatRows) -> Space:
-    """Sketch and order rows that are `within_range`."""
+    """Round and order rows that are `within_range`."""
     sample = np.sort(X[:: max(1, len(X) // _SAMPLE)], axis=0)
     centre = sample[len(sample) // 2]  # a median, which outliers cannot drag away
     centred = X - centre
-    exponent = _SKETCH_EXPONENT - max(_exponent(centred), -400)
-    sketch = np.ldexp(centred, exponent, out=centred).astype(np.float32, copy=False)
-    order = spatial_order(sketch, _RUN) if len(X) > FEW_ROWS else np.arange(len(X))
+    exponent = _LARGEST_EXPONENT - max(_exponent(centred), -400)
+    rounded = np.ldexp(centred, exponent, out=centred).astype(np.float32, copy=False)
+    order = spatial_order(rounded, _RUN) if len(X) > FEW_ROWS else np.arange(len(X))
     rank = np.empty_like(order)
     rank[order] = np.arange(len(X))
-    return Space(X, sketch, np.einsum("ij,ij->i", sketch, sketch), 4.0**exponent, order, rank)
+    return Space(X, rounded, np.einsum("ij,ij->i", rounded, rounded), 4.0**exponent, order, rank)
 
 
 def in_spatial_order(space: Space, rows: Ints) -> Ints:

@@ -13,15 +13,15 @@ from hybridsel._core.threads import blocks, checkpoint
 from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.copies import Copies
-from hybridsel.selection.neighbours.index import Index, build_index
+from hybridsel.selection.neighbours.index import LeafIndex, build_index
 from hybridsel.selection.neighbours.nearest import FAR, NOBODY, Neighbours, scan, search
 from hybridsel.selection.neighbours.space import Space
 
 _TRIALS = 256  # between two returns to Python
 
 
-class Web(NamedTuple):
-    """Members and the chains of their associates. Link `row * width + i` stands for `row`."""
+class Associates(NamedTuple):
+    """Each member's associates, as a linked list. Link `row * width + i` stands for `row`."""
 
     found: Neighbours  # beyond `width` a list holds spare rows, which may have been removed
     width: int
@@ -36,24 +36,33 @@ class Web(NamedTuple):
     scratch: Ints
 
 
-def new_web(copies: Copies, members: Ints, found: Neighbours, width: int) -> Web:
-    """A web that follows no row yet, and keeps its lists in `found`."""
+def new_associates(copies: Copies, members: Ints, found: Neighbours, width: int) -> Associates:
+    """Lists that follow no row yet. The rows' own neighbours are kept in `found`."""
     count = len(found.rows)
     kept = np.zeros(count, dtype=np.bool_)
     kept[members] = True
-    slots, first_link, scratch = np.full((3, count), NOBODY)
-    left, next_link = np.array([len(members)]), np.full(count * width, NOBODY)
-    queues = copies, copies.following(), np.arange(count)
-    return Web(found, width, kept, left, slots, *queues, first_link, next_link, scratch)
+    return Associates(
+        found=found,
+        width=width,
+        kept=kept,
+        left=np.array([len(members)]),
+        slots=np.full(count, NOBODY),
+        copies=copies,
+        next_copy=copies.following(),
+        waiting=np.arange(count),
+        first_link=np.full(count, NOBODY),
+        next_link=np.full(count * width, NOBODY),
+        scratch=np.empty(count, dtype=np.intp),
+    )
 
 
-def follow(space: Space, web: Web, rows: Ints) -> Index:
+def follow(space: Space, lists: Associates, rows: Ints) -> LeafIndex:
     """Make these rows associates from now on. Return a fresh index of the members."""
-    reachable = web.copies.leading(np.flatnonzero(web.kept), web.found.rows.shape[1] + 1)
+    reachable = lists.copies.leading(np.flatnonzero(lists.kept), lists.found.rows.shape[1] + 1)
     index = build_index(space, reachable)
-    web.slots[index.members] = np.arange(len(index.members))
-    search(space, index, rows, web.found)
-    _link_all(web, rows)
+    lists.slots[index.members] = np.arange(len(index.members))
+    search(space, index, rows, lists.found)
+    _link_all(lists, rows)
     return index
 
 
@@ -65,65 +74,65 @@ def try_each(trials: Callable[[Ints], None], members: Ints) -> None:
 
 
 @kernel
-def _link_all(web: Web, rows: Ints) -> None:
-    web, rows = borrowed((web, rows))
+def _link_all(lists: Associates, rows: Ints) -> None:
+    lists, rows = borrowed((lists, rows))
     for row in rows:
-        for place in range(web.width):
-            _link(web, row * web.width + place, web.found.rows[row, place])
+        for place in range(lists.width):
+            _link(lists, row * lists.width + place, lists.found.rows[row, place])
 
 
 @inline
-def _link(web: Web, link: int, member: int) -> None:
+def _link(lists: Associates, link: int, member: int) -> None:
     if member != NOBODY:
-        web.next_link[link], web.first_link[member] = web.first_link[member], link
+        lists.next_link[link], lists.first_link[member] = lists.first_link[member], link
 
 
 @inline
-def remove(space: Space, index: Index, web: Web, member: int) -> None:
+def remove(space: Space, index: LeafIndex, lists: Associates, member: int) -> None:
     """Remove the member. Each of its associates becomes one of its next nearest member."""
-    web.kept[member] = False
-    web.left[0] -= 1
-    if web.slots[member] != NOBODY:
-        _vacate(index, web, member)
-    link, exhausted = web.first_link[member], 0
+    lists.kept[member] = False
+    lists.left[0] -= 1
+    if lists.slots[member] != NOBODY:
+        _vacate(index, lists, member)
+    link, exhausted = lists.first_link[member], 0
     while link != NOBODY:
-        if not _close_ranks(web, link // web.width):
-            web.scratch[exhausted] = link // web.width
+        if not _compact(lists, link // lists.width):
+            lists.scratch[exhausted] = link // lists.width
             exhausted += 1
-        link = web.next_link[link]
-    scan(space, index, len(index.members), web.scratch[:exhausted], web.found)
-    link = web.first_link[member]
+        link = lists.next_link[link]
+    scan(space, index, len(index.members), lists.scratch[:exhausted], lists.found)
+    link = lists.first_link[member]
     while link != NOBODY:
-        following = web.next_link[link]
-        _link(web, link, web.found.rows[link // web.width, web.width - 1])
+        following = lists.next_link[link]
+        _link(lists, link, lists.found.rows[link // lists.width, lists.width - 1])
         link = following
 
 
 @inline
-def _vacate(index: Index, web: Web, member: int) -> None:
+def _vacate(index: LeafIndex, lists: Associates, member: int) -> None:
     """Pass the member's slot on to the lowest of its copies that waits for one, or empty it."""
-    slot, first = web.slots[member], web.copies.first[member]
-    heir = web.waiting[first]
-    while heir != NOBODY and (web.slots[heir] != NOBODY or not web.kept[heir]):
-        heir = web.next_copy[heir]
-    web.waiting[first] = heir
-    if heir == NOBODY:
+    slot, first = lists.slots[member], lists.copies.first[member]
+    copy = lists.waiting[first]
+    while copy != NOBODY and (lists.slots[copy] != NOBODY or not lists.kept[copy]):
+        copy = lists.next_copy[copy]
+    lists.waiting[first] = copy
+    if copy == NOBODY:
         index.norms[slot] = np.inf
     else:
-        index.members[slot], web.slots[heir] = heir, slot
+        index.members[slot], lists.slots[copy] = copy, slot
 
 
 @inline
-def _close_ranks(web: Web, row: int) -> bool:
+def _compact(lists: Associates, row: int) -> bool:
     """Drop removed rows from the row's list. If too few stay, empty it and return False."""
-    rows, length = web.found.rows[row], 0
+    rows, length = lists.found.rows[row], 0
     for place in range(len(rows)):
         neighbour, rows[place] = rows[place], NOBODY
-        if neighbour != NOBODY and web.kept[neighbour]:
+        if neighbour != NOBODY and lists.kept[neighbour]:
             rows[length] = neighbour
             length += 1
-    if length < web.width:
-        web.found.limits[row] = FAR
+    if length < lists.width:
+        lists.found.limits[row] = FAR
         for place in range(len(rows)):
-            rows[place], web.found.distances[row, place] = NOBODY, np.inf
-    return length >= web.width
+            rows[place], lists.found.distances[row, place] = NOBODY, np.inf
+    return length >= lists.width
