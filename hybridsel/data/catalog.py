@@ -9,7 +9,7 @@ FOLDER = Path(__file__).parent / "bundled"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ServerRecipe:
     """How a server's copy becomes the papers' table."""
 
     target: str = ""  # the server's default serves if there is no such column
@@ -17,7 +17,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogEntry:
     name: str
     suites: tuple[str, ...]  # "table1", "tsea"
     bundled: bool
@@ -25,9 +25,9 @@ class Entry:
     features: int
     classes: int
     openml_id: int
-    openml: Recipe
+    openml: ServerRecipe
     uci_id: int | None
-    uci: Recipe
+    uci: ServerRecipe
     licence: str
     credit: str
 
@@ -37,14 +37,14 @@ class Entry:
 
 
 @cache
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, CatalogEntry]:
     """Every known set by name, those of Table I first and in its order."""
     with (FOLDER / "catalog.csv").open(encoding="utf-8", newline="") as file:
         return {row["name"]: _entry(row) for row in csv.DictReader(file)}
 
 
-def _entry(row: dict[str, str]) -> Entry:
-    return Entry(
+def _entry(row: dict[str, str]) -> CatalogEntry:
+    return CatalogEntry(
         name=row["name"],
         suites=tuple(row["suites"].split()),
         bundled=row["bundled"] == "yes",
@@ -52,9 +52,9 @@ def _entry(row: dict[str, str]) -> Entry:
         features=int(row["features"]),
         classes=int(row["classes"]),
         openml_id=int(row["openml_id"]),
-        openml=Recipe(row["openml_target"], tuple(row["openml_drop"].split())),
+        openml=ServerRecipe(row["openml_target"], tuple(row["openml_drop"].split())),
         uci_id=int(row["uci_id"]) if row["uci_id"] else None,
-        uci=Recipe(row["uci_target"], tuple(row["uci_drop"].split())),
+        uci=ServerRecipe(row["uci_target"], tuple(row["uci_drop"].split())),
         licence=row["licence"],
         credit=row["credit"],
     )

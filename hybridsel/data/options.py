@@ -50,7 +50,8 @@ class SourceOptions(BaseModel):
     @classmethod
     def checked(cls, options: Mapping[str, Any]) -> Self:
         """The options of a call from Python, with one plain message for a wrong one."""
-        for name in options.keys() - cls.model_fields.keys():
+        if unknown := options.keys() - cls.model_fields.keys():
+            name = min(unknown)
             raise InputError(f"There is no option {name!r}. {suggest(name, cls.model_fields)}")
         try:
             return cls(**options)

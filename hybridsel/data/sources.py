@@ -19,7 +19,7 @@ from hybridsel.data.columns.features import Interpreter, stack
 from hybridsel.data.columns.target import join_indicators
 from hybridsel.data.columns.values import read_columns
 from hybridsel.data.dataset import Column, Dataset
-from hybridsel.data.describe import listed
+from hybridsel.data.describe import listed, plural
 from hybridsel.data.options import SourceOptions, is_remote
 from hybridsel.data.readers.by_format import read_file
 from hybridsel.data.readers.columnar import read_frame
@@ -32,7 +32,7 @@ SourceLike = str | Path | pd.DataFrame
 _FRAME = "data frame"
 
 
-class Source(NamedTuple):
+class OpenedSource(NamedTuple):
     name: str
     table: RawTable
     options: SourceOptions
@@ -65,7 +65,7 @@ def read_features(
     header = not all(re.fullmatch(r"column\d+", name) for name in order)
     if not header:
         with opened(source, chosen.model_copy(update={"header": False})) as bare:
-            first_row = [cell for c in next(bare.table.batches(), []) for cell in c[:1].to_pylist()]
+            first_row = [bare.table.column(i)[0].as_py() for i in range(len(bare.table.header))]
         header = columns[0].name in first_row
     with opened(source, chosen.model_copy(update={"header": header})) as (_, table, chosen, _):
         if not any(table.header):
@@ -74,12 +74,12 @@ def read_features(
         if len(found) < len(columns):
             absent = [repr(column.name) for column in columns if column not in found.values()]
             raise InputError(
-                f"The model needs the column{'s' * (len(absent) > 1)} {listed(absent)}, but the "
+                f"The model needs the {plural('column', len(absent))} {listed(absent)}, but the "
                 f"table has only {listed([repr(name) for name in table.names], 20)}."
             )
         labels = {index for index, column in found.items() if column.levels is not None}
         cells = read_columns(table, found, labels, chosen)
-        if table.skipped_rows():
+        if table.skipped_rows:
             logging.getLogger("hybridsel").warning("Rows whose cells are all empty are skipped.")
         reader = Interpreter(chosen, table.place)
         return stack([reader.as_trained(column, cells.pop(i)) for i, column in found.items()])
@@ -98,7 +98,7 @@ def _named_by_position(table: RawTable, features: list[str]) -> RawTable:
 
 
 @contextmanager
-def opened(source: SourceLike, options: SourceOptions) -> Iterator[Source]:
+def opened(source: SourceLike, options: SourceOptions) -> Iterator[OpenedSource]:
     """A source's table. Whatever goes wrong with it inside the block is reported under its name."""
     label = _FRAME if isinstance(source, pd.DataFrame) else source
     try:
@@ -109,32 +109,32 @@ def opened(source: SourceLike, options: SourceOptions) -> Iterator[Source]:
     except InputError as error:
         raise InputError(f"{label}: {error}") from None
     except UnicodeError:
-        raise InputError(f"{label}: The file mixes encodings. Save it as UTF-8.") from None
+        raise InputError(f"{label}: This is not text in one encoding. Save it as UTF-8.") from None
     except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or str(error).strip()
         raise InputError(f"{label}: It cannot be read: {reason}") from None
 
 
-def _open(source: SourceLike, options: SourceOptions) -> Source:
+def _open(source: SourceLike, options: SourceOptions) -> OpenedSource:
     if isinstance(source, pd.DataFrame):
-        return Source(_FRAME, read_frame(source), options, {"source": _FRAME})
+        return OpenedSource(_FRAME, read_frame(source), options, {"source": _FRAME})
     origin = {"source": str(source)}
     if is_remote(source):
         from hybridsel.data.remote.roles import read_remote  # with its HTTP modules
 
         table, options, facts = read_remote(str(source), options)
-        return Source(str(source), table, options, origin | facts)
+        return OpenedSource(str(source), table, options, origin | facts)
     entry = catalog.entries().get(source) if isinstance(source, str) else None
     if entry and entry.bundled:
         table = read_delimited(TextFile(entry.path, gzipped=True), options.header, Dialect())
-        return Source(entry.name, table, options, origin)
+        return OpenedSource(entry.name, table, options, origin)
     path = Path(source).expanduser()
     if entry and not path.is_file():
         raise InputError(f"This set is not bundled. Use openml:{entry.openml_id}.")
     if not path.exists():
         raise InputError(_not_found(path))
     name = Path(path.name.removesuffix(".gz")).stem
-    return Source(name, read_file(path, options), options, origin)
+    return OpenedSource(name, read_file(path, options), options, origin)
 
 
 def _not_found(path: Path) -> str:

@@ -59,17 +59,9 @@ def write_rows(
 
 def _cells(table: RawTable, rows: Ints, positions: list[int]) -> list[pa.Array]:
     """The text of these data rows, in the order given, for each of these columns."""
-    ascending, order = np.unique(rows, return_inverse=True)
-    parts: list[list[pa.Array]] = [[] for _ in positions]
-    start = 0
-    for batch in table.batches():
-        low, high = np.searchsorted(ascending, [start, start + len(batch[0])])
-        for index, column in zip(positions, parts, strict=True):
-            column.append(as_text(batch[index].take(ascending[low:high] - start)))
-        start += len(batch[0])
-    if (ascending >= start).any():
+    if (rows >= len(table.lines)).any():
         raise InputError("The file has lost rows since it was read.")
-    return [pa.concat_arrays(parts.pop(0)).take(order) for _ in positions]
+    return [as_text(table.column(index).take(rows)) for index in positions]
 
 
 def _reads_as(cells: pa.Array, values: Float64) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hybridsel._core.files import write_csv, write_whole
 from hybridsel.config.yaml_text import read_settings
-from hybridsel.data.catalog import Entry, entries
+from hybridsel.data.catalog import CatalogEntry, entries
 from hybridsel.errors import InputError, suggest
 from hybridsel.experiment.results import Results
 from hybridsel.report.markup import to_latex, to_markdown
@@ -55,7 +55,7 @@ def study_config(study: str, wanted: Sequence[str] = (), server: str = "bundled"
 _SERVERS = ("openml", "uci")
 
 
-def _source(entry: Entry, server: str) -> str:
+def _source(entry: CatalogEntry, server: str) -> str:
     if server == "bundled" and entry.bundled:
         return entry.name
     if server == "uci" and entry.uci_id:

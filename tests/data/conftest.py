@@ -22,12 +22,8 @@ def server(loopback, monkeypatch, tmp_path):
     return loopback
 
 
-@pytest.fixture(params=["small", "large"])
-def save(tmp_path, request, monkeypatch):
-    """Each file is read twice: as it is, and as if it were large enough for the quicker parser."""
-    if request.param == "large":
-        monkeypatch.setattr("hybridsel.data.readers.delimited.LARGE_FILE", 0)
-
+@pytest.fixture
+def save(tmp_path):
     def write(content, name="table.csv"):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)

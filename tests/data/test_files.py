@@ -332,3 +332,19 @@ load_dataset("wine"), load_dataset({str(save(CLEAN))!r})
 print(*{{"numba", "sklearn", "scipy", "openml"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_gaps_among_the_words_of_a_data_frame_are_no_labels():
+    """pandas 2.2 writes them as None and nan when it makes text."""
+    words = pd.Series(["a", None, "b", np.nan] * 10, dtype=object)
+    for cells in (words, words.astype("category"), pd.cut(FRAME["dose"], [-9, 0, 9])):
+        data = load_dataset(FRAME.assign(age=cells))
+        assert len(data.columns[0].levels) == 2
+        np.testing.assert_array_equal(np.isnan(data.X[:, 0]), cells.isna())
+
+
+@pytest.mark.parametrize("shape", [(30_000, 7), (1_500, 300)])
+def test_every_cell_keeps_its_place_across_blocks(shape, save):
+    X = np.random.default_rng(0).integers(0, 9, shape)
+    data = load_dataset(save(as_csv(pd.DataFrame(X).add_prefix("x"))))
+    np.testing.assert_array_equal(np.column_stack([data.X, data.y]), X)

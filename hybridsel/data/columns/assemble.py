@@ -9,7 +9,7 @@ import numpy as np
 from hybridsel._core.arrays import Ints
 from hybridsel.data.columns.features import Feature, Interpreter, stack
 from hybridsel.data.columns.target import classes_of, default_target, ends_in_totals, labelled
-from hybridsel.data.columns.values import Cells, Text, read_columns
+from hybridsel.data.columns.values import Cells, TextCells, read_columns
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import counted, listed
 from hybridsel.data.options import SourceOptions
@@ -41,8 +41,9 @@ class _Roles(NamedTuple):
         if target in taken:
             option = "drop" if target in drop else "groups"
             raise InputError(f"The target {table.names[target]!r} cannot also be in `{option}`.")
-        for index in categorical & numeric:
-            raise InputError(f"{table.names[index]!r} is under both `categorical` and `numeric`.")
+        if both := categorical & numeric:
+            name = table.names[min(both)]
+            raise InputError(f"{name!r} is under both `categorical` and `numeric`.")
         ruled_out = dict.fromkeys(table.targets, "another target") | dict(table.excluded)
         left_out = {i: why for i, why in ruled_out.items() if i not in categorical | numeric}
         left_out |= dict.fromkeys(drop, "listed under `drop`")
@@ -59,17 +60,18 @@ def assemble(
     if roles.groups is not None:
         labels.add(roles.groups)
     cells = read_columns(table, wanted, labels, options)
-    cells = {index: cells.pop(index) for index in wanted}
     notes = list(table.notes)
     rows = _keep_labelled_rows(table, cells, roles.target, notes)
     reader = Interpreter(options, lambda row: table.place(int(rows[row])), notes)
 
     target = table.names[roles.target]
     trusted = roles.target in roles.categorical | table.nominal
-    target_cells = cast(Text, cells.pop(roles.target))
+    target_cells = cast(TextCells, cells.pop(roles.target))
     y, classes = classes_of(target, target_cells, trusted)
     reader.note_misspellings(target, target_cells)
-    groups = None if roles.groups is None else _groups(cast(Text, cells.pop(roles.groups)), notes)
+    groups = (
+        None if roles.groups is None else _groups(cast(TextCells, cells.pop(roles.groups)), notes)
+    )
     columns, values = zip(*_features(table, cells, roles, reader), strict=True)
     X = stack(values)
     return Dataset(name, X, y, columns, target, classes, rows, groups, tuple(notes), origin)
@@ -79,7 +81,7 @@ def _keep_labelled_rows(
     table: RawTable, cells: dict[int, Cells], target: int, notes: list[str]
 ) -> Ints:
     """Cut every column down to the rows that have a class, and return their positions."""
-    keep = labelled(cast(Text, cells[target]))
+    keep = labelled(cast(TextCells, cells[target]))
     if not keep.all():
         notes.append(
             f"Left out {counted(int((~keep).sum()), 'row')} with no target, the first on "
@@ -95,7 +97,7 @@ def _keep_labelled_rows(
     return rows
 
 
-def _groups(cells: Text, notes: list[str]) -> Ints:
+def _groups(cells: TextCells, notes: list[str]) -> Ints:
     positions, names = cells.labels()
     groups = np.append(positions, -1)[cells.codes]
     if loose := int((groups < 0).sum()):
@@ -112,8 +114,8 @@ def _features(
     for index in list(cells):
         name, column = table.names[index], cells.pop(index)
         outcome: Feature | str
-        if index in roles.categorical and len(cast(Text, column).texts):
-            outcome = reader.categories(name, cast(Text, column))
+        if index in roles.categorical and len(cast(TextCells, column).texts):
+            outcome = reader.categories(name, cast(TextCells, column))
         elif index in roles.numeric:
             outcome = reader.numbers(name, column)
         else:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Float64, Mask
 from hybridsel.data import limits
-from hybridsel.data.columns.values import Cells, Text
+from hybridsel.data.columns.values import Cells, TextCells
 from hybridsel.data.dataset import Column
 from hybridsel.data.options import SourceOptions
 from hybridsel.errors import InputError
@@ -41,7 +41,7 @@ class Interpreter:
 
     def infer(self, name: str, cells: Cells, named: bool, nominal: bool) -> Feature | str:
         """`named` is false for a gap in the header, `nominal` true for declared categories."""
-        if isinstance(cells, Text):
+        if isinstance(cells, TextCells):
             if len(cells.texts) == 0:
                 return "no values"
             if nominal or not self._holds_numbers(name, cells):
@@ -52,7 +52,7 @@ class Interpreter:
         return self._identifier(name, values, named) or (column, values)
 
     def numbers(self, name: str, cells: Cells) -> Feature:
-        if isinstance(cells, Text):
+        if isinstance(cells, TextCells):
             self._refuse(
                 name,
                 cells,
@@ -79,7 +79,7 @@ class Interpreter:
         )
         return Column(name), cells
 
-    def categories(self, name: str, cells: Text) -> Feature:
+    def categories(self, name: str, cells: TextCells) -> Feature:
         if len(cells.texts) > limits.MAX_LEVELS:
             raise InputError(
                 f"Column {name!r} has {len(cells.texts):,} categories, and the limit is "
@@ -91,11 +91,11 @@ class Interpreter:
 
     def as_trained(self, column: Column, cells: Cells) -> Float64:
         """Read cells as `column` was read in training. A new category gets the code -1."""
-        if column.levels is None or not isinstance(cells, Text):
+        if column.levels is None or not isinstance(cells, TextCells):
             return self.numbers(column.name, cells)[1]
         return cells.spread(cells.labels(column.levels)[0])
 
-    def note_misspellings(self, name: str, cells: Text) -> None:
+    def note_misspellings(self, name: str, cells: TextCells) -> None:
         """Point out a rare label that differs from a common one by case or a full stop alone."""
         positions, levels = cells.labels()
         plain = [unicodedata.normalize("NFKC", level).casefold().rstrip(".") for level in levels]
@@ -115,10 +115,10 @@ class Interpreter:
     def _refuse(self, name: str, cells: Cells, faulty: Mask, problem: str) -> None:
         if faulty.any():
             row = int(faulty.argmax())
-            cell = repr(cells.at(row)[:60]) if isinstance(cells, Text) else cells[row]
+            cell = repr(cells.at(row)[:60]) if isinstance(cells, TextCells) else cells[row]
             raise InputError(f"Column {name!r} has {cell} on {self.place(row)}, {problem}.")
 
-    def _holds_numbers(self, name: str, cells: Text) -> bool:
+    def _holds_numbers(self, name: str, cells: TextCells) -> bool:
         """Whether any words in a column are strays, and not categories such as 1, 2, 3, more."""
         is_word, is_number = cells.parsed.words, ~np.isnan(cells.parsed.values)
         if 0 < is_number.sum() < 10:  # as in None, 1, 2, where it is no gap
@@ -163,7 +163,7 @@ class Interpreter:
         return None
 
 
-def _unusable_text(name: str, cells: Text) -> str | None:
+def _unusable_text(name: str, cells: TextCells) -> str | None:
     distinct, filled = len(cells.texts), np.count_nonzero(cells.codes >= 0)
     if pc.mean(pc.match_substring_regex(cells.texts[:1000], _DATE)).as_py() > 0.8:
         return "dates"

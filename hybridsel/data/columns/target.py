@@ -1,7 +1,7 @@
 """Which column is the target, which rows have one, and whether it holds classes."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel.data import limits
-from hybridsel.data.columns.values import Cells, Text
+from hybridsel.data.columns.values import Cells, TextCells
 from hybridsel.data.readers.numbers import NOT_AVAILABLE, plain_numbers
-from hybridsel.data.readers.raw import Batch, RawTable
+from hybridsel.data.readers.raw import RawTable, as_text
 from hybridsel.errors import InputError
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
@@ -23,14 +23,10 @@ def default_target(table: RawTable, taken: Collection[int]) -> int:
     """The declared target, or else the last column that is neither taken nor mere padding."""
     if table.targets:
         return table.targets[0]
-    first_rows = None
     for index in reversed(range(len(table.header))):
         if index in taken or index in table.excluded:
             continue
-        if table.header[index]:
-            return index
-        first_rows = first_rows or next(table.batches(), None)
-        if first_rows is None or any(map(str.strip, map(str, first_rows[index].to_pylist()))):
+        if table.header[index] or any(map(str.strip, as_text(table.column(index)).to_pylist())):
             return index
     raise InputError("No column is left to be the target.")
 
@@ -38,25 +34,21 @@ def default_target(table: RawTable, taken: Collection[int]) -> int:
 def join_indicators(table: RawTable) -> RawTable:
     """Turn several declared targets, of which each row marks one with a 1, into one column."""
     names = [table.names[index] for index in table.targets]
-
-    def batches() -> Iterator[Batch]:
-        for batch in table.batches():
-            columns = [plain_numbers(batch[index], ".") for index in table.targets]
-            marks = np.array([values for values in columns if values is not None])
-            if len(marks) < len(names) or (np.sort(marks.T) != np.eye(len(names))[-1]).any():
-                raise InputError(f"There are several targets. Name one: {', '.join(names)}.")
-            yield [*batch, pa.array(names).take(marks.argmax(axis=0))]
-
+    columns = [plain_numbers(table.column(index), ".") for index in table.targets]
+    marks = np.array([values for values in columns if values is not None])
+    if len(marks) < len(names) or (np.sort(marks.T) != np.eye(len(names))[-1]).any():
+        raise InputError(f"There are several targets. Name one: {', '.join(names)}.")
+    classes = pa.array(names).take(marks.argmax(axis=0))
     return replace(
         table,
         header=[*table.header, "class"],
-        batches=batches,
+        column=lambda index: classes if index == len(table.header) else table.column(index),
         targets=(len(table.header),),
         excluded={**table.excluded, **dict.fromkeys(table.targets, "joined into the target")},
     )
 
 
-def labelled(target: Text) -> Mask:
+def labelled(target: TextCells) -> Mask:
     """The rows that have a class. NA is a class among words, and a gap among numbers."""
     absent = pc.is_in(pc.utf8_lower(target.texts), pa.array(list(NOT_AVAILABLE)))
     present = ~absent.to_numpy(zero_copy_only=False)
@@ -68,7 +60,7 @@ def labelled(target: Text) -> Mask:
 def ends_in_totals(columns: Iterable[Cells]) -> bool:
     """Whether the last row sums up the others: it begins with a word like Total, as no other."""
     for cells in columns:
-        if not isinstance(cells, Text):
+        if not isinstance(cells, TextCells):
             if not np.isnan(cells[-1]):
                 return False
         elif cells.codes[-1] >= 0:
@@ -76,7 +68,7 @@ def ends_in_totals(columns: Iterable[Cells]) -> bool:
     return False
 
 
-def classes_of(name: str, target: Text, trusted: bool) -> tuple[Ints, tuple[str, ...]]:
+def classes_of(name: str, target: TextCells, trusted: bool) -> tuple[Ints, tuple[str, ...]]:
     """Each row's class, and the classes. A `trusted` target is never taken for a quantity."""
     rows, distinct = len(target.codes), len(target.texts)
     if rows == 0:

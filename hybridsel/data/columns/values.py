@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float64, Ints, Mask
-from hybridsel.data import limits
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.numbers import (
     BLANKS,
-    Parsed,
+    ParsedNumbers,
     is_marked,
     marked_numbers,
     parse_numbers,
@@ -26,11 +25,10 @@ from hybridsel.data.readers.raw import RawTable, as_text, tidy
 from hybridsel.errors import InputError
 
 _DECIMAL = re.compile(r"[+-]?[0-9]+(\.[0-9]+(e[+-]?[0-9]+)?)?", re.IGNORECASE)
-_RESERVED_CELLS = 1 << 25  # memory costs nothing until it is written, and growing costs copies
 
 
 @dataclass(frozen=True)
-class Text:
+class TextCells:
     """A column as its distinct texts, and each row's position among them, or -1 if missing."""
 
     texts: pa.Array
@@ -38,7 +36,7 @@ class Text:
     decimal: str | None
 
     @cached_property
-    def parsed(self) -> Parsed:
+    def parsed(self) -> ParsedNumbers:
         return parse_numbers(self.texts, self.decimal)
 
     @cached_property
@@ -56,12 +54,12 @@ class Text:
     def at(self, row: int) -> str:
         return self.texts[self.codes[row]].as_py()
 
-    def take(self, rows: Ints) -> "Text":
+    def take(self, rows: Ints) -> "TextCells":
         """These rows, with only the texts that they hold."""
         codes = self.codes[rows]
         used = np.bincount(codes + 1, minlength=len(self.texts) + 1)[1:] > 0
         renumbered = np.append(np.cumsum(used) - 1, -1)
-        return Text(self.texts.filter(used), renumbered[codes], self.decimal)
+        return TextCells(self.texts.filter(used), renumbered[codes], self.decimal)
 
     def labels(self, levels: tuple[str, ...] | None = None) -> tuple[Ints, tuple[str, ...]]:
         """Each text's position in `levels` or -1, and the levels: by default its own, sorted."""
@@ -72,67 +70,37 @@ class Text:
         return np.array([position.get(label, -1) for label in labels], dtype=np.intp), levels
 
 
-Cells = Float64 | Text
+Cells = Float64 | TextCells
 
 
 def read_columns(
     table: RawTable, wanted: Collection[int], labels: Collection[int], options: SourceOptions
 ) -> dict[int, Cells]:
     """The wanted columns: as numbers if that is plainly all they hold, except for `labels`."""
-    decimal = options.decimal or table.decimal
-    numbers = {index: np.empty(0) for index in wanted if index not in labels}
-    texts: dict[int, list[pa.Array]] = {index: [] for index in wanted if index in labels}
-    late, rows = set(), 0
-    whole = table.at_once(labels) if numbers and decimal in (".", None) else None
-    for batch in [whole] if whole else table.batches():
-        for index in list(numbers):
-            stored, values = numbers.pop(index), plain_numbers(batch[index], decimal)
-            if values is not None:
-                numbers[index] = _extended(stored, rows, values, _RESERVED_CELLS // len(batch))
-            elif rows:
-                late.add(index)  # the text of its earlier rows is gone, so it is read again
-            else:
-                texts[index] = []
-        for index, parts in texts.items():
-            parts.append(as_text(batch[index]).dictionary_encode())
-        rows += len(batch[0])
-        limits.check_shape(rows, len(batch))
-    if rows == 0:
+    if not table.lines:
         raise InputError("There are no data rows.")
-    del whole, batch
-    for mark in marked_numbers(options.missing, decimal):
-        for index, stored in numbers.items():
-            numbers[index] = np.where(stored[:rows] == mark, np.nan, stored[:rows])
-    columns = read_columns(table, late, late, options) if late else {}
-    columns |= {index: values[:rows] for index, values in numbers.items()}
-    columns |= {index: _text(texts.pop(index), options.missing, decimal) for index in list(texts)}
-    pa.default_memory_pool().release_unused()
+    decimal = options.decimal or table.decimal
+    marks = marked_numbers(options.missing, decimal)
+    columns: dict[int, Cells] = {}
+    for index in wanted:
+        cells = table.column(index)
+        values = None if index in labels else plain_numbers(cells, decimal)
+        if values is None:
+            columns[index] = _text(cells, options.missing, decimal)
+        else:
+            columns[index] = np.where(np.isin(values, marks), np.nan, values) if marks else values
     return columns
 
 
-def _extended(stored: Float64, used: int, values: Float64, reserve: int) -> Float64:
-    """`stored` with `values` after its first `used`, moved to a roomier array if need be."""
-    if used == 0:
-        return values
-    end = used + len(values)
-    if end > len(stored) or not stored.flags.writeable:
-        roomier = np.empty(max(2 * end, reserve))
-        roomier[:used] = stored[:used]
-        stored = roomier
-    stored[used:end] = values
-    return stored
-
-
-def _text(parts: list[pa.Array], missing: tuple[str, ...], decimal: str | None) -> Text:
-    column = pa.chunked_array(parts).combine_chunks()
-    column.dictionary.validate(full=True)  # UTF-8 is checked here, once for each distinct text
+def _text(cells: pa.Array, missing: tuple[str, ...], decimal: str | None) -> TextCells:
+    column = as_text(cells).dictionary_encode()
     texts = pc.utf8_trim_whitespace(column.dictionary)
     if missing:
         texts = pc.if_else(is_marked(texts, missing, decimal), "", texts)
     texts = pc.if_else(pc.is_in(texts, pa.array(BLANKS)), None, texts)
     distinct = texts.dictionary_encode()
     codes = distinct.indices.fill_null(-1).to_numpy().astype(np.min_scalar_type(-len(texts) - 1))
-    return Text(distinct.dictionary, codes.take(column.indices.to_numpy()), decimal)
+    return TextCells(distinct.dictionary, codes.take(column.indices.to_numpy()), decimal)
 
 
 def _label(text: str) -> str:

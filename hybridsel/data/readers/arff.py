@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hybridsel.data.readers.numbers import BLANKS
-from hybridsel.data.readers.raw import RawTable, Record, batched, placer
+from hybridsel.data.readers.raw import RawTable, Record, table_of
 from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError
 
@@ -49,18 +49,14 @@ def read_arff(file: TextFile) -> RawTable:
                         )
                 yield line, cells
 
-    table = RawTable(
-        [attribute.name for attribute in attributes],
-        lambda: batched(records(), len(attributes)),
-        placer(records),
-        nominal=frozenset(index for index, _ in nominal),
-    )
+    table = table_of([attribute.name for attribute in attributes], records())
     targets = tuple(table.find(name, "@outputs") for name in roles.get("@output", ()))
     inputs = {table.match(name) for name in roles.get("@input", table.names)}
     # A misspelt input must not cost the table a column.
     others = set() if None in inputs else set(range(len(attributes))) - inputs
     excluded = dict.fromkeys(others, "not among the file's @inputs")
-    return replace(table, targets=targets, excluded=excluded)
+    declared = frozenset(index for index, _ in nominal)
+    return replace(table, nominal=declared, targets=targets, excluded=excluded)
 
 
 def _statements(file: TextFile) -> Iterator[tuple[int, str]]:

@@ -10,7 +10,7 @@ from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.arff import is_arff, read_arff
 from hybridsel.data.readers.columnar import read_parquet
 from hybridsel.data.readers.delimited import read_delimited
-from hybridsel.data.readers.layout import Layout
+from hybridsel.data.readers.layout import TableLayout
 from hybridsel.data.readers.raw import RawTable, Record
 from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError, suggest
@@ -25,7 +25,7 @@ def read_file(path: Path, options: SourceOptions) -> RawTable:
         return read_parquet(path)
     if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         return _read_workbook(path, options)
-    text = TextFile.examine(path, gzipped=start.startswith(b"\x1f\x8b"))
+    text = TextFile(path, gzipped=start.startswith(b"\x1f\x8b"))
     first = next(text.lines(), "").lower()
     if first.startswith(("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")) or "\0" in first:
         raise InputError(f"This is not a table in a known format. {_FORMATS}")
@@ -58,7 +58,7 @@ def _read_workbook(path: Path, options: SourceOptions) -> RawTable:
         for number, row in enumerate(rows, start=top + 1):
             yield number, [str(c).removesuffix(".0") if type(c) is float else str(c) for c in row]
 
-    table = Layout(records, options.header, unit="row").table()
+    table = TableLayout(records(), options.header, unit="row").table()
     if len(names) > 1 and options.sheet is None:
         table.notes.insert(0, f"Read the largest sheet, {sheet.name!r}. Set `sheet` for another.")
     typed = any(type(cell) is float and cell % 1 for row in rows[:100] for cell in row)

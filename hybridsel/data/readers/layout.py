@@ -1,18 +1,18 @@
 """Where the table lies in a text file or a sheet: titles, the header, and the data rows."""
 
 import re
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice, pairwise, product, takewhile, zip_longest
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise, product, takewhile, zip_longest
 
 import numpy as np
 import pyarrow as pa
 
 from hybridsel.data import limits
-from hybridsel.data.describe import listed
+from hybridsel.data.describe import counted, listed, plural
 from hybridsel.data.readers.numbers import BLANKS, NO_NUMBER, decimal_mark, is_number, parse_numbers
-from hybridsel.data.readers.raw import RawTable, Record, batched, placer, tidy
+from hybridsel.data.readers.raw import RawTable, Record, table_of, tidy
 from hybridsel.errors import InputError
 
 _MOST_TITLES = 50
@@ -24,15 +24,17 @@ _UNIT = re.compile(
 )
 
 
-class Layout:
+class TableLayout:
     """What the first rows of a grid of cells say about all of it."""
 
-    def __init__(
-        self, records: Callable[[], Iterable[Record]], header: bool | None, unit: str = "line"
-    ) -> None:
-        self._records, self._unit = records, unit
-        self.skipped_rows, self.first_line = False, sys.maxsize
-        lines, rows = _sample(self._filled_records())
+    def __init__(self, records: Iterator[Record], header: bool | None, unit: str = "line") -> None:
+        sample = _sample(records)
+        self._records, self._unit = chain(sample, records), unit
+        self._skipped_rows = False
+        lines = [line for line, cells in sample if _is_filled(cells)]
+        rows = [list(map(str.strip, cells)) for _, cells in sample if _is_filled(cells)]
+        if not rows:
+            raise InputError("The file is empty.")
         self._rows = rows
         # The later half of the sample is taken to be data.
         self.width = Counter(map(len, reversed(rows[len(rows) // 2 :]))).most_common(1)[0][0]
@@ -52,8 +54,9 @@ class Layout:
                 f"{unit.capitalize()} {lines[top]} could be the header or data, since only some of "
                 "its words recur below it. Set `header` to true or false."
             )
-        start = top + named
-        start += named and start < len(rows) and self._is_units(rows[start])
+        below_names = start = top + 1 if named else top
+        if named and start < len(rows) and self._is_units(rows[start]):
+            start += 1
         if start == len(rows):
             raise InputError("There are no data rows.")
         self._check_separator(lines[:top], start)
@@ -65,9 +68,7 @@ class Layout:
         self.width = len(self.header)
         self.decimal = decimal_mark(cells[start:][:50] for cells in self._columns[:100])
         self.notes: list[str] = []
-        self._note_skipped(
-            lines[:top] + lines[top + named : start], "neither column names nor data"
-        )
+        self._note_skipped(lines[:top] + lines[below_names:start], "neither column names nor data")
         if header is None and named and any(map(is_number, rows[top])):
             self.notes.append(
                 f"{unit.capitalize()} {lines[top]} is taken for the header, though it has numbers. "
@@ -89,23 +90,21 @@ class Layout:
                 )
 
     def table(self) -> RawTable:
-        return RawTable(
-            self.header,
-            lambda: batched(self.data(), self.width),
-            placer(self.data, self._unit),
-            self.decimal,
-            notes=self.notes,
-            skipped_rows=lambda: self.skipped_rows,
+        table = table_of(self.header, self._data(), self._unit)
+        return replace(
+            table, decimal=self.decimal, notes=self.notes, skipped_rows=self._skipped_rows
         )
 
-    def data(self) -> Iterator[Record]:
+    def _data(self) -> Iterator[Record]:
         """The data rows, all of one width. Lines of one cell below the last are footnotes."""
         footnotes: list[Record] = []
         repeats, names = [], self.repeatable
-        for line, cells in self._filled_records():
+        for line, cells in self._records:
             if line < self.first_line:
                 continue
-            if len(cells) == 1 < self.width:
+            if not _is_filled(cells):
+                self._skipped_rows |= bool(cells)
+            elif len(cells) == 1 < self.width:
                 footnotes.append((line, cells))
                 if len(footnotes) > _MOST_FOOTNOTES or _is_row(cells[0], self.width):
                     raise self._ragged(*footnotes[0])
@@ -123,10 +122,9 @@ class Layout:
         self._note_skipped([line for line, _ in footnotes], "text below the table")
 
     def _note_skipped(self, lines: list[int], reason: str) -> None:
-        where = f"{self._unit}{'s' * (len(lines) > 1)} {listed(list(map(str, lines)))}"
-        note = f"Skipped {where}: {reason}."
-        if lines and note not in self.notes:  # the rows can be read more than once
-            self.notes.append(note)
+        if lines:
+            where = f"{plural(self._unit, len(lines))} {listed(list(map(str, lines)))}"
+            self.notes.append(f"Skipped {where}: {reason}.")
 
     @property
     def _reach(self) -> int:
@@ -138,16 +136,9 @@ class Layout:
 
     def _ragged(self, line: int, cells: list[str]) -> InputError:
         return InputError(
-            f"{self._unit.capitalize()} {line} has {len(cells)} cell{'s' * (len(cells) > 1)} "
+            f"{self._unit.capitalize()} {line} has {counted(len(cells), 'cell')} "
             f"where the table has {self.width}. Look for a lost or extra separator or quote."
         )
-
-    def _filled_records(self) -> Iterator[Record]:
-        for line, cells in self._records():
-            if any(map(str.strip, cells)):
-                yield line, cells
-            elif cells and line > self.first_line:
-                self.skipped_rows = True
 
     def _top(self, rows: list[list[str]], header: bool | None) -> tuple[int, bool]:
         """The first row below the titles, and whether it names the columns."""
@@ -155,7 +146,7 @@ class Layout:
         full = [index for index, row in enumerate(lead) if not self._is_sparse(row)]
         if not full or header is False:
             titles = len(list(takewhile(self._is_sparse, lead)))
-            return titles % len(rows), bool(header)
+            return titles if titles < len(rows) else 0, bool(header)
         # The first cell does not count, since a column of row numbers often has no name.
         filled = {index: sum(map(bool, rows[index][1:])) for index in full}
         first, *rivals = (index for index in full if filled[index] == max(filled.values()))
@@ -229,14 +220,22 @@ class Layout:
         return names if any(names[self.width :]) else names[: self.width]
 
 
-def _sample(records: Iterator[Record]) -> tuple[list[int], list[list[str]]]:
-    sample = list(islice(records, 2 * _MOST_TITLES))
-    if not sample:
-        raise InputError("The file is empty.")
-    width = max(len(cells) for _, cells in sample)
-    limits.check_shape(0, width)
-    sample += islice(records, _SAMPLE_CELLS // width)
-    return [line for line, _ in sample], [list(map(str.strip, cells)) for _, cells in sample]
+def _sample(records: Iterator[Record]) -> list[Record]:
+    """The first records: enough to see past the titles, and more of a narrow table."""
+    sample, rows, width = [], 0, 1
+    for line, cells in records:
+        if cells:
+            sample.append((line, cells))
+        rows += _is_filled(cells)
+        width = max(width, len(cells))
+        limits.check_shape(0, width)
+        if rows >= (20 if width > 1000 else 2 * _MOST_TITLES + _SAMPLE_CELLS // width):
+            break
+    return sample
+
+
+def _is_filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
 
 
 def _is_word(cell: str) -> bool:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Float64, Mask
+from hybridsel.data.readers.raw import as_text
 
 BLANKS = ("", "?", "<null>")  # missing in any column
 # Missing among numbers, in any case. Among words they are words.
@@ -39,7 +40,7 @@ _REWRITES = (
 )
 
 
-class Parsed(NamedTuple):
+class ParsedNumbers(NamedTuple):
     values: Float64  # NaN for all but numbers
     words: Mask  # neither a number nor a mark for a missing one
     unclear: Mask  # a number such as 1,234 whose mark could be for decimals or thousands
@@ -62,7 +63,11 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
 
 def plain_numbers(cells: pa.Array, decimal: str | None) -> Float64 | None:
     """The quick way for a clean column: its values, or None if any cell needs a closer look."""
-    if cells.type == pa.string() and decimal in (",", EITHER_MARK):
+    if cells.type == pa.float64():
+        return cells.to_numpy(zero_copy_only=False)
+    is_text = cells.type in (pa.string(), pa.large_string())
+    cells = as_text(cells)  # through text, a float32 0.1 becomes the 0.1 that a CSV file gives
+    if is_text and decimal in (",", EITHER_MARK):
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         cells = pc.replace_substring(cells, ",", ".") if decimal == "," else cells
@@ -82,11 +87,11 @@ def _cast(cells: pa.Array) -> Float64 | None:
         return None
 
 
-def parse_numbers(texts: pa.Array, decimal: str | None) -> Parsed:
+def parse_numbers(texts: pa.Array, decimal: str | None) -> ParsedNumbers:
     """Read one column's texts by the mark that fits more of them. `decimal` settles a tie."""
     absent = _mask(pc.is_in(pc.utf8_lower(texts), pa.array([*BLANKS, *NO_NUMBER])))
     if not pc.any(pc.match_substring_regex(texts, r"(?i)\d|inf")).as_py():
-        return Parsed(np.full(len(texts), np.nan), ~absent, np.zeros_like(absent))
+        return ParsedNumbers(np.full(len(texts), np.nan), ~absent, np.zeros_like(absent))
     for pattern, replacement in _REWRITES:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     fits = {mark: _mask(pc.match_substring_regex(texts, form)) for mark, form in _FORMS.items()}
@@ -102,7 +107,7 @@ def parse_numbers(texts: pa.Array, decimal: str | None) -> Parsed:
     unclear = has[other] & (mixed or (lead == 0 and decimal not in _FORMS))
     if lead == 0 and decimal == EITHER_MARK:
         unclear |= has[mark]
-    return Parsed(values, ~fits[mark] & ~absent, unclear, mark)
+    return ParsedNumbers(values, ~fits[mark] & ~absent, unclear, mark)
 
 
 def marked_numbers(missing: Iterable[str], decimal: str | None) -> list[float]:

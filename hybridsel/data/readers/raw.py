@@ -1,11 +1,12 @@
 """The cells of a source before anything is decided about them. Every reader returns a RawTable."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,24 +14,23 @@ from hybridsel.data import limits
 from hybridsel.errors import InputError, suggest
 
 Record = tuple[int, list[str]]  # a line's number, and its cells
-Batch = list[pa.Array]  # some rows: an array of text, or of float64, for each column
 
 
 @dataclass(frozen=True)
 class RawTable:
-    """The rows come in batches, and can come again, so a large file is never in memory as text."""
-
     header: Sequence[str]  # as written, "" where there is no name
-    batches: Callable[[], Iterator[Batch]]
-    place: Callable[[int], str]  # where the user finds a data row, such as "line 12"
+    column: Callable[[int], pa.Array]  # the cells at a position: text, or the source's own type
+    lines: Sequence[int]  # where the user finds each data row
+    unit: str = "line"  # what `lines` counts
     decimal: str | None = "."  # None if the file does not show it
     nominal: frozenset[int] = frozenset()  # columns that the source declares categorical
     targets: tuple[int, ...] = ()  # columns that it declares to be targets
     excluded: Mapping[int, str] = field(default_factory=dict)  # those it rules out, and why
-    notes: list[str] = field(default_factory=list)  # complete once the batches have been read
-    skipped_rows: Callable[[], bool] = bool  # whether the batches so far passed over empty rows
-    # Given the columns to keep as text, all rows in one quicker batch, if the source is clean.
-    at_once: Callable[[Collection[int]], Batch | None] = lambda labels: None
+    notes: list[str] = field(default_factory=list)
+    skipped_rows: bool = False  # whether empty rows were passed over
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -76,7 +76,8 @@ def as_text(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if isinstance(cells.type, pa.BaseExtensionType):  # such as pandas' intervals
-        cells = pa.array(cells.to_pandas().astype("str"))
+        texts = pa.array(cells.drop_null().to_pandas().astype("string")).cast(pa.string())
+        cells = pc.replace_with_mask(pa.nulls(len(cells), pa.string()), cells.is_valid(), texts)
     elif pa.types.is_boolean(cells.type):
         cells = pc.if_else(cells, "True", "False")
     elif pa.types.is_floating(cells.type):
@@ -85,13 +86,33 @@ def as_text(cells: pa.Array) -> pa.Array:
     return cells.fill_null("") if cells.null_count else cells
 
 
-def batched(records: Iterable[Record], width: int) -> Iterator[Batch]:
-    """Batches from records that all have `width` cells."""
-    rows = (cells for _, cells in records)
-    while block := list(islice(rows, max(64, 100_000 // width))):
-        yield [pa.array(cells, pa.string()) for cells in zip(*block, strict=True)]
+def table_of(header: Sequence[str], records: Iterable[Record], unit: str = "line") -> RawTable:
+    """A table of records that all have a cell for each name."""
+    width, lines = len(header), array("q")
+    cells: list[str] = []
+    parts: list[pa.Array] = []
+    blocks: list[pa.Array] = []  # each holds some rows, one column after another
 
+    def transposed() -> pa.Array:
+        block = pa.concat_arrays([*parts, pa.array(cells, pa.string())])
+        return block.take(np.arange(len(block)).reshape(-1, width).T.ravel())
 
-def placer(records: Callable[[], Iterable[Record]], unit: str = "line") -> Callable[[int], str]:
-    """Finds a row's line by reading up to it again: only messages need one."""
-    return lambda row: f"{unit} {next(islice(records(), row, None))[0]}"
+    for line, row in records:
+        lines.append(line)
+        cells += row
+        if len(cells) > 100_000:  # Arrow holds text in a fifth of Python's memory
+            limits.check_shape(len(lines), width)
+            parts.append(pa.array(cells, pa.string()))
+            cells = []
+            if 100 * len(parts) > width:  # a block has at least 1,000 rows
+                blocks.append(transposed())
+                parts = []
+    limits.check_shape(len(lines), width)
+    blocks.append(transposed())
+
+    def column(index: int) -> pa.Array:
+        heights = (len(block) // width for block in blocks)
+        pairs = zip(blocks, heights, strict=True)
+        return pa.concat_arrays([block.slice(index * height, height) for block, height in pairs])
+
+    return RawTable(header, column, lines, unit)

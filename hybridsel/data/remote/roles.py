@@ -40,7 +40,7 @@ def read_remote(
 
 
 def _as_in_papers(
-    table: RawTable, name: str, recipe: catalog.Recipe, options: SourceOptions
+    table: RawTable, name: str, recipe: catalog.ServerRecipe, options: SourceOptions
 ) -> RawTable:
     targets = _positions(table, [recipe.target]) or table.targets
     if table.targets and targets != table.targets and options.target is None:

@@ -103,7 +103,7 @@ def from_uci(key: str, path: Path, progress: Progress) -> Facts:
 def _check_csv(path: Path, names: list[str], stated_rows: int) -> None:
     try:
         table = read_file(path, SourceOptions(header=True))
-        rows = sum(len(batch[0]) for batch in table.batches())
+        rows = len(table.lines)
     except InputError:
         raise ConnectionError("the file is not a whole table") from None
     if all(table.match(name) is None for name in names):
