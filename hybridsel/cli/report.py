@@ -24,17 +24,16 @@ from hybridsel.cli import terminal
 def report(folder: Path, figures: tuple[str, ...], tables: tuple[str, ...]) -> None:
     """Write report.html, one self-contained page, for a results folder."""
     from hybridsel._core.files import write_whole
-    from hybridsel.report.export import export_figures, export_tables
-    from hybridsel.report.page import read_report
+    from hybridsel.report.contents import read_report
+    from hybridsel.report.export import export
+    from hybridsel.report.page import to_html
 
     content = read_report(folder)
-    write_whole(folder / "report.html", content.html().encode(errors="replace"))
+    write_whole(folder / "report.html", to_html(content).encode(errors="replace"))
     click.echo(folder / "report.html")
-    for caveat in filter(None, (content.optimistic, content.unfinished)):
+    for caveat in content.caveats:
         click.echo(caveat, err=True)
-    if figures:
-        export_figures(content, folder / "figures", figures)
-        click.echo(folder / "figures")
-    if tables:
-        export_tables(content, folder / "tables", tables)
-        click.echo(folder / "tables")
+    export(content, folder, figures, tables)
+    for subfolder, formats in (("figures", figures), ("tables", tables)):
+        if formats:
+            click.echo(folder / subfolder)

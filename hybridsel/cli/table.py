@@ -1,17 +1,17 @@
 """hybridsel table"""
 
 import textwrap
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
 from hybridsel.cli import terminal
+from hybridsel.papers import PAPERS
 
 
 @click.command()
-@click.option("--study", type=click.Choice(["hybrid", "tsea"]), default="hybrid", show_default=True)
+@click.option("--study", type=click.Choice(list(PAPERS)), default="hybrid", show_default=True)
 @click.option("--datasets", default="", metavar="A,B", help="Names or ids of its sets, or `all`.")
 @click.option(
     "--source",
@@ -39,13 +39,14 @@ def table(
     """Run a paper's experiment, and print and write its tables."""
     from hybridsel.experiment import runner
     from hybridsel.papers.paper import study_config
+    from hybridsel.report.markup import SUFFIXES, write_table
 
     folder = output or Path("results", f"{study}-table")
     settings = study_config(study, datasets.replace(",", " ").split(), source)
     settings["seed"] = seed
-    settings["evaluation"] |= {"fixed_split": fixed_split} | (
-        {"repeats": repeats} if repeats else {}
-    )
+    settings["evaluation"]["fixed_split"] = fixed_split
+    if repeats:
+        settings["evaluation"]["repeats"] = repeats
     failed = 0
 
     def run(config: dict[str, Any], name: str) -> Any:
@@ -55,10 +56,11 @@ def table(
         failed += len(results.reasons)
         return results
 
-    for each in import_module(f"hybridsel.papers.{study}").tables(settings, run):
-        each.write(folder)
+    for each in PAPERS[study].load().tables(settings, run):
+        for form in SUFFIXES:
+            write_table(each, folder, each.heading, form)
         click.echo(f"\n{textwrap.fill(each.caption, 100)}")
-        terminal.print_table(list(each.shown.columns), each.shown.to_numpy().tolist(), 1)
+        terminal.print_table([column.title for column in each.columns], each.text_rows(), 1)
     click.echo(f"The tables are in {folder}, as CSV, Markdown and LaTeX.", err=True)
     if failed:
         raise click.ClickException(f"{failed} cells failed, and their entries are empty.")

@@ -7,6 +7,7 @@ the data sets on which every method has a score. A p-value is NaN where nothing 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import stats
 
 from hybridsel._core.arrays import Float64
 
@@ -22,33 +23,23 @@ def mean_ranks(scores: pd.DataFrame) -> "pd.Series[float]":
     return _ranks(scores).mean()
 
 
-def friedman(scores: pd.DataFrame) -> tuple[float, float]:
-    """Friedman's chi-squared statistic, corrected for ties, and its p-value."""
-    from scipy.special import chdtrc
-
+def friedman(scores: pd.DataFrame) -> float:
+    """The p-value of Friedman's test. For two methods that is the sign test, which is exact."""
     sets, methods = (ranks := _ranks(scores)).shape
     if sets < 2 or methods < 2:
-        return np.nan, np.nan
-    centred = ranks.to_numpy() - (methods + 1) / 2
-    if not centred.any():
-        return 0.0, 1.0
-    statistic = (methods - 1) * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum()
-    return float(statistic), float(chdtrc(methods - 1, statistic))
-
-
-def critical_difference(scores: pd.DataFrame, alpha: float = 0.05) -> float:
-    """The least gap between two mean ranks that Nemenyi's test finds significant."""
-    from scipy.special import ndtr
-
-    sets, methods = _ranks(scores).shape
-    if sets < 1 or methods < 2:
         return np.nan
-    # The range of standard normal values, by quadrature: importing scipy.stats takes far longer.
-    lowest, step = np.linspace(-8, 8, 161, retstep=True)
-    spans = np.linspace(0, 10, 1001)
-    rest_within = (ndtr(lowest + spans[:, None]) - ndtr(lowest)) ** (methods - 1)
-    share = methods * step * rest_within @ np.exp(-(lowest**2) / 2) / np.sqrt(2 * np.pi)
-    return float(np.interp(1 - alpha, share, spans) * np.sqrt(methods * (methods + 1) / 12 / sets))
+    untied = ranks[ranks.nunique(axis="columns") > 1].to_numpy()
+    if not len(untied):
+        return 1.0
+    if methods == 2:
+        return float(stats.binomtest(int((untied[:, 0] == 1).sum()), len(untied)).pvalue)
+    return float(stats.friedmanchisquare(*ranks.to_numpy().T).pvalue)
+
+
+def critical_difference(sets: int, methods: int, alpha: float = 0.05) -> float:
+    """The least gap between two mean ranks that Nemenyi's test finds significant."""
+    spread = stats.studentized_range.ppf(1 - alpha, methods, np.inf)
+    return float(spread * np.sqrt(methods * (methods + 1) / 12 / sets))
 
 
 def holm(p_values: ArrayLike) -> Float64:
@@ -60,7 +51,10 @@ def holm(p_values: ArrayLike) -> Float64:
 
 
 def wilcoxon(differences: ArrayLike) -> float:
-    """The signed-rank test's two-sided p-value. Zeros are dropped; it is exact, also with ties."""
+    """The signed-rank test's two-sided p-value. Zeros are dropped.
+
+    It is exact also with ties, for which SciPy approximates or tries all 2^n signs.
+    """
     given = pd.Series(np.asarray(differences, dtype=np.float64)).dropna().round(_DECIMALS)
     if given.empty:
         return np.nan
@@ -75,9 +69,15 @@ def wilcoxon(differences: ArrayLike) -> float:
     return min(1.0, 2 * float(chance.sum()))
 
 
-def against_baseline(scores: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """A row for each other method: mean `difference`, `wins ties losses`, `p` and `p_holm`."""
-    gaps = scores.drop(columns=baseline).sub(scores[baseline], axis="index").round(_DECIMALS)
+def signed_rank_tests(differences: pd.DataFrame) -> pd.DataFrame:
+    """A row for each column: mean `difference`, `wins ties losses`, `p`, `p_holm` and `direction`.
+
+    The direction is that of the ranks, which the test is about: one outlier can turn the mean.
+    """
+    gaps = differences.astype(float).round(_DECIMALS)
     p = [wilcoxon(column) for _, column in gaps.items()]
     counts = {"wins": (gaps > 0).sum(), "ties": (gaps == 0).sum(), "losses": (gaps < 0).sum()}
-    return pd.DataFrame({"difference": gaps.mean(), **counts, "p": p, "p_holm": holm(p)})
+    direction = np.sign((np.sign(gaps) * gaps[gaps != 0].abs().rank()).sum())
+    return pd.DataFrame(
+        {"difference": gaps.mean(), **counts, "p": p, "p_holm": holm(p), "direction": direction}
+    )

@@ -1,46 +1,29 @@
-"""What the two studies share: their packaged config, their data sets and the form of a table."""
+"""What the two studies share: their packaged config, their data sets and their finished results."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from hybridsel._core.files import write_csv, write_whole
 from hybridsel.config.yaml_text import read_settings
 from hybridsel.data.catalog import CatalogEntry, entries
 from hybridsel.errors import InputError, suggest
 from hybridsel.experiment.results import Results
-from hybridsel.report.markup import to_latex, to_markdown
+from hybridsel.papers import PAPERS
+from hybridsel.pipeline.labels import Description, method_name
+from hybridsel.report.scores import read_scores
 
+_SERVERS = ("openml", "uci")
 FOLDER = Path(__file__).parent
 Runner = Callable[[dict[str, Any], str], Results]  # runs a config into the subfolder named
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    caption: str
-    data: pd.DataFrame  # for programs
-    shown: pd.DataFrame  # for people
-
-    def write(self, folder: Path) -> None:
-        write_csv(folder / f"{self.name}.csv", self.data)
-        write_whole(
-            folder / f"{self.name}.md", to_markdown(self.shown, self.caption, formatted=True)
-        )
-        write_whole(folder / f"{self.name}.tex", to_latex(self.shown, self.caption, formatted=True))
 
 
 def study_config(study: str, wanted: Sequence[str] = (), server: str = "bundled") -> dict[str, Any]:
     """A study's packaged config, on the sets wanted: names or ids of the study's sets, or `all`."""
     settings = read_settings(FOLDER / f"{study}.yaml")
-    suite = "table1" if study == "hybrid" else study
     known = {
         name: entry
         for name, entry in entries().items()
-        if suite in entry.suites or name in settings["dataset"]
+        if PAPERS[study].suite in entry.suites or name in settings["dataset"]
     }
     sources = {name: _source(entry, server) for name, entry in known.items()}
     names = {_source(entry, other): entry.name for entry in known.values() for other in _SERVERS}
@@ -52,9 +35,6 @@ def study_config(study: str, wanted: Sequence[str] = (), server: str = "bundled"
     return settings | {"dataset": [{"source": s, "name": name} for name, s in chosen.items()]}
 
 
-_SERVERS = ("openml", "uci")
-
-
 def _source(entry: CatalogEntry, server: str) -> str:
     if server == "bundled" and entry.bundled:
         return entry.name
@@ -63,5 +43,14 @@ def _source(entry: CatalogEntry, server: str) -> str:
     return f"openml:{entry.openml_id}"
 
 
-def formatted(values: "pd.Series[Any]", pattern: str) -> "pd.Series[str]":
-    return values.map(lambda value: "" if pd.isna(value) else pattern.format(value))
+def method_names(pipeline: Description) -> tuple[str, str]:
+    """The selector and the reducer of a pipeline, or of a grid that has one of each."""
+    parts = [pipeline.get(role, "none") for role in ("selector", "reducer")]
+    selector, reducer = (part if isinstance(part, str) else method_name(part) for part in parts)
+    return selector, reducer
+
+
+def complete_pipelines(results: Results) -> Iterator[tuple[Description, dict[str, Any]]]:
+    """Each pipeline that finished every fold of a data set, and its row of summary.csv."""
+    for dataset in read_scores(results):
+        yield from ((p.description, p.summary) for p in dataset.pipelines if p.is_complete)

@@ -4,70 +4,82 @@ from typing import Any
 
 import pandas as pd
 
-from hybridsel.evaluation.ranks import against_baseline, friedman, mean_ranks
-from hybridsel.papers.paper import Runner, Table, formatted
+from hybridsel.evaluation.ranks import friedman, mean_ranks, signed_rank_tests
+from hybridsel.papers.paper import Runner, complete_pipelines
+from hybridsel.pipeline.labels import Description, method_name, steps_of
+from hybridsel.report.tables import CaptionedTable, numbers, p_values, tallies, words
 
 _COLUMNS = ["dataset", "reducer", "network", "accuracy", "accuracy_sd", "features", "features_kept"]
 _BASELINE = "tsea"
+_PAPERS_NAMES = {"punn": _BASELINE}
 
 
-def tables(settings: dict[str, Any], run: Runner) -> list[Table]:
+def tables(settings: dict[str, Any], run: Runner) -> list[CaptionedTable]:
     results = run(settings, "tsea")
-    planned = len(results.pipelines[0].folds)
-    summary = results.summary.query(f"folds == {planned}")
-    evolved = summary["network"] == "punn"
-    method = summary["network"].mask(evolved, _BASELINE)
-    method = method.where(summary["reducer"] == "none", summary["reducer"])
+    rows = [summary | _place(pipeline) for pipeline, summary in complete_pipelines(results)]
+    summary = pd.DataFrame(rows, columns=[*_COLUMNS, "method", "family"])
+    summary["removed"] = 100 * (1 - summary["features_kept"] / summary["features"])
 
-    def by_method(values: "pd.Series[Any]") -> pd.DataFrame:
-        wide = values.set_axis(pd.MultiIndex.from_arrays([summary["dataset"], method])).unstack()
-        return wide.reindex(index=summary["dataset"].unique(), columns=method.unique())
+    def by_method(measure: str) -> pd.DataFrame:
+        wide = summary.pivot(index="dataset", columns="method", values=measure)
+        return wide.reindex(index=summary["dataset"].unique(), columns=summary["method"].unique())
 
-    accuracy = by_method(summary["accuracy"])
-    spread = by_method(formatted(summary["accuracy_sd"], " ±{:.1f}"))
-    shown = by_method(formatted(summary["accuracy"], "{:.1f}")) + spread
-    shown.loc["mean"] = formatted(accuracy.mean(skipna=False), "{:.1f}")
-    split = "one split" if results.record["config"]["evaluation"]["fixed_split"] else "new splits"
+    accuracy, spreads = by_method("accuracy"), by_method("accuracy_sd")
+    body = pd.concat([accuracy, accuracy.mean(skipna=False).to_frame("mean").T])
+    columns = [words("data set", body.index)] + [
+        numbers(method, body[method], ".1f").with_spreads(spreads[method].reindex(body.index))
+        for method in body.columns
+    ]
+    split = "one split" if settings["evaluation"].get("fixed_split") else "new splits"
     caption = (
-        f"Test accuracy in percent, ± standard deviation over {planned} run(s) on {split} of "
-        "75/25. TSEA alone, TSEA after each filter, then the references; the tree is not C4.5."
+        f"Test accuracy in percent, ± standard deviation over {len(results.pipelines[0].folds)} "
+        f"run(s) on {split} of 75/25. TSEA alone, TSEA after each filter, then the references; "
+        "the tree is not C4.5."
     )
-    shown = shown.fillna("").rename_axis("data set").reset_index()
-    main = Table("tsea", caption, summary[_COLUMNS].round(2), shown)
-    if _BASELINE not in accuracy:
+    main = CaptionedTable("tsea", caption, columns, summary[_COLUMNS].round(2))
+    others = summary[summary["method"] != _BASELINE]
+    if _BASELINE not in accuracy or others.empty:
         return [main]
-    removed = by_method(100 * (1 - summary["features_kept"] / summary["features"])).mean()
-    return [main, _tests(accuracy, removed, list(method[evolved].unique()))]
+    families = others.groupby("family")["method"].unique()
+    return [main, _tests(accuracy, by_method("removed").mean(), families)]
 
 
-def _tests(accuracy: pd.DataFrame, removed: "pd.Series[float]", evolved: list[str]) -> Table:
-    """Two families of tests, each corrected on its own: the filters, and the references."""
-    references = [_BASELINE, *(name for name in accuracy if name not in evolved)]
-    families = {"filters": accuracy[evolved], "references": accuracy[references]}
-    data = pd.concat(
-        against_baseline(scores, _BASELINE).assign(
+def _place(pipeline: Description) -> dict[str, str]:
+    """The pipeline's column, and the family of tests that it belongs to."""
+    if steps_of(pipeline["reducer"]):
+        return {"method": method_name(pipeline["reducer"]), "family": "filters"}
+    network = method_name(pipeline["network"])
+    return {"method": _PAPERS_NAMES.get(network, network), "family": "references"}
+
+
+def _tests(
+    accuracy: pd.DataFrame, removed: "pd.Series[float]", families: "pd.Series[Any]"
+) -> CaptionedTable:
+    """Each family of tests is corrected on its own."""
+
+    def test(family: object, methods: list[str]) -> pd.DataFrame:
+        scores = accuracy[[_BASELINE, *methods]]
+        tests = signed_rank_tests(scores[methods].sub(scores[_BASELINE], axis="index"))
+        return tests.drop(columns="direction").assign(
             mean_rank=mean_ranks(scores),
             tsea_mean_rank=mean_ranks(scores)[_BASELINE],
             inputs_removed=removed,
-            friedman_p=friedman(scores)[1],
-            family=family,
+            friedman_p=friedman(scores),
+            family=str(family),
         )
-        for family, scores in families.items()
-    )
-    data = data.rename_axis("method").reset_index()
-    shown = pd.DataFrame(
-        {
-            "method": data["method"],
-            "inputs removed %": formatted(data["inputs_removed"], "{:.1f}"),
-            "vs tsea": formatted(data["difference"], "{:+.2f}"),
-            "wins-ties-losses": data[["wins", "ties", "losses"]].astype(str).agg("-".join, axis=1),
-            "Wilcoxon p": formatted(data["p"], "{:.3f}"),
-            "Holm p": formatted(data["p_holm"], "{:.3f}"),
-            "Friedman p": formatted(data["friedman_p"], "{:.3f}"),
-        }
-    )
+
+    data = pd.concat(test(family, list(methods)) for family, methods in families.items())
+    columns = [
+        words("method", data.index),
+        numbers("inputs removed %", data["inputs_removed"], ".1f"),
+        numbers("vs tsea", data["difference"], "+.2f"),
+        tallies("wins/ties/losses", data),
+        p_values("Wilcoxon p", data["p"]),
+        p_values("Holm p", data["p_holm"]),
+        p_values("Friedman p", data["friedman_p"]),
+    ]
     caption = (
         f"Each method against TSEA alone, on one mean for each of {len(accuracy)} data set(s). "
         "The filters and the references are each one family, for Friedman's test and for Holm."
     )
-    return Table("tsea-tests", caption, data.round(4), shown)
+    return CaptionedTable("tsea-tests", caption, columns, data.reset_index(names="method").round(4))

@@ -1,13 +1,18 @@
-"""Names for pipelines in tables: each method's name, and the options that tell it from others."""
+"""The text shown for pipelines: each method's name, and the options that tell it from others.
+
+Labels are made from descriptions as run.json holds them. They are for people only: code tells
+pipelines apart by `identity`.
+"""
 
 import json
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hybridsel.pipeline.description import BUDGET_KEYS, Chain, Like, PerDataset, Pipeline, Step
+from hybridsel.pipeline.description import BUDGET_KEYS, Pipeline
 
-_ABSENT = object()
+Description = Mapping[str, Any]  # what `Pipeline.written` or `Step.written` gives
+_ROLES = ("selector", "reducer", "network")
 
 
 class Label(NamedTuple):
@@ -17,25 +22,10 @@ class Label(NamedTuple):
 
 
 def label_pipelines(pipelines: Sequence[Pipeline]) -> list[Label]:
-    """A different label for each pipeline."""
-    telling = _telling_options({step for pipeline in pipelines for step in pipeline.steps()})
-
-    def name(steps: Chain) -> str:
-        return "+".join(map(name_step, steps)) or "none"
-
-    def name_step(step: Step) -> str:
-        settings = step.written()
-        if isinstance(step.budget, Like):
-            settings["rows"] = f"like {name(step.budget.selector)}"
-        elif isinstance(step.budget, PerDataset):
-            settings[BUDGET_KEYS[step.role]] = "/".join(map(str, step.budget.budgets.values()))
-        shown = [f"{key}={_text(settings[key])}" for key in telling[step] if key in settings]
-        return f"{step.name}({', '.join(shown)})" if shown else step.name
-
-    labels = [
-        Label(name(p.selector), name((p.reducer,) if p.reducer else ()), name((p.network,)))
-        for p in pipelines
-    ]
+    """A different label for each pipeline, in the three columns of a results table."""
+    descriptions = [pipeline.written() for pipeline in pipelines]
+    labeller = Labeller(descriptions)
+    labels = [Label(*(labeller.method(each, role) for role in _ROLES)) for each in descriptions]
     uses = Counter(labels)
     return [
         label._replace(selector=f"{label.selector} [{pipeline.order}]")
@@ -45,21 +35,96 @@ def label_pipelines(pipelines: Sequence[Pipeline]) -> list[Label]:
     ]
 
 
-def _telling_options(steps: set[Step]) -> dict[Step, list[str]]:
-    """For each step, the options in which steps of its method differ."""
-    by_method: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for step in steps:
-        by_method.setdefault((step.role, step.name), []).append(step.written())
-    differing = {
-        method: sorted(
-            key
-            for key in set().union(*variants)
-            if len({repr(variant.get(key, _ABSENT)) for variant in variants}) > 1
-        )
-        for method, variants in by_method.items()
-    }
-    return {step: differing[step.role, step.name] for step in steps}
+def identity(description: Any) -> str:
+    return json.dumps(description, sort_keys=True)
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+def steps_of(part: Any) -> list[Description]:
+    """The steps of a pipeline's selector, reducer or network: none, one, or a chain's."""
+    return [] if part == "none" else part.get("chain", [part])
+
+
+def method_name(step: Description) -> str:
+    return step.get("name") or step["class"]
+
+
+def stages_up_to(pipeline: Description, role: str) -> dict[str, Any]:
+    """A stage after those that its fit depends on, by role and in their order."""
+    roles = list(_ROLES)
+    if pipeline["order"] == "features-first":
+        roles = ["reducer", "selector", "network"]
+    elif role == "reducer" and all(step["fit_on"] == "all" for step in steps_of(pipeline[role])):
+        roles = ["reducer"]
+    needed = roles[: roles.index(role) + 1]
+    return {each: pipeline[each] for each in needed if steps_of(pipeline[each])}
+
+
+class Labeller:
+    """Names the pipelines of one experiment and their stages. No two get the same text."""
+
+    def __init__(self, pipelines: Iterable[Description]) -> None:
+        self._variants: dict[tuple[str, str], dict[str, Description]] = defaultdict(dict)
+        for pipeline in pipelines:
+            for role in _ROLES:
+                for step in _with_referred(pipeline[role]):
+                    self._variants[role, method_name(step)][identity(step)] = step
+        self._owners: dict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def method(self, pipeline: Description, role: str) -> str:
+        """Such as `enn+fcnn`, `random(rows=0.1)` or `none`."""
+        return self._unique(role, self._part(pipeline[role], role), pipeline[role])
+
+    def stage(self, pipeline: Description, role: str) -> str:
+        """Such as `enn → pca`: a method, after those that its fit depends on."""
+        stages = stages_up_to(pipeline, role)
+        names = [self._with_role(pipeline, each) for each in stages]
+        if list(stages) == ["network"]:
+            names.insert(0, "all data")
+        return self._unique("stage", " → ".join(names), list(stages.items()))
+
+    def pipeline(self, pipeline: Description) -> str:
+        return self.stage(pipeline, "network")
+
+    def _with_role(self, pipeline: Description, role: str) -> str:
+        """A selector and a reducer of one name are `NAME rows` and `NAME features`."""
+        text, name = self.method(pipeline, role), method_name(steps_of(pipeline[role])[0])
+        shared = ("selector", name) in self._variants and ("reducer", name) in self._variants
+        return f"{text} {BUDGET_KEYS[role]}".strip() if shared and text == name else text
+
+    def _unique(self, kind: str, text: str, described: Any) -> str:
+        owners, key = self._owners[kind, text], identity(described)
+        if key not in owners:
+            owners.append(key)
+        return text if key == owners[0] else f"{text} #{owners.index(key) + 1}"
+
+    def _part(self, part: Any, role: str) -> str:
+        return "+".join(self._step(step, role) for step in steps_of(part)) or "none"
+
+    def _step(self, step: Description, role: str) -> str:
+        name = method_name(step)
+        variants = self._variants[role, name].values()
+        telling = [
+            f"{key}={self._value(value)}"
+            for key, value in sorted(step.items())
+            if any(
+                key not in other or identity(other[key]) != identity(value) for other in variants
+            )
+        ]
+        return f"{name}({', '.join(telling)})" if telling else name
+
+    def _value(self, value: Any) -> str:
+        match value:
+            case {"like": selector}:
+                return f"like {self._part(selector, 'selector')}"
+            case {"per_dataset": dict(budgets)}:
+                return "/".join(map(str, budgets.values()))
+        return value if isinstance(value, str) else json.dumps(value)
+
+
+def _with_referred(part: Any) -> Iterator[Description]:
+    """The steps of a part, and those that their budgets refer to."""
+    for step in steps_of(part):
+        yield step
+        match step.get("rows"):
+            case {"like": selector}:
+                yield from _with_referred(selector)

@@ -1,70 +1,75 @@
 """Comparing the pipelines over several data sets."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from hybridsel.evaluation import ranks
-from hybridsel.report import charts
-from hybridsel.report.exhibits import Exhibit, Figures, Table
-from hybridsel.report.study import AGAINST, ALPHA, Study, judge
+from hybridsel.report.figures import CaptionedFigure
+from hybridsel.report.rank_diagram import rank_diagram
+from hybridsel.report.scores import AGAINST, ALPHA, DatasetScores, judge
+from hybridsel.report.tables import CaptionedTable, numbers, p_values, words
 
 
-def across_exhibits(studies: Sequence[Study]) -> Iterator[Exhibit]:
+def across_exhibits(
+    datasets: Sequence[DatasetScores],
+) -> Iterator[CaptionedFigure | CaptionedTable]:
     """Only a pipeline that finished every fold of a data set has a score there."""
-    scores = pd.DataFrame(
-        [
-            {e.pipeline: e.mean("accuracy") for e in s.with_references if e.complete}
-            for s in studies
-        ],
-        index=[study.name for study in studies],
-    )
-    if scores.empty:
+    complete = [[each for each in dataset.pipelines if each.is_complete] for dataset in datasets]
+    labels = {each.key: each.label for pipelines in complete for each in pipelines}
+    if not labels:
         return
-    whole = scores.dropna()
-    table = scores.T.reset_index(names="pipeline", allow_duplicates=True)
-    if min(whole.shape) > 1:
-        yield _critical_difference(whole, len(scores))
-        table.insert(1, "mean rank", ranks.mean_ranks(whole).to_numpy(), allow_duplicates=True)
-    yield Table("Accuracy by data set", "Mean accuracy in percent. The best rank is 1.", table)
+    scores = pd.DataFrame({p.key: p.summary["accuracy"] for p in each} for each in complete)
     for control, against in AGAINST.items():
-        caption = (
-            f"The mean difference in points from {against}, and the data sets on which it is "
-            "above, at and below zero. The test is Wilcoxon's, with Holm's correction; it needs "
-            "six data sets or more to find anything."
+        gaps = pd.DataFrame(
+            {
+                each.key: each.gaps[control].difference
+                for each in pipelines
+                if control in each.gaps and all(each.result.cells[control])
+            }
+            for pipelines in complete
         )
-        if len(tests := signed_ranks(studies, control)):
-            yield Table(f"Against {against}", caption, tests.reset_index(names="pipeline"))
+        if not gaps.empty:
+            yield _signed_ranks(against, ranks.signed_rank_tests(gaps), labels)
+    columns = [words("pipeline", scores.columns.map(labels))]
+    if min(scores.dropna().shape) > 1:
+        yield _critical_difference(scores, labels)
+        columns.append(numbers("mean rank", ranks.mean_ranks(scores)))
+    columns += [numbers(dataset.name, scores.iloc[at]) for at, dataset in enumerate(datasets)]
+    yield CaptionedTable("Accuracy by data set", "In percent. The best rank is 1.", columns)
 
 
-def _critical_difference(whole: pd.DataFrame, planned: int) -> Figures:
-    p = ranks.friedman(whole)[1]
+def _signed_ranks(against: str, tests: pd.DataFrame, labels: dict[str, str]) -> CaptionedTable:
+    caption = (
+        f"The mean difference in points from {against}, and the data sets on which it is "
+        "above, at and below zero. The test is Wilcoxon's, with Holm's correction."
+    )
+    columns = [
+        words("pipeline", tests.index.map(labels)),
+        numbers("difference", tests["difference"], "+z.2f"),
+        *(numbers(name, tests[name], ".0f") for name in ("wins", "ties", "losses")),
+        p_values("Holm p", tests["p_holm"]),
+        words("verdict", map(judge, tests["direction"], tests["p_holm"])),
+    ]
+    return CaptionedTable(f"Against {against}", caption, columns)
+
+
+def _critical_difference(scores: pd.DataFrame, labels: dict[str, str]) -> CaptionedFigure:
+    sets, methods = scores.dropna().shape
+    p = ranks.friedman(scores)
+    finding = "finds that they differ" if p < ALPHA else "finds no difference"
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
     caption = (
-        f"Mean ranks by accuracy over {len(whole)} data sets, the best on the left. A bar joins "
-        "pipelines that Nemenyi's test cannot tell apart at the 5 % level. Friedman's test "
-        + (f"finds that they differ ({shown})." if p < ALPHA else f"finds no difference ({shown}).")
+        f"Mean ranks by accuracy over {sets} data sets, the best on the left. Friedman's test "
+        f"{finding} ({shown}). A bar joins pipelines that Nemenyi's test cannot tell apart at "
+        "the 5 % level."
     )
-    if len(whole) < planned:
-        caption += f" Data sets left out for unfinished cells: {planned - len(whole)}."
-    title, means = "Critical difference", {str(k): v for k, v in ranks.mean_ranks(whole).items()}
-    canvas = charts.rank_diagram(title, means, ranks.critical_difference(whole, ALPHA))
-    return Figures(title, caption, [canvas])
-
-
-def signed_ranks(studies: Sequence[Study], control: str) -> pd.DataFrame:
-    """For each pipeline, a test of its differences from a control over all the data sets."""
-    gaps = pd.DataFrame(
-        {
-            entry.pipeline: entry.differences[control].mean
-            for entry in study.entries
-            if control in entry.differences and entry.complete and all(entry.line.cells[control])
-        }
-        for study in studies
-    )
-    table = ranks.against_baseline(gaps.assign(control=0), "control").drop(columns="p")
-    # The test is of ranks, so they give its direction: one outlier can turn the mean round.
-    directions = (np.sign(gaps) * gaps[gaps != 0].abs().rank()).sum()
-    table["verdict"] = list(map(judge, directions, table["p_holm"]))
-    return table.rename(columns={"p_holm": "Holm p"})
+    if sets < len(scores):
+        caption += f" Data sets left out for unfinished cells: {len(scores) - sets}."
+    means = ranks.mean_ranks(scores).sort_values(kind="stable")
+    critical = ranks.critical_difference(sets, methods, ALPHA)
+    names = [labels[key] for key in means.index]
+    draw = partial(rank_diagram, names, np.array(means, dtype=np.float64), critical, p < ALPHA)
+    return CaptionedFigure("Critical difference", caption, draw)

@@ -1,165 +1,192 @@
 """Kinds of chart. They take names and numbers, and know nothing of experiments."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
-from hybridsel._core.arrays import Float64
-from hybridsel.report.axes import (
-    BLUE,
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
+from hybridsel.report.figures import (
+    COLOURS,
     GREY,
-    PANEL_WIDTH,
-    Mark,
-    Scale,
-    colour_of,
-    labelled_rows,
-    legend,
-    next_row,
-    x_axis,
-    y_axis,
-)
-from hybridsel.report.canvas import (
     INK,
-    MUTED,
-    WHITE,
-    Canvas,
-    Patch,
-    Stroke,
-    Text,
-    box,
-    shorten,
-    text_width,
-    tint,
+    LINE_HEIGHT,
+    WIDTH,
+    height_of,
+    new_figure,
+    width_of,
+    wrapped,
 )
 
-_CELL_WIDTH = 25
-_CURVE_POINTS = 60
+HEAT_COLUMNS = 12
+_NAME_WIDTH = 135
 
 
-class Interval(NamedTuple):
-    name: str
+class IntervalMark(NamedTuple):
+    row: int
     mean: float
     low: float
     high: float
-    mark: Mark
+    kind: str
 
 
-def intervals(title: str, rows: Sequence[Interval], label: str) -> Canvas:
-    """A mark on its interval for each row, around a line at zero."""
-    canvas, left = labelled_rows(title, [row.name for row in rows], 250)
-    values = [value for row in rows for value in (0, row.mean, row.low, row.high)]
-    x, top = Scale.around(values, left, canvas.width - 12), canvas.height
-    for row in rows:
-        y = next_row(canvas, row.name, left)
-        if np.isfinite(row.low):
-            canvas.add(Stroke([(x(row.low), y), (x(row.high), y)], row.mark.colour, 1.5))
-        canvas.add(*row.mark.at(x(row.mean), y, f"{row.mean:+.2f}"))
-    canvas.height += 4
-    canvas.shapes.insert(0, Stroke([(x(0), top), (x(0), canvas.height)], INK))
-    x_axis(canvas, x, top, label)
-    return canvas
+class Curves(NamedTuple):
+    title: str
+    x_label: str
+    y_label: str
+    runs: Mapping[str, Sequence[Float64]]
 
 
-def bars(title: str, rows: Mapping[str, Float64], parts: Sequence[str], label: str) -> Canvas:
-    """A stacked bar for each row, with a value for each part."""
-    canvas, left = labelled_rows(title, list(rows), 280)
-    longest = max(values.sum() for values in rows.values()) or 1
-    x, top = Scale(0, longest, left, canvas.width - 14), canvas.height
-    for name, values in rows.items():
-        y, start = next_row(canvas, name, left), left
-        for index in map(int, np.flatnonzero(values)):
-            width, tip = x(values[index]) - left, f"{parts[index]}: {values[index]:.3g}"
-            canvas.add(Patch(box(start, y - 6.5, width, 13), colour_of(index), tip))
-            start += width
-    canvas.height += 3
-    x_axis(canvas, x, top, label)
-    if len(parts) > 1:
-        legend(canvas, [(part, Mark(colour_of(at), 1)) for at, part in enumerate(parts)])
-    return canvas
+def _row_labels(names: Sequence[str]) -> tuple[list[str], float]:
+    """The names as an axis shows them, and the height that their rows need."""
+    labels = [wrapped(name, _NAME_WIDTH) for name in names]
+    return labels, len(labels) * (max(map(height_of, labels)) + 3)
 
 
-def heat(title: str, rows: Mapping[str, Float64], columns: Sequence[str], top: float) -> Canvas:
-    """Percentages in cells, darkest at `top`, above their title. NaN leaves a cell empty."""
-    heads = [shorten(name, 24) for name in columns]
-    widest = max(map(text_width, heads))
-    level = len(heads) * (widest + 8) <= 400 or widest < _CELL_WIDTH
-    step = max(widest + 8 if level else 0, _CELL_WIDTH, min(60, 240 / len(heads)))
-    canvas, left = labelled_rows(title, list(rows), step * len(heads) + (not level) * widest / 2)
-    canvas.height += 18 if level else 0.87 * widest + 14
-    for at, (head, name) in enumerate(zip(heads, columns, strict=True)):
-        text = Text(left + step * (at + 0.5), canvas.height - 8, head, "middle", tip=name)
-        canvas.add(text if level else text._replace(anchor="start", angle=60))
-    for name, values in rows.items():
-        y = next_row(canvas, name, left)
-        for at in map(int, np.flatnonzero(~np.isnan(values))):
-            x, share = left + step * at, min(values[at] / top, 1) ** 2
-            shown = "<1" if 0 < values[at] <= 0.5 else f"{values[at]:.0f}"
-            ink = WHITE if share > 0.75 else INK if share else GREY
-            canvas.add(Patch(box(x, y - 9, step - 1, 18), tint(BLUE, 0.04 + 0.96 * share)))
-            canvas.add(Text(x + step / 2, y, shown, "middle", ink))
-    canvas.add(Text(left + step * len(heads) / 2, canvas.height + 12, title, "middle", MUTED))
-    canvas.height += 24
-    return canvas
+def _name_rows(axes: Axes, labels: Sequence[str]) -> None:
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
 
 
-def curves(title: str, runs: Mapping[str, Sequence[Float64]], labels: tuple[str, str]) -> Canvas:
-    """The median of each name's runs. If there is one name, its runs show behind it."""
-    longest = max(len(run) for each in runs.values() for run in each)
-    lines = []
-    for index, each in enumerate(runs.values()):
-        last = max(map(len, each)) - 1
-        # Steps crowd at the start, where a curve bends most. A finished run keeps its last value.
-        steps = np.unique(np.round(np.linspace(0, 1, _CURVE_POINTS) ** 2 * last)).astype(int)
-        table = np.array([run.take(steps, mode="clip") for run in each])
-        if len(runs) == 1:
-            lines += [(steps, run, tint(BLUE, 0.3), 1.0) for run in table[:20]]
-        lines.append((steps, np.median(table, axis=0), colour_of(index), 1.8))
-    canvas = Canvas(title, PANEL_WIDTH)
-    canvas.write(title, bold=True)
-    y, left, right = y_axis(canvas, np.concatenate([line[1] for line in lines]), labels[1])
-    x = Scale(0, longest, left, right)
-    for steps, values, colour, width in lines:
-        points = [(x(step + 1), y(value)) for step, value in zip(steps, values, strict=True)]
-        canvas.add(Stroke(points, colour, width) if points[1:] else Mark(colour).at(*points[0])[0])
-    x_axis(canvas, x, y.end, labels[0], least_step=1)
-    if len(runs) > 1:
-        legend(canvas, [(name, Mark(colour_of(at))) for at, name in enumerate(runs)])
-    return canvas
+def add_legend(figure: Figure, keys: Mapping[str, tuple[str, str]]) -> None:
+    """Explain colours and markers below the chart, which grows by the room for that."""
+    labels = [wrapped(name, WIDTH - 40) for name in keys]
+    columns = max(1, int(WIDTH // (max(map(width_of, labels)) + 30)))
+    handles = [Line2D([], [], color=c, marker=marker, linestyle="") for c, marker in keys.values()]
+    legend = figure.legend(
+        handles, [""] * len(keys), loc="outside lower center", ncols=columns, handletextpad=0
+    )
+    # Given to `legend`, a name that starts with an underscore would be left out.
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)
+    height = ceil(len(keys) / columns) * (max(map(height_of, labels)) + 3) + 8
+    figure.set_figheight(figure.get_figheight() + height / 72)
 
 
-def cliques(ranks: Float64, critical: float) -> list[tuple[int, int]]:
-    """The first and last of each longest run of sorted ranks that lie within `critical`."""
-    ends = np.searchsorted(ranks, ranks + critical, side="right") - 1
-    longer = np.diff(ends, prepend=0) > 0
-    return [(first, int(last)) for first, last in enumerate(ends) if last > first and longer[first]]
+def intervals(
+    names: Sequence[str],
+    panels: Mapping[str, Sequence[IntervalMark]],
+    kinds: Mapping[str, tuple[str, str]],
+) -> Figure:
+    """Marks on their intervals, around a line at zero. Each kind has a colour and a marker."""
+    labels, height = _row_labels(names)
+    figure = new_figure(height + 42)
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (label, marks) in zip(grid, panels.items(), strict=True):
+        axes.axvline(0, color=INK, linewidth=0.6)
+        for mark in marks:
+            colour, marker = kinds[mark.kind]
+            axes.plot([mark.low, mark.high], [mark.row, mark.row], color=colour)
+            axes.plot(mark.mean, mark.row, color=colour, marker=marker)
+        _name_rows(axes, labels)
+        axes.set_xlabel(wrapped(label, (WIDTH - _NAME_WIDTH) / len(panels) - 12))
+        axes.grid(axis="y")
+    used = {mark.kind for marks in panels.values() for mark in marks}
+    add_legend(figure, {kind: look for kind, look in kinds.items() if kind in used})
+    return figure
 
 
-def rank_diagram(title: str, ranks: Mapping[str, float], critical: float) -> Canvas:
-    """Demšar's diagram: methods hang from their mean ranks, and bars join those that are alike."""
-    names = sorted(ranks, key=ranks.__getitem__)
-    side = 48 + max(text_width(shorten(name, 52)) for name in names)
-    canvas = Canvas(title, 2 * side + min(200 + 8 * len(names), 420))
-    x = Scale(1, max(len(names), 1 + critical), side, canvas.width - side)
-    cut = x(1 + critical)
-    canvas.add(Text(side, 9, f"critical difference {critical:.2f}", colour=MUTED))
-    canvas.add(Stroke([(side, 25), (side, 21), (cut, 21), (cut, 25)], INK))
-    canvas.add(Stroke([(side, 54), (x(len(names)), 54)], INK))
-    canvas.add(Text(side - 14, 41, "mean rank", "end", MUTED))
-    for tick in {1, *(tick for tick in x.ticks(1) if tick <= len(names))}:
-        canvas.add(Stroke([(x(tick), 49), (x(tick), 54)], INK))
-        canvas.add(Text(x(tick), 41, f"{tick:g}", "middle"))
-    groups = cliques(np.array([ranks[name] for name in names]), critical)
-    for place, name in enumerate(names):
-        better = place < len(names) / 2
-        y = 76 + 7 * len(groups) + 18 * (place if better else len(names) - 1 - place)
-        edge, outward = (x.start - 8, -1) if better else (x.end + 8, 1)
-        canvas.add(Stroke([(x(ranks[name]), 54), (x(ranks[name]), y), (edge, y)], GREY))
-        rank = Text(edge + 4 * outward, y, f"{ranks[name]:.2f}", "end" if better else "start")
-        label = rank._replace(x=edge + 39 * outward, text=shorten(name, 52), tip=name)
-        canvas.add(rank._replace(colour=MUTED), label)
-        canvas.height = max(canvas.height, y + 12)
-    for level, (first, last) in enumerate(groups):
-        ends = (x(ranks[names[first]]) - 3, x(ranks[names[last]]) + 3)
-        canvas.add(Stroke([(end, 63 + 7 * level) for end in ends], BLUE, 3))
-    return canvas
+def stacked_bars(names: Sequence[str], parts: Mapping[str, Float64], label: str) -> Figure:
+    labels, height = _row_labels(names)
+    figure = new_figure(height + 34)
+    axes, start = figure.subplots(), np.zeros(len(names))
+    for values in parts.values():
+        axes.barh(range(len(names)), values, height=0.7, left=start)
+        start = start + values
+    _name_rows(axes, labels)
+    axes.set_xlabel(label)
+    axes.grid(axis="x")
+    add_legend(figure, {part: (colour, "s") for part, colour in zip(parts, COLOURS, strict=False)})
+    return figure
+
+
+def heat(names: Sequence[str], columns: Sequence[str], values: Float64, label: str) -> Figure:
+    """Percentages in shaded cells, in blocks of columns. NaN leaves a cell empty."""
+    labels, height = _row_labels(names)
+    blocks = np.array_split(np.arange(len(columns)), ceil(len(columns) / HEAT_COLUMNS))
+    room = (WIDTH - max(map(width_of, labels)) - 14) / len(blocks[0]) - 3
+    level = all(width_of(word) <= room for name in columns for word in name.split())
+    heads = [wrapped(name, room) if level else _upright(name, room) for name in columns]
+    head_height = max(map(height_of if level else width_of, heads))
+    figure = new_figure(len(blocks) * (height + head_height + 14) + 14)
+    darkest = np.nanmax(values, initial=1)
+    for axes, block in zip(figure.subplots(len(blocks), squeeze=False).flat, blocks, strict=True):
+        cells = values[:, block]
+        edges = (np.arange(count + 1) - 0.5 for count in cells.shape[::-1])
+        axes.pcolormesh(*edges, cells, cmap="Blues", vmin=0, vmax=1.2 * darkest, edgecolor="white")
+        for row, column in np.argwhere(~np.isnan(cells)):
+            value = cells[row, column]
+            text = "<1" if 0 < value <= 0.5 else f"{value:.0f}"
+            colour = "white" if value > 0.7 * darkest else INK
+            axes.text(column, row, text, ha="center", va="center", color=colour, size=6)
+        _name_rows(axes, labels)
+        axes.set_xticks(range(len(block)), [heads[at] for at in block], rotation=0 if level else 90)
+        axes.tick_params(axis="x", length=0, labeltop=True, labelbottom=False)
+        axes.spines["bottom"].set_visible(False)
+    figure.axes[-1].set_xlabel(label)
+    return figure
+
+
+def _upright(name: str, room: float) -> str:
+    """A heading to be turned upright, on no more lines than its column has room for."""
+    length = 90
+    while height_of(text := wrapped(name, length)) > max(room, LINE_HEIGHT):
+        length += 15
+    return text
+
+
+def _panels(titles: Sequence[str], columns: int, height: float) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, len(titles))
+    rows = ceil(len(titles) / columns)
+    texts = [wrapped(title, WIDTH / columns - 50) for title in titles]
+    figure = new_figure(rows * (height + max(map(height_of, texts))))
+    grid = [figure.add_subplot(rows, columns, at + 1, title=text) for at, text in enumerate(texts)]
+    return figure, grid
+
+
+def kept_points(
+    points: Float32, labels: Ints, classes: Sequence[str], panels: Mapping[str, Mask]
+) -> Figure:
+    """A panel for each mask, whose points are bold among the pale rest."""
+    figure, grid = _panels(list(panels), 2, 125)
+    # The largest class goes first, so that it hides no other.
+    order = np.argsort(-np.bincount(labels)[labels], kind="stable")
+    colours = np.array(COLOURS)[labels]
+    for axes, kept in zip(grid, panels.values(), strict=True):
+        for mask, alpha, size in ((~kept, 0.25, 4), (kept, 1, 8)):
+            rows = order[mask[order]]
+            x, y = points[rows].T
+            axes.scatter(x, y, size, colours[rows], alpha=alpha, lw=0, rasterized=True)
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color=GREY)
+    add_legend(
+        figure, {name: (colour, "o") for name, colour in zip(classes, COLOURS, strict=False)}
+    )
+    return figure
+
+
+def median_curves(panels: Sequence[Curves]) -> Figure:
+    """The median of each name's runs. A run that has stopped keeps its last value."""
+    figure, grid = _panels([panel.title for panel in panels], 2, 125)
+    names = dict.fromkeys(name for panel in panels for name in panel.runs)
+    looks = {
+        name: (COLOURS[at % len(COLOURS)], "os^Dv"[at // len(COLOURS) % 5])
+        for at, name in enumerate(names)
+    }
+    for axes, panel in zip(grid, panels, strict=True):
+        for name, runs in panel.runs.items():
+            steps = np.arange(max(map(len, runs)))
+            median = np.median([run.take(steps, mode="clip") for run in runs], axis=0)
+            colour, marker = looks[name]
+            axes.plot(steps + 1, median, color=colour, marker=marker, markevery=[-1])
+        axes.set(xlabel=panel.x_label, ylabel=panel.y_label)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    add_legend(figure, looks)
+    return figure

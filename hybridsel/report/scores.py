@@ -1,109 +1,130 @@
-"""How well the pipelines did on one data set."""
+"""The results as the report sees them: for each data set, its pipelines with their verdicts."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from hybridsel._core.arrays import Float64, Ints
-from hybridsel.report import charts
-from hybridsel.report.axes import (
-    BLUE,
-    GREY,
-    RED,
-    Mark,
-    legend,
-)
-from hybridsel.report.exhibits import Exhibit, Figures, Table
-from hybridsel.report.study import AGAINST, BETTER, CLOSE, UNTESTED, WORSE, Entry, Study
-from hybridsel.report.trade_offs import trade_offs
+from hybridsel.evaluation.ranks import holm
+from hybridsel.experiment.overview import DatasetOverview
+from hybridsel.experiment.results import PipelineResult, Results
+from hybridsel.pipeline.labels import Description, Labeller, identity, steps_of
 
-MOST_COLUMNS = 30
-_VERDICT_MARKS = {
-    BETTER: Mark(BLUE, 2),
-    WORSE: Mark(RED, 4),
-    CLOSE: Mark(GREY),
-    UNTESTED: Mark(GREY, hollow=True),
-}
-_MEASURES = {
-    "rows kept": "rows_kept",
-    "features kept": "features_kept",
-    "accuracy": "accuracy",
-    "balanced": "balanced_accuracy",
-    "log loss": "log_loss",
-}
+ALPHA = 0.05
+AGAINST = {"full": "all the data", "random": "random rows"}
+BETTER, WORSE, CLOSE, UNTESTED = "better", "worse", "too close to tell", "too few folds to test"
 
 
-def score_exhibits(study: Study) -> Iterator[Exhibit]:
-    yield _results_table(study)
-    yield from _differences(study)
-    yield from trade_offs(study)
-    yield _recall(study)
+def judge(gain: float, p: float) -> str:
+    if np.isnan(p):
+        return UNTESTED
+    if p >= ALPHA:
+        return CLOSE
+    return BETTER if gain > 0 else WORSE
 
 
-def _results_table(study: Study) -> Table:
-    def row(entry: Entry) -> dict[str, Any]:
-        means = {title: entry.mean(measure) for title, measure in _MEASURES.items()}
-        accuracies = pd.Series([cell.measures["accuracy"] for cell in entry.line.finished])
-        means["rows kept"] = round(means["rows kept"])
-        return {"pipeline": entry.name, **means, "SD": accuracies.std(), "folds": len(accuracies)}
+class ControlGap(NamedTuple):
+    """A pipeline's score less its control's."""
 
-    frame = pd.DataFrame(map(row, study.with_references)).dropna(axis="columns", how="all")
-    if all(entry.complete for entry in study.with_references):
-        del frame["folds"]
-    caption = "Means over the folds. Accuracy and balanced accuracy are in percent."
-    if "SD" in frame:
-        frame.insert(4, "SD", frame.pop("SD"))
-        caption += " SD is the accuracy's standard deviation between folds."
-    return Table("Results", caption, frame)
+    difference: float
+    low: float
+    high: float
+    p_holm: float
+    verdict: str
 
 
-def _differences(study: Study) -> Iterator[Exhibit]:
-    for control, against in AGAINST.items():
-        found = {e.name: e.differences[control] for e in study.entries if control in e.differences}
-        if not found:
-            continue
-        heading = f"Against {against}"
-        caption = (
-            f"The difference in accuracy from {against}, in points, and its 95 % interval. "
-            "The verdict is corrected for the number of pipelines; the interval is not."
-        )
-        rows = [
-            charts.Interval(name, *each[:3], _VERDICT_MARKS[each.verdict])
-            for name, each in found.items()
+@dataclass(frozen=True)
+class PipelineScores:
+    """One pipeline on one data set, where it has finished at least one fold."""
+
+    description: Description
+    label: str
+    result: PipelineResult
+    summary: dict[str, Any]  # its row of summary.csv
+    gaps: dict[str, ControlGap] = field(default_factory=dict)  # by control
+
+    @property
+    def key(self) -> str:
+        return identity(self.description)
+
+    @property
+    def is_complete(self) -> bool:
+        return all(self.result.cells["own"])
+
+    @property
+    def name(self) -> str:
+        return self.label if self.is_complete else f"{self.label} *"
+
+    @property
+    def rows_share(self) -> float:
+        return self.summary["rows_kept"] / self.summary["train_rows"]
+
+    @property
+    def features_share(self) -> float:
+        return self.summary["features_kept"] / self.summary["features"]
+
+    def uses(self, role: str) -> bool:
+        return bool(steps_of(self.description[role]))
+
+
+@dataclass(frozen=True)
+class DatasetScores:
+    name: str
+    overview: DatasetOverview
+    notes: list[str]
+    pipelines: list[PipelineScores]
+    labeller: Labeller
+
+
+def read_scores(results: Results) -> list[DatasetScores]:
+    descriptions = [pipeline["settings"] for pipeline in results.record["pipelines"]]
+    labeller = Labeller(descriptions)
+    rows: Any = iter(results.summary.to_dict("records"))  # one for each result that has a fold
+    datasets = []
+    for at, dataset in enumerate(results.record["datasets"]):
+        own = results.pipelines[at * len(descriptions) : (at + 1) * len(descriptions)]
+        pipelines = [
+            PipelineScores(description, labeller.pipeline(description), result, next(rows))
+            for description, result in zip(descriptions, own, strict=True)
+            if result.finished
         ]
-        canvas = charts.intervals(heading, rows, f"points against {against}")
-        verdicts = {each.verdict for each in found.values()}
-        legend(canvas, [key for key in _VERDICT_MARKS.items() if key[0] in verdicts])
-        yield Figures(heading, caption, [canvas])
-        table = [(name, *each, each.verdict) for name, each in found.items()]
-        columns = ["pipeline", "difference", "low", "high", "Holm p", "verdict"]
-        yield Table(heading, caption, pd.DataFrame(table, columns=columns))
+        for control in AGAINST:
+            _test_against(control, pipelines)
+        notes = [*dataset["notes"], *_method_notes(pipelines)]
+        datasets.append(DatasetScores(dataset["name"], own[0].overview, notes, pipelines, labeller))
+    return datasets
 
 
-def _recall(study: Study) -> Figures:
-    classes = study.overview.classes
-    rows = {entry.name: recall_of(entry, len(classes)) for entry in study.with_references}
-    caption = "The share of each class's test rows that were classified rightly, in percent."
-    shown = lowest(pd.DataFrame(rows).mean(axis="columns").to_numpy())
-    if len(shown) < len(classes):
-        caption += f" These are the {len(shown)} hardest of {len(classes):,} classes."
-    rows = {name: values[shown] for name, values in rows.items()}
-    canvas = charts.heat("recall (%)", rows, [classes[at] for at in shown], 100)
-    return Figures("Recall by class", caption, [canvas])
+def with_all_data(results: Results) -> Results:
+    """The results with each network on all the data as a pipeline, if a control trained it."""
+    pipelines = list(results.record["pipelines"])
+    datasets = [each | {"cells": list(each["cells"])} for each in results.record["datasets"]]
+    nothing = {"selector": "none", "reducer": "none"}
+    for at, pipeline in enumerate(results.record["pipelines"]):
+        description = pipeline["settings"] | nothing | {"order": "rows-first"}
+        listed = any(description == other["settings"] for other in pipelines)
+        if not listed and datasets[0]["cells"][at]["full"]:
+            pipelines.append(pipeline | nothing | {"settings": description})
+            for cells in (dataset["cells"] for dataset in datasets):
+                cells.append({"own": cells[at]["full"], "full": cells[at]["full"], "random": None})
+    return replace(results, record=results.record | {"pipelines": pipelines, "datasets": datasets})
 
 
-def recall_of(entry: Entry, classes: int) -> Float64:
-    """Percentages over the test rows of all folds; NaN for a class that was never tested."""
-    right, tested = np.zeros((2, classes))
-    for cell in entry.line.finished:
-        truth = entry.line.overview.y[cell.test_rows]
-        right += np.bincount(truth, cell.predictions == truth, classes)
-        tested += np.bincount(truth, minlength=classes)
-    return 100 * right / np.where(tested, tested, np.nan)
+def _test_against(control: str, pipelines: list[PipelineScores]) -> None:
+    """Correct the tests against one control together. A control is not tested against itself."""
+    column = f"vs_{control}"
+    tested = [
+        each
+        for each in pipelines
+        if not np.isnan(each.summary[column])
+        and each.result.keys[control] != each.result.keys["own"]
+    ]
+    for each, p in zip(tested, holm([each.summary[f"{column}_p"] for each in tested]), strict=True):
+        mean, low, high = (each.summary[column + end] for end in ("", "_low", "_high"))
+        each.gaps[control] = ControlGap(mean, low, high, p, judge(mean, p))
 
 
-def lowest(values: Float64) -> Ints:
-    """The positions of as many of the lowest values as a figure has room for, in their order."""
-    return np.sort(np.argsort(values, kind="stable")[:MOST_COLUMNS])
+def _method_notes(pipelines: list[PipelineScores]) -> list[str]:
+    notes = Counter(note for each in pipelines for c in each.result.finished for note in c.notes)
+    return [f"{note} (cells: {count})" for note, count in notes.most_common(10)]

@@ -1,49 +1,94 @@
+import io
+from functools import partial
 from itertools import combinations
+from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from hybridsel.report import charts
-from hybridsel.report.axes import Scale
-from hybridsel.report.canvas import Patch, Text
-from hybridsel.report.page import read_report
-from hybridsel.report.pdf import to_pdf
+from hybridsel.report.figures import BLUE, CaptionedFigure
+from hybridsel.report.rank_diagram import cliques, rank_diagram
+from hybridsel.report.size_chart import SizePoint, score_against_size
 from tests.report.examples import HOSTILE
 
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_bar_joins_two_methods_just_if_they_are_within_the_critical_difference(seed):
-    ranks = np.sort(np.random.default_rng(seed).integers(2, 20, 7)) / 2
-    bars = charts.cliques(ranks, 1.7)
-    for a, b in combinations(range(7), 2):
-        assert any(first <= a and b <= last for first, last in bars) == (ranks[b] - ranks[a] < 1.7)
-    assert all(one[1] < other[1] for one, other in combinations(bars, 2))
+LONG = [f"package.module.WIDE{'W' * 25}(option={at}, other=0.25) → pca → mlp" for at in range(5)]
+MANY = [f"guided(rows=0.{at}) → mrmr → mlp" for at in range(24)]
 
 
-@pytest.mark.parametrize("values", [[0], [100, 100], [-3, np.nan, 0.2], [1e-9, 3e-9], [5, 1e7]])
-def test_a_scale_holds_its_values_and_has_ticks(values):
-    scale = Scale.around(values, 0, 200)
-    assert 0 < scale(values[0]) <= scale(values[-1]) < 200
-    assert 2 <= len(scale.ticks()) <= 7
+def drawings(names):
+    rng, count = np.random.default_rng(0), len(names)
+    values = rng.uniform(1, 100, (count, count))
+    marks = [charts.IntervalMark(at, at, at - 2, at + 2, "better") for at in range(count)]
+    points = [SizePoint(name, 10, 80 + at // 3, "", name, True) for at, name in enumerate(names)]
+    runs = {name: [values[0]] for name in names[:8]}
+    masks = dict.fromkeys(names[:8], values[0] > 50)
+    return {
+        "intervals": partial(
+            charts.intervals, names, {"a": marks, "b": marks}, {"better": (BLUE, "o")}
+        ),
+        "bars": partial(charts.stacked_bars, names, {"train": values[0]}, "seconds"),
+        "heat": partial(charts.heat, names, names[:13], values[:, :13], "recall"),
+        "points": partial(
+            charts.kept_points, values[:, :2], np.arange(count) % 2, names[:2], masks
+        ),
+        "curves": partial(charts.median_curves, [charts.Curves(names[0], "x", "y", runs)]),
+        "ranks": partial(rank_diagram, names, np.linspace(1, count, count), 2.0, True),
+        "size": partial(score_against_size, points, {"": 90}, "accuracy"),
+    }
 
 
-def test_bars_end_at_their_values_on_the_axis():
-    canvas = charts.bars("", {"a": np.array([20, 60]), "b": np.array([0, 100])}, ["x", "y"], "")
-    ticks = {each.text: each.x for each in canvas.shapes if isinstance(each, Text)}
-    ends = [each.points[1][0] for each in canvas.shapes if isinstance(each, Patch) and each.tip]
-    assert ends == pytest.approx([ticks["20"], ticks["80"], ticks["100"]])
+each_kind = pytest.mark.parametrize("kind", list(drawings(LONG)))
 
 
-@pytest.mark.parametrize("name", ["grid", "hostile"])
-def test_every_shape_lies_on_its_canvas(finished_runs, name):
-    sections = read_report(finished_runs(name)).sections
-    panels = [p for s in sections for each in s.exhibits for p in getattr(each, "panels", ())]
-    assert len(panels) > 10
-    for panel in panels:
-        points = np.array([p for s in panel.shapes for p in getattr(s, "points", [s[:2]])])
-        assert ((points >= 0) & (points <= (panel.width, panel.height))).all(), panel.title
+def text_boxes(draw, caveat=""):
+    """The figure's box, and each text with its box, as they were drawn."""
+    boxes = {}
+    real = Text.draw
+
+    def record(text, renderer):
+        real(text, renderer)
+        if text.get_text() and text.get_visible():
+            boxes[text] = text.get_window_extent(renderer).frozen()
+            boxes[None] = text.figure.figure.bbox.frozen()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Text, "draw", record)
+        CaptionedFigure("", "", draw).render("pdf", "name", caveat)
+    return boxes.pop(None), boxes
 
 
-def test_names_are_no_formulas_in_a_pdf():
-    rows = {name: np.array([1.0]) for name in HOSTILE}
-    assert to_pdf(charts.bars("", rows, ["x"], "")).startswith(b"%PDF-")
+@each_kind
+@pytest.mark.parametrize("names", [LONG, MANY], ids=["long", "many"])
+def test_labels_are_whole_inside_the_figure_and_apart(kind, names):
+    page, boxes = text_boxes(drawings(names)[kind], "A caveat. " * 20)
+    assert page.width <= 345
+    page = page.padded(0.5)
+    assert all(page.contains(*box.min) and page.contains(*box.max) for box in boxes.values())
+    assert "".join(names[1].split()) in "".join("".join(t.get_text().split()) for t in boxes)
+    for (first, a), (second, b) in combinations(boxes.items(), 2):
+        assert not a.padded(-0.5).overlaps(b.padded(-0.5)), (first, second)
+
+
+@each_kind
+def test_names_stay_text_whatever_the_users_matplotlib_settings(kind):
+    names = ["_hidden", r"$\undefined{$", "a\x00b", *HOSTILE[:4]]
+    with matplotlib.rc_context({"text.usetex": True}):
+        svg = CaptionedFigure("", "", drawings(names)[kind]).render("svg", "name")
+    texts = " ".join(e.text for e in ElementTree.parse(io.BytesIO(svg)).iterfind(".//{*}text"))
+    assert all(name in texts for name in names[:2])
+
+
+def test_a_pdf_warns_of_characters_that_its_font_lacks(caplog):
+    figure = CaptionedFigure("", "", drawings(["数据", "b"])["bars"])
+    assert "数据".encode() in figure.render("svg", "name")
+    assert not caplog.text
+    figure.render("pdf", "name")
+    assert "lacks some characters" in caplog.text
+
+
+def test_bars_join_the_longest_runs_within_the_critical_difference():
+    assert cliques(np.array([1.0, 1.5, 2.2, 2.4, 5.0]), 1.0) == [(0, 1), (1, 3)]
+    assert cliques(np.array([1.0, 2.0]), 0.5) == []

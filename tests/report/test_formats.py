@@ -1,21 +1,35 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from hybridsel.report.markup import to_latex, to_markdown
+from hybridsel.report.tables import CaptionedTable, numbers, p_values, words
 
-TABLE = pd.DataFrame({"set": ["a", None], "rows": [12.0, np.nan], "gap": [-1.256, -0.001]})
+TABLE = CaptionedTable(
+    "Gaps",
+    "Gaps",
+    [
+        words("set", ["a", ""]),
+        numbers("rows", [12, np.nan], ".0f"),
+        numbers("gap", [-1.256, -0.001], "z.2f"),
+    ],
+)
+
+
+def test_a_small_p_value_is_not_shown_as_zero_and_stays_whole_for_programs():
+    table = CaptionedTable("", "", [p_values("any title", [0.0004, 0.0456, np.nan])])
+    assert table.text_rows() == [["<0.001"], ["0.046"], [""]]
+    assert table.frame()["any title"][0] == 0.0004
 
 
 def test_markdown_aligns_and_rounds():
-    assert to_markdown(TABLE, "Gaps").splitlines() == [
+    assert to_markdown(TABLE).splitlines() == [
         *("Gaps", "", "| set | rows | gap |", "| :-- | --: | --: |"),
         *("| a | 12 | -1.26 |", "|  |  | 0.00 |"),
     ]
 
 
 def test_latex_aligns_and_rounds():
-    lines = to_latex(TABLE, "Gaps").splitlines()
+    lines = to_latex(TABLE).splitlines()
     assert lines[3:10] == [
         *(r"\begin{tabular}{lrr}", r"\toprule", r"set & rows & gap \\", r"\midrule"),
         *(r"a & 12 & $-$1.26 \\", r" &  & 0.00 \\", r"\bottomrule"),
@@ -35,6 +49,6 @@ def test_latex_aligns_and_rounds():
     ],
 )
 def test_names_stay_text_in_cells_headers_and_captions(name, markdown, latex):
-    table = pd.DataFrame({name: [name]})
-    assert to_markdown(table, name).count(markdown) == 3
-    assert to_latex(table, name).count(latex) == 3
+    table = CaptionedTable("Names", name, [words(name, [name])])
+    assert to_markdown(table).count(markdown) == 3
+    assert to_latex(table).count(latex) == 3

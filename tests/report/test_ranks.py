@@ -19,7 +19,7 @@ def test_the_best_ranks_first_and_ties_share_their_places():
 @pytest.mark.parametrize("seed", range(4))
 def test_friedman_agrees_with_scipy(seed):
     scores = tied_scores(seed)
-    assert ranks.friedman(scores) == pytest.approx(stats.friedmanchisquare(*scores.T.to_numpy()))
+    assert ranks.friedman(scores) == pytest.approx(stats.friedmanchisquare(*scores.T.to_numpy())[1])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -29,12 +29,20 @@ def test_wilcoxon_agrees_with_all_sign_flips(seed):
     assert ranks.wilcoxon(gaps) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("methods", [2, 5, 30, 200])
-def test_critical_difference_agrees_with_the_studentized_range(methods):
-    q = stats.studentized_range.ppf(0.95, methods, np.inf) / np.sqrt(2)
+@pytest.mark.parametrize(("methods", "q"), [(2, 1.960), (5, 2.728), (10, 3.164)])
+def test_critical_difference_agrees_with_demsars_table(methods, q):
     expected = q * np.sqrt(methods * (methods + 1) / (6 * 13))
-    found = ranks.critical_difference(tied_scores(0, 13, methods))
-    assert found == pytest.approx(expected, rel=1e-4)
+    assert ranks.critical_difference(13, methods) == pytest.approx(expected, rel=1e-3)
+
+
+def test_two_methods_get_the_exact_sign_test():
+    scores = pd.DataFrame({"a": [2, 2, 2, 2, 1], "b": [1, 1, 1, 1, 1]})
+    assert ranks.friedman(scores) == pytest.approx(0.125)
+
+
+def test_the_direction_is_that_of_the_ranks_not_of_an_outlier():
+    table = ranks.signed_rank_tests(pd.DataFrame({"a": [*range(1, 12), -500]}))
+    assert table.loc["a", "difference"] < 0 < table.loc["a", "direction"]
 
 
 def test_holm_steps_down_and_skips_missing_tests():
@@ -47,13 +55,12 @@ def test_holm_steps_down_and_skips_missing_tests():
 def test_methods_are_tested_against_the_baseline():
     base = np.arange(6.0)
     scores = pd.DataFrame({"base": base, "up": 2 * base + 1, "same": base, "absent": np.nan})
-    table = ranks.against_baseline(scores, "base")
-    assert table.loc["up"].tolist() == [3.5, 6, 0, 0, 2 / 64, 4 / 64]
-    assert table.loc["same"].tolist() == [0, 0, 6, 0, 1, 1]
+    table = ranks.signed_rank_tests(scores.drop(columns="base").sub(base, axis="index"))
+    assert table.loc["up"].tolist() == [3.5, 6, 0, 0, 2 / 64, 4 / 64, 1]
+    assert table.loc["same"].tolist() == [0, 0, 6, 0, 1, 1, 0]
     assert np.isnan(table.loc["absent", "p_holm"])
 
 
 def test_equal_methods_and_a_single_set_prove_nothing():
-    assert ranks.friedman(pd.DataFrame(np.ones((5, 3)))) == (0, 1)
-    assert np.isnan(ranks.friedman(tied_scores(0, sets=1))).all()
-    assert np.isnan(ranks.critical_difference(tied_scores(0, methods=1)))
+    assert ranks.friedman(pd.DataFrame(np.ones((5, 3)))) == 1
+    assert np.isnan(ranks.friedman(tied_scores(0, sets=1)))

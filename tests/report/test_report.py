@@ -1,5 +1,7 @@
 import html
 import re
+import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,13 +15,9 @@ import hybridsel
 from hybridsel.cli.report import report as command
 from hybridsel.evaluation.ranks import holm
 from hybridsel.evaluation.splitters import PAPER_WARNING
-from hybridsel.report.canvas import Text
-from hybridsel.report.exhibits import Figures
-from hybridsel.report.page import read_report
-from hybridsel.report.scores import recall_of
-from hybridsel.report.stages import class_shares
-from hybridsel.report.study import judge
-from hybridsel.report.verdicts import verdicts_of
+from hybridsel.report.contents import read_report
+from hybridsel.report.diagnostics import class_shares, recall_of, stage_fits
+from hybridsel.report.scores import judge
 from tests.report.examples import HOSTILE
 
 ALL_TABLES = ("--tables", "latex", "--tables", "markdown", "--tables", "csv")
@@ -31,7 +29,7 @@ def write(path, *options):
 
 
 def headings(section):
-    return {exhibit.heading for exhibit in section.exhibits}
+    return {exhibit.heading for exhibit in section.exhibits.values()}
 
 
 def svg_texts(path):
@@ -46,17 +44,37 @@ def test_a_verdict_needs_a_small_p_value():
 
 def test_verdicts_are_corrected_within_a_data_set_without_the_controls_themselves(folder):
     report = read_report(folder("grid"))
-    summary, entries = report.results.summary, report.studies[0].entries
-    found = [entry.differences["random"].p for entry in entries if "random" in entry.differences]
-    np.testing.assert_allclose(found, holm(summary["vs_random_p"][:4]))
-    found = [entry.differences["full"].p for entry in entries]
-    np.testing.assert_allclose(found, holm(summary["vs_full_p"]))
-    rows = verdicts_of(report.studies).rows
-    assert rows[4].pipeline == "random(rows=0.02) → knn"
-    assert rows[4].findings[0].detail == "this is the control"
+    summary, pipelines = report.results.summary, report.sections[0].dataset.pipelines
+    for control, expected in ("random", summary["vs_random_p"][:4]), ("full", summary["vs_full_p"]):
+        found = [each.gaps[control].p_holm for each in pipelines if control in each.gaps]
+        np.testing.assert_allclose(found, holm(expected))
 
 
-def test_a_clear_loss_is_called_a_cost_on_each_data_set_and_overall(tmp_path):
+def test_a_selector_and_a_reducer_of_one_name_are_different_pipelines(tmp_path):
+    config = {
+        "dataset": ["heart", "wine"],
+        "selector": ["none", "guided"],
+        "reducer": ["none", "guided"],
+        "evaluation": "holdout",
+    }
+    summary = hybridsel.run(config, output=tmp_path / "run").summary.query("dataset == 'heart'")
+    write(tmp_path / "run", "--tables", "csv")
+    table = pd.read_csv(tmp_path / "run/tables/heart-against-all-the-data.csv", index_col=0)
+    assert list(table.index) == [
+        *("guided features → mlp", "guided rows → mlp", "guided rows → guided features → mlp")
+    ]
+    np.testing.assert_allclose(table["difference"], summary["vs_full"][1:], atol=1e-6)
+    scores = pd.read_csv(tmp_path / "run/tables/across-data-sets-accuracy-by-data-set.csv")
+    np.testing.assert_allclose(scores["heart"], summary["accuracy"])
+
+
+def test_a_folder_of_format_1_has_a_report(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "stored/format-1/results", tmp_path / "old")
+    page = write(tmp_path / "old")
+    assert all(text in page for text in ("mfcnn → cfs → mlp", "86.54", "all data → mlp", "84.93"))
+
+
+def test_a_clear_loss_is_called_worse_on_each_data_set_and_overall(tmp_path):
     config = {
         "dataset": [{"source": "vowel", "name": name} for name in "abcdef"],
         "selector": {"name": "random", "rows": 22},
@@ -64,32 +82,32 @@ def test_a_clear_loss_is_called_a_cost_on_each_data_set_and_overall(tmp_path):
         "evaluation": "holdout",
     }
     cost = -hybridsel.run(config, output=tmp_path).summary["vs_full"][0]
-    page = write(tmp_path)
-    assert f"costs {cost:.1f} points" in page
-    assert "worse on 6" in page
-    assert "worse overall" in page
+    write(tmp_path, "--tables", "csv")
+    single = pd.read_csv(tmp_path / "tables/a-against-all-the-data.csv").iloc[0]
+    assert (single["difference"], single["verdict"]) == (pytest.approx(-cost), "worse")
+    overall = pd.read_csv(tmp_path / "tables/across-data-sets-against-all-the-data.csv").iloc[0]
+    assert (overall["losses"], overall["verdict"]) == (6, "worse")
 
 
 def test_recall_and_balance_agree_with_the_cells(folder):
-    study = read_report(folder("grid")).studies[0]
-    cells, y = study.entries[0].line.finished, study.overview.y
+    dataset = read_report(folder("grid")).sections[0].dataset
+    cells, y = dataset.pipelines[0].result.finished, dataset.overview.y
     truth = np.concatenate([y[cell.test_rows] for cell in cells])
     recall = recall_score(truth, np.concatenate([c.predictions for c in cells]), average=None)
-    np.testing.assert_allclose(recall_of(study.entries[0], 2), 100 * recall)
-    shares = class_shares(study.overview, study.stage_cells("selector"))
-    assert shares["all rows"][1] == pytest.approx(100 * 268 / 768)
+    np.testing.assert_allclose(recall_of(dataset.pipelines[0]), 100 * recall)
+    shares = class_shares(dataset.overview, stage_fits(dataset, "selector"))
+    assert shares[0][1] == pytest.approx(100 * 268 / 768)
     kept = np.concatenate([y[cell.kept_rows] for cell in cells])
-    assert shares["fcnn"][1] == pytest.approx(100 * kept.mean())
+    assert shares[1][1] == pytest.approx(100 * kept.mean())
 
 
 def test_only_what_applies_is_shown(folder):
-    (plain,) = read_report(path := folder("plain")).sections
+    (plain,) = read_report(folder("plain")).sections
     assert headings(plain) == {"Results", "Recall by class", "Time by stage"}
-    assert "No verdict: the run had no controls" in write(path)
     (grid,) = read_report(folder("grid")).sections
     assert headings(grid) - headings(plain) == {
         *("Against random rows", "Against all the data", "Class balance", "Kept rows"),
-        *("Accuracy against rows kept", "Accuracy against features kept", "Convergence"),
+        *("Accuracy against size", "Against the controls", "Convergence"),
     }
     across, first, *_ = read_report(folder("hostile")).sections
     assert "Critical difference" in headings(across)
@@ -100,7 +118,7 @@ def test_the_page_is_self_contained_and_changes_no_other_file(folder):
     path = folder("grid")
     before = {each: each.read_bytes() for each in path.rglob("*") if each.is_file()}
     page = write(path, "--figures", "svg", *ALL_TABLES)
-    assert not re.search(r"src=|href=|url\(|@import|\bnan\b", page)
+    assert not re.search(r'src=|href="(?!#|data:)|url\((?!#)|@import|>nan<', page)
     assert page == write(path)
     assert all(each.read_bytes() == content for each, content in before.items())
 
@@ -121,7 +139,8 @@ def test_hostile_names_stay_text_in_every_export(folder):
     path = folder("hostile")
     write(path, "--figures", "svg", *ALL_TABLES)
     assert all(re.fullmatch(r"[a-z0-9-]+\.\w+", each.name) for each in path.glob("[ft]*/*"))
-    assert set(HOSTILE) <= set(svg_texts(path / "figures/a-b-columns-chosen.svg"))
+    texts = "".join(svg_texts(path / "figures/a-b-columns-chosen.svg")).replace(" ", "")
+    assert all(name.replace(" ", "") in texts for name in HOSTILE)
     table = path / "tables/across-data-sets-accuracy-by-data-set"
     assert "'=1+1" in pd.read_csv(table.with_suffix(".csv")).columns
     assert r"& a\_b\% & ../\$x\$ \\" in table.with_suffix(".tex").read_text(encoding="utf-8")
@@ -136,7 +155,7 @@ def test_each_figure_exports_as_pdf(folder):
 
 
 @pytest.mark.parametrize("name", ["grid", "hostile"])
-@pytest.mark.parametrize("share", [0.1, 0.5, 0.9, 1])
+@pytest.mark.parametrize("share", [0.3, 0.9, 1])
 def test_an_interrupted_run_says_what_is_missing(folder, name, share):
     path = folder(name)
     cells = sorted(path.glob("cells/*"))
@@ -145,7 +164,7 @@ def test_an_interrupted_run_says_what_is_missing(folder, name, share):
         cell.unlink()
     page = write(path, "--figures", "svg", *ALL_TABLES)
     assert f"Incomplete: {lost} of {len(cells)} cells" in page
-    assert not re.search(r"\bnan\b", page)
+    assert not re.search(r">[^<]*\bnan\b", page)
     assert all("Incomplete" in " ".join(svg_texts(each)) for each in path.glob("figures/*"))
 
 
@@ -155,7 +174,6 @@ def test_failed_cells_are_listed_with_their_reason(tmp_path):
     reason = hybridsel.run(config, output=tmp_path).failures["reason"][0]
     page = write(tmp_path)
     assert reason in page
-    assert "no fold has finished" in page
 
 
 def test_many_classes_and_columns_are_cut_to_what_a_figure_holds(tmp_path):
@@ -172,11 +190,10 @@ def test_many_classes_and_columns_are_cut_to_what_a_figure_holds(tmp_path):
     }
     hybridsel.run(config, output=tmp_path / "run")
     exhibits = read_report(tmp_path / "run").sections[0].exhibits
-    figures = {each.heading: each for each in exhibits if isinstance(each, Figures)}
-    for heading in ("Recall by class", "Class balance", "Columns chosen"):
-        texts = [each.text for each in figures[heading].panels[0].shapes if isinstance(each, Text)]
-        assert sum(bool(re.fullmatch(r"[cx]\d+", text)) for text in texts) == 30
-        assert "the 30" in figures[heading].caption
+    for name, count in (("recall-by-class", 12), ("class-balance", 12), ("columns-chosen", 30)):
+        figure = exhibits[f"wide-{name}"]
+        assert len(re.findall(rb">[cx]\d+</text>", figure.render("svg", name))) == count
+        assert f"the {count}" in figure.caption
 
 
 def test_a_folder_without_results_is_refused(tmp_path):

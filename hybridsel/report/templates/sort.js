@@ -1,10 +1,10 @@
-for (const header of document.querySelectorAll(".sortable th")) {
+for (const header of document.querySelectorAll("th")) {
   header.addEventListener("click", () => {
     const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of header.parentNode.cells) other.removeAttribute("aria-sort");
     header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     const text = (row) => row.cells[header.cellIndex].textContent;
-    const value = (row) => Number(text(row).replace("−", "-").replace(/^<.*/, "0"));
+    const value = (row) => Number(row.cells[header.cellIndex].dataset.value);
     const compare = header.classList.contains("n")
       ? (a, b) => value(a) - value(b)
       : (a, b) => text(a).localeCompare(text(b), "en", { numeric: true });

@@ -1,0 +1,84 @@
+"""Demšar's critical-difference diagram."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from hybridsel._core.arrays import Float64
+from hybridsel.report.figures import (
+    BLUE,
+    GREY,
+    INK,
+    WIDTH,
+    height_of,
+    new_figure,
+    width_of,
+    wrapped,
+)
+
+_SPAN = WIDTH - 6  # of the axes, whose units are points
+
+
+def cliques(ranks: Float64, critical: float) -> list[tuple[int, int]]:
+    """The first and last of each longest run of sorted ranks that lie within `critical`."""
+    ends = np.searchsorted(ranks, ranks + critical, side="right") - 1
+    longer = np.diff(ends, prepend=0) > 0
+    return [(first, int(last)) for first, last in enumerate(ends) if last > first and longer[first]]
+
+
+def rank_diagram(names: Sequence[str], ranks: Float64, critical: float, differ: bool) -> Figure:
+    """Methods hang from their sorted mean ranks, and bars join those that are alike.
+
+    Unless the methods `differ` by Friedman's test, no pair is tested, and one bar joins them all.
+    """
+    count, half = len(names), ceil(len(names) / 2)
+    texts = [f"{name} ({rank:.2f})" for name, rank in zip(names, ranks, strict=True)]
+    for room in (145, 115, 90):  # labels wrap further if they leave the axis too short
+        labels = [wrapped(text, room) for text in texts]
+        widths = np.array([width_of(label) + 4 for label in labels])
+        origin, scale = _widest_scale(ranks, widths + 4, half)
+        if scale * (count - 1) > _SPAN / 3:
+            break
+    xs = origin + scale * (ranks - 1)
+    groups = cliques(ranks, critical if differ else count)
+    step, first = max(map(height_of, labels)) + 3, 16 + 4 * len(groups)
+    depth = first + (half - 0.5) * step
+    figure = new_figure(depth + 42)
+    axes = figure.subplots()
+    for at, label in enumerate(labels):
+        if at < half:
+            y, edge, side, end = first + step * at, 0, "left", widths[at]
+        else:
+            y, edge, side, end = first + step * (count - 1 - at), _SPAN, "right", _SPAN - widths[at]
+        axes.plot([xs[at], xs[at], end], [0, y, y], color=GREY, linewidth=0.6)
+        axes.text(edge, y, label, ha=side, va="center")
+    for level, ends in enumerate(groups):
+        axes.plot(xs[list(ends)], [6 + 4 * level] * 2, color=BLUE, linewidth=2)
+    if critical <= count - 1:
+        ruler = [origin, origin + scale * critical]
+        axes.plot(ruler, [-21, -21], color=INK, marker="|", clip_on=False, in_layout=False)
+    title = f"critical difference {critical:.2f}"
+    axes.set_title(title, loc="left", x=origin / _SPAN, y=1, pad=26)
+    ticks = {1, *MaxNLocator(int(scale * (count - 1) / 18), integer=True).tick_values(1, count)}
+    shown = np.array(sorted(tick for tick in ticks if tick == 1 or 12 / scale < tick - 1 < count))
+    axes.set_xticks(origin + scale * (shown - 1), [f"{tick:g}" for tick in shown])
+    axes.set(xlim=(0, _SPAN), ylim=(depth, 0), yticks=[])
+    axes.xaxis.tick_top()
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.spines["top"].set(visible=True, bounds=(origin, origin + scale * (count - 1)))
+    return figure
+
+
+def _widest_scale(ranks: Float64, widths: Float64, half: int) -> tuple[float, float]:
+    """Where rank 1 lies, and the length of one rank, if each label fits beside its own line."""
+    last = len(ranks) - 1
+    for scale in np.linspace(_SPAN, 1, 100) / last:
+        offsets = scale * (ranks - 1)
+        least = max(8, (widths - offsets)[:half].max())
+        most = _SPAN - max(scale * last + 8, (widths + offsets)[half:].max())
+        if least <= most:
+            break
+    return (least + most) / 2, scale
