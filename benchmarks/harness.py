@@ -12,8 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import hybridsel
 from hybridsel._core.arrays import Float32, Ints
-from hybridsel.preprocessing.encoder import Encoder, imputation_values, impute
-from hybridsel.registry import Scale
+from hybridsel.preprocessing.encoder import Encoder, Scale, imputation_values, impute
 
 # Generated tables that no default was tuned on: rows, features, classes.
 SHAPES = {

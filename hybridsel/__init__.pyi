@@ -1,6 +1,7 @@
 from ._core.threads import threads as threads
 from .data.sources import load_dataset as load_dataset
 from .errors import InputError as InputError
+from .experiment.final_fit import fit as fit
 from .experiment.runner import run as run
 from .networks.mlp import MLPClassifier as MLPClassifier
 from .networks.neuro_fuzzy import NeuroFuzzyClassifier as NeuroFuzzyClassifier
@@ -8,7 +9,6 @@ from .networks.product_unit import ProductUnitClassifier as ProductUnitClassifie
 from .networks.rbf import RBFClassifier as RBFClassifier
 from .networks.references import KNNClassifier as KNNClassifier
 from .networks.references import TreeClassifier as TreeClassifier
-from .pipeline.model_file import fit as fit
 from .pipeline.model_file import load as load
 from .pipeline.model_file import save as save
 from .reduction.filters.birs import BIRS as BIRS

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import hybridsel
 
+if TYPE_CHECKING:
+    from hybridsel.preprocessing.encoder import Scale
+
 Role = Literal["selector", "reducer", "network"]
-Scale = Literal["standard", "minmax", "none"]
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,15 @@ class Method:
     name: str
     class_name: str  # as __init__.pyi exports it
     summary: str
-    scale: Scale = "standard"
+    scale: "Scale | Literal['auto']" = "auto"  # standard, except after `weights_outputs`
     # It gets one column a feature, categories as codes, and returns a subset of those columns.
     keeps_columns: bool = False
     # Parameters that the name stands for.
     preset: Mapping[str, Any] = field(default_factory=dict)
     # The spread of each output says how much it matters, so later stages must not standardise it.
     weights_outputs: bool = False
+    # It gives at most classes - 1 features, and by default that many.
+    bounded_by_classes: bool = False
 
     def load(self) -> Any:
         """Import the estimator class."""
@@ -35,8 +39,8 @@ def _selector(name: str, class_name: str, summary: str) -> Method:
     return Method("selector", name, class_name, summary)
 
 
-def _projection(name: str, class_name: str, summary: str) -> Method:
-    return Method("reducer", name, class_name, summary)
+def _projection(name: str, class_name: str, summary: str, **traits: Any) -> Method:
+    return Method("reducer", name, class_name, summary, **traits)
 
 
 def _filter(name: str, class_name: str, summary: str, **preset: str) -> Method:
@@ -48,8 +52,8 @@ def _birs(name: str, ranking: str, subset_score: str) -> Method:
     return _filter(name, "BIRS", summary, ranking=ranking, subset_score=subset_score)
 
 
-def _network(name: str, class_name: str, summary: str, scale: Scale = "standard") -> Method:
-    return Method("network", name, class_name, summary, scale)
+def _network(name: str, class_name: str, summary: str, **traits: Any) -> Method:
+    return Method("network", name, class_name, summary, **traits)
 
 
 METHODS = (
@@ -75,15 +79,11 @@ METHODS = (
     _selector("guided", "GuidedSelector", "Rows from which a network learns the most"),
     _projection("anteda", "AntEDA", "Linear projection found by an ant colony"),
     _projection("eda", "EDA", "Linear projection found by an evolution strategy"),
-    Method(
-        "reducer",
-        "guided",
-        "GuidedProjection",
-        "Directions that a trained network uses",
-        weights_outputs=True,
+    _projection(
+        "guided", "GuidedProjection", "Directions that a network uses", weights_outputs=True
     ),
     _projection("pca", "PCA", "Principal components, by scikit-learn"),
-    _projection("fda", "FDA", "Fisher's discriminants, by scikit-learn's LDA"),
+    _projection("fda", "FDA", "Fisher's discriminants, by scikit-learn", bounded_by_classes=True),
     _filter("fcbf", "FCBF", "Fast correlation-based filter"),
     _filter("cfs", "CFS", "Correlation-based feature selection"),
     _filter("cns", "ConsistencyFilter", "Consistency-based feature selection"),
@@ -94,9 +94,9 @@ METHODS = (
     _filter("guided-columns", "GuidedColumns", "Columns that a network needs most"),
     _network("mlp", "MLPClassifier", "Multi-layer perceptron"),
     _network("nfn", "NeuroFuzzyClassifier", "Neuro-fuzzy network of Gaussian rules"),
-    _network("punn", "ProductUnitClassifier", "Product units evolved by TSEA", "none"),
+    _network("punn", "ProductUnitClassifier", "Product units evolved by TSEA", scale="none"),
     _network("rbf", "RBFClassifier", "Radial basis function network"),
-    _network("knn", "KNNClassifier", "scikit-learn's 1-nearest neighbour", "minmax"),
+    _network("knn", "KNNClassifier", "scikit-learn's 1-nearest neighbour", scale="minmax"),
     _network("tree", "TreeClassifier", "scikit-learn's entropy tree (not C4.5)"),
 )
 

@@ -38,10 +38,6 @@ def write_whole(path: Path, content: str | bytes) -> None:
         target.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def holds_something(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size > 0
-
-
 def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = "%.8g") -> None:
     """Write a table for people. Text that a spreadsheet would run gets a leading apostrophe."""
     safe = table.rename(columns=_as_text)
@@ -67,12 +63,14 @@ def write_archive(path: Path, content: Mapping[str, Any]) -> None:
     def store(value: NDArray[Any] | np.generic) -> Any:
         if isinstance(value, np.generic):
             return value.item()
+        if value.dtype.hasobject:
+            raise TypeError("An array of objects would be stored as a pickle.")
         arrays[f"array{len(arrays)}"] = value
         return {"$array": f"array{len(arrays) - 1}"}
 
     header = np.frombuffer(json.dumps(content, default=store).encode(), dtype=np.uint8)
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, json=header, **arrays)
+    np.savez(buffer, json=header, **arrays)
     write_whole(path, buffer.getvalue())
 
 

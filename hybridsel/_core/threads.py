@@ -6,13 +6,15 @@ threads: that is why results do not depend on it.
 """
 
 import contextvars
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
-import numba
+import joblib
+from threadpoolctl import ThreadpoolController
 
 from hybridsel.errors import InputError
 
@@ -25,9 +27,10 @@ class _Cores:
         self.count, self.spare = count, threading.Semaphore(count - 1)
 
 
-_ALL_CORES = _Cores(numba.config.NUMBA_NUM_THREADS)
+_ALL_CORES = _Cores(int(os.environ.get("NUMBA_NUM_THREADS") or joblib.cpu_count()))
 _cores = contextvars.ContextVar("cores", default=_ALL_CORES)
 _stop_signals = contextvars.ContextVar[tuple[threading.Event, ...]]("stop_signals", default=())
+_openmp = contextvars.ContextVar[ThreadpoolController | None]("openmp", default=None)
 
 
 @contextmanager
@@ -40,6 +43,20 @@ def threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         _cores.reset(token)
+
+
+@contextmanager
+def only_threads(count: int | None) -> Iterator[None]:
+    """As `threads`, and BLAS and OpenMP get no threads beneath ours, to fight for the cores."""
+    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the limit reaches it)
+
+    libraries = ThreadpoolController()
+    token = _openmp.set(libraries.select(user_api="openmp"))
+    try:
+        with threads(count), libraries.limit(limits=1):
+            yield
+    finally:
+        _openmp.reset(token)
 
 
 def checkpoint() -> None:
@@ -112,8 +129,10 @@ class _Map:
             self._results[index] = self._function(self._tasks[index])
 
     def _assist(self) -> None:
+        openmp = _openmp.get()  # its limit holds for one thread alone
         try:
-            self._work()
+            with openmp.limit(limits=1) if openmp else nullcontext():
+                self._work()
         except BaseException as error:
             self._errors.append(error)
             self._stop.set()

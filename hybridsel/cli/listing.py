@@ -35,11 +35,10 @@ def _print_datasets() -> None:
 
 
 def _print_methods(role: Role) -> None:
-    from hybridsel.config.parsing import parse_choices
-    from hybridsel.pipeline.description import BUDGET_KEYS
+    from hybridsel.pipeline.description import BUDGET_KEYS, Step
 
     for name, method in methods(role).items():
-        step = parse_choices(role, name, "refused")[0][0]
+        step = Step.registered(role, name)
         budget = {BUDGET_KEYS[role]: None} if step.budget_parameter else {}
         options = " ".join(
             f"{key}={json.dumps(value, separators=(',', ':')).strip(chr(34))}"

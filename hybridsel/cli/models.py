@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from hybridsel.cli import terminal
-from hybridsel.errors import InputError
 
 
 @click.command()
@@ -20,11 +19,11 @@ from hybridsel.errors import InputError
 def fit(config: Path, output: Path, assignments: tuple[str, ...], jobs: int | None) -> None:
     """Train a config's pipeline on all rows, and save it."""
     from hybridsel.config.settings import load_config
-    from hybridsel.pipeline import model_file
+    from hybridsel.experiment import final_fit
 
     experiment = load_config(config, assignments, "unsavable")
     with terminal.compile_notice():
-        model = model_file.fit(experiment, output=output, jobs=jobs)
+        model = final_fit.fit(experiment, output=output, jobs=jobs)
     click.echo(terminal.printable(repr(model)))
     click.echo(f"The model is in {output}", err=True)
 
@@ -41,15 +40,12 @@ def predict(
     """Apply a saved model to a table, whose columns it finds by name."""
     import pandas as pd
 
-    from hybridsel._core.files import csv_bytes, holds_something, write_whole
+    from hybridsel._core.files import csv_bytes, write_whole
+    from hybridsel._core.outputs import check_outputs
     from hybridsel.pipeline.model_file import load
 
-    if output and holds_something(output):
-        with output.open("rb") as old:
-            if not re.match(rb"prediction(,\"?probability_|\r?\n)", old.readline(100)):
-                raise InputError(
-                    f"{output} exists and holds no predictions. Choose another output."
-                )
+    if output:
+        check_outputs([output], [model, data], ours=_holds_predictions(output))
     loaded = load(model)
     with terminal.compile_notice():
         predictions, chances = loaded.classify(data, **options)
@@ -60,3 +56,10 @@ def predict(
         write_whole(output, csv_bytes(table))
     else:
         sys.stdout.buffer.write(csv_bytes(table))
+
+
+def _holds_predictions(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rb'prediction(,"?probability_|\r?\n)', file.readline(100)))

@@ -42,7 +42,6 @@ def run(
 
 
 def _print_summary(results: "Results") -> None:
-    from hybridsel.evaluation.splitters import PAPER_WARNING
     from hybridsel.experiment.results import NAMES
 
     summary = results.summary
@@ -56,18 +55,17 @@ def _print_summary(results: "Results") -> None:
             *(row[name] for name in NAMES),
             f"{row['rows_kept']:.0f}/{row['train_rows']:.0f}",
             f"{round(row['features_kept'], 1):g}/{row['features']:.0f}",
-            f"{row['accuracy']:.2f}" + "*" * (row["folds"] < planned),
+            f"{row['accuracy']:.2f}" + ("*" if row["folds"] < planned else ""),
             *(_difference(row, f"vs_{name}") for name in controls),
         ]
         for row in summary.to_dict("records")
     ]
     header = [*NAMES, "rows", "features", "accuracy", *(titles[name] for name in controls)]
     terminal.print_table(header, rows, text_columns=len(NAMES))
-    if results.protocol == "paper":
-        click.echo(PAPER_WARNING)
-    else:
-        intervals = "; differences in points, with approximate 95 % intervals" * bool(controls)
-        click.echo(f"Held-out accuracy in percent, over {planned} test set(s){intervals}.")
+    scope = f"Held-out accuracy in percent, over {planned} test set(s)"
+    if controls:
+        scope += "; differences in points, with approximate 95 % intervals"
+    click.echo(results.splitter.caveat or f"{scope}.")
     if (summary["folds"] < planned).any():
         click.echo("* Some folds failed: this is the mean of the others.")
 

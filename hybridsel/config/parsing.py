@@ -1,24 +1,37 @@
 """From what a config says under selector, reducer or network to checked steps."""
 
+import inspect
 import json
 from dataclasses import replace
+from difflib import get_close_matches
+from importlib import import_module
 from itertools import product
 from typing import Any, Literal, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClusterMixin, OutlierMixin, RegressorMixin
 
 from hybridsel._core.parameters import Budget, check_value, check_values, defaults
 from hybridsel.config.bounds import check_grid_size
 from hybridsel.errors import InputError, suggest
-from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, Chain, Like, PerDataset, Step
-from hybridsel.registry import Role, Scale, methods
+from hybridsel.pipeline.description import (
+    BUDGET_KEYS,
+    SET_BY_RUNNER,
+    Chain,
+    Like,
+    PerDataset,
+    Step,
+    budget_parameter,
+)
+from hybridsel.preprocessing.encoder import Scale
+from hybridsel.registry import Role, methods
 
 Imports = Literal["allowed", "refused", "unsavable"]
 _REFUSALS = {
     "refused": "runs outside code. If you trust it, pass --allow-import.",
     "unsavable": "is imported, and a model file, having no pickle, holds only built-in methods.",
 }
+_NO_CLASSIFIERS = (RegressorMixin, ClusterMixin, OutlierMixin)
 _INTERFACES = {
     "selector": ("fit_resample", "an imbalanced-learn sampler"),
     "reducer": ("transform", "a scikit-learn transformer"),
@@ -39,11 +52,16 @@ def parse_choices(role: Role, entry: Any, imports: Imports) -> list[Chain]:
     if not isinstance(entry, str | dict):
         raise InputError(f"expected a name or {{name: ..., OPTION: ...}}, got {entry!r}.")
     settings = {"name": entry} if isinstance(entry, str) else dict(entry)
-    step = _named_step(role, settings, imports)
+    if "class" in settings:
+        name = str(settings.pop("class"))
+        estimator_class = _imported_class(role, name, imports)
+    else:
+        name = _registered_name(role, settings.pop("name", None))
+        estimator_class = methods(role)[name].load()
     try:
-        return [(variant,) for variant in _configured(step, settings, imports)]
+        return [(step,) for step in _steps(role, name, estimator_class, settings, imports)]
     except InputError as error:
-        raise InputError(f"{step.name}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
 
 
 def _chains(role: Role, entry: dict[str, Any], imports: Imports) -> list[Chain]:
@@ -55,66 +73,77 @@ def _chains(role: Role, entry: dict[str, Any], imports: Imports) -> list[Chain]:
     return [sum(chain, ()) for chain in product(*choices)]
 
 
-def _named_step(role: Role, settings: dict[str, Any], imports: Imports) -> Step:
-    """Take the method's name or import path out of `settings`."""
-    if "class" in settings:
-        return _imported_step(role, str(settings.pop("class")), imports)
-    if "name" not in settings:
+def _registered_name(role: Role, name: Any) -> str:
+    if name is None:
         raise InputError(f"the {role} needs a name, as in {{name: {next(iter(methods(role)))}}}.")
-    name = str(settings.pop("name"))
-    if method := methods(role).get(name):
-        return Step(role, name, scale=method.scale)
+    if str(name) in methods(role):
+        return name
     for other in get_args(Role):
-        if name in methods(other):
+        if str(name) in methods(other):
             raise InputError(f"{name!r} is a {other}, not a {role}.")
     raise InputError(f"unknown {role} {name!r}. {suggest(name, methods(role))}")
 
 
-def _imported_step(role: Role, path: str, imports: Imports) -> Step:
+def _imported_class(role: Role, path: str, imports: Imports) -> Any:
     if imports != "allowed":
         raise InputError(f"class {path!r} {_REFUSALS[imports]}")
-    step = Step(role, path)
+    module, _, name = path.rpartition(".")
     try:
-        found = step.estimator_class
+        found = getattr(import_module(module), name)
     except Exception as error:  # importing runs the user's module
         raise InputError(f"cannot import class {path!r} (as package.Name): {error}") from None
     needed, kind = _INTERFACES[role]
     fits = isinstance(found, type) and issubclass(found, BaseEstimator) and hasattr(found, needed)
-    if "." not in path or not fits or (role == "network" and not _classifies(found)):
+    if not fits or (role == "network" and issubclass(found, _NO_CLASSIFIERS)):
         raise InputError(f"{path!r} is not an estimator class: a {role} must be {kind}.")
-    return step
+    return found
 
 
-def _classifies(estimator_class: type) -> bool:
-    mixins = {base.__name__ for base in estimator_class.__mro__}
-    return not mixins & {"RegressorMixin", "ClusterMixin", "OutlierMixin"}
-
-
-def _configured(step: Step, settings: dict[str, Any], imports: Imports) -> list[Step]:
-    """The step with the settings checked and its defaults filled in, once for each budget."""
-    step = replace(step, scale=_choice(settings, "scale", step.scale, get_args(Scale)))
-    if step.role == "reducer":
-        step = replace(step, fit_on=_choice(settings, "fit_on", step.fit_on, ("selected", "all")))
-    key, parameter = BUDGET_KEYS[step.role], step.budget_parameter
-    known = {k: v for k, v in defaults(step.estimator_class).items() if k not in SET_BY_RUNNER}
+def _steps(
+    role: Role, name: str, estimator_class: Any, settings: dict[str, Any], imports: Imports
+) -> list[Step]:
+    """The step with the settings checked, once for each budget."""
+    key, parameter = BUDGET_KEYS[role], budget_parameter(role, defaults(estimator_class))
+    ours = {"scale": ("auto", *get_args(Scale))}
+    if role == "reducer":
+        ours["fit_on"] = ("selected", "all")
+    chosen = {
+        each: _choice(each, settings.pop(each), ours[each]) for each in ours & settings.keys()
+    }
     budget = None
-    if parameter and (step.method or key in settings):
+    if parameter and (name in methods(role) or key in settings):
         if key != parameter and key in settings and parameter in settings:
             raise InputError(f"{key} and {parameter} are the same setting: give one.")
-        budget = settings.pop(key, settings.pop(parameter, known.pop(parameter)))
+        budget = settings.pop(key, settings.pop(parameter, None))
     elif key in settings:
         raise InputError(f"it decides for itself how many {key} to keep, so it takes no {key!r}.")
-    for name in settings.keys() - known.keys():
-        valid = [*known, "scale", *[key] * bool(parameter), *["fit_on"] * (step.role == "reducer")]
-        raise InputError(f"unknown option {name!r}. {suggest(name, valid)}")
-    settings = {name: _storable(name, value) for name, value in settings.items()}
-    if step.method:
-        check_values(step.estimator_class, settings)
-        settings = known | dict(step.method.preset) | settings
-    if settings.get("random_state") is None:
-        settings.pop("random_state", None)  # the runner derives it from the seed
-    budgets = [None] if budget is None else _budgets(key, budget, imports)
-    return [replace(step, options=settings, budget=each) for each in budgets]
+    _check_names(estimator_class, settings, [*ours, key] if parameter else list(ours))
+    options = {option: _storable(option, value) for option, value in settings.items()}
+    if name in methods(role):
+        check_values(estimator_class, options)
+        step = Step.registered(role, name, **options)
+    else:
+        step = Step(role, name, _construct(estimator_class, options), options)
+    budgets = [step.budget] if budget is None else _budgets(key, budget, imports)
+    return [replace(step, budget=each, **chosen) for each in budgets]
+
+
+def _check_names(estimator_class: Any, settings: dict[str, Any], ours: list[str]) -> None:
+    known = [name for name in defaults(estimator_class) if name not in SET_BY_RUNNER]
+    unknown = [name for name in settings if name not in known]
+    if inspect.getfullargspec(estimator_class).varkw:
+        # It takes any name, as LightGBM and XGBoost do, so only a near miss is a mistake.
+        known = list(_construct(estimator_class, {}).get_params(deep=False))
+        unknown = [n for n in unknown if n not in known and get_close_matches(n, known, 1, 0.9)]
+    if unknown:
+        raise InputError(f"unknown option {unknown[0]!r}. {suggest(unknown[0], known + ours)}")
+
+
+def _construct(estimator_class: Any, options: dict[str, Any]) -> Any:
+    try:
+        return estimator_class(**options)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{error}.") from None
 
 
 def _storable(name: str, value: Any) -> Any:
@@ -129,8 +158,7 @@ def _storable(name: str, value: Any) -> Any:
     return value
 
 
-def _choice(settings: dict[str, Any], key: str, default: Any, valid: tuple[str, ...]) -> Any:
-    value = settings.pop(key, default)
+def _choice(key: str, value: Any, valid: tuple[str, ...]) -> Any:
     if value not in valid:
         raise InputError(f"{key} cannot be {value!r}. {suggest(value, valid)}")
     return value

@@ -4,8 +4,9 @@ from typing import Any, get_args
 
 from hybridsel._core.parameters import Budget, adapter, defaults, hints
 from hybridsel.config.settings import Config
-from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, Step
-from hybridsel.registry import Method, Role, Scale, methods
+from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, Step, budget_parameter
+from hybridsel.preprocessing.encoder import Scale
+from hybridsel.registry import Method, Role, methods
 
 Schema = dict[str, Any]
 
@@ -29,11 +30,13 @@ def config_schema() -> Schema:
 
 def _role(role: Role) -> Schema:
     forms: list[Schema] = [
-        {"enum": [*methods(role), *["none", None] * (role != "network")]},
+        {"enum": list(methods(role))},
         *map(_method, methods(role).values()),
         {"type": "object", "required": ["class"], "properties": {"class": {"type": "string"}}},
         {"type": "array", "items": _reference(role), "minItems": 1},
     ]
+    if role != "network":
+        forms.append({"enum": ["none", None]})
     if role == "selector":
         forms.append(_closed("chain", chain={"type": "array", "items": _reference(role)}))
     return {"anyOf": forms}
@@ -46,11 +49,11 @@ def _method(method: Method) -> Schema:
         for name, default in (dict(defaults(estimator)) | dict(method.preset)).items()
         if name not in SET_BY_RUNNER
     }
-    if parameter := Step(method.role, method.name).budget_parameter:
+    if parameter := budget_parameter(method.role, options):
         options[parameter] = options[BUDGET_KEYS[method.role]] = _budget(method.role)
     if method.role == "reducer":
         options["fit_on"] = {"enum": ["selected", "all"], "default": Step.fit_on}
-    options["scale"] = {"enum": list(get_args(Scale)), "default": method.scale}
+    options["scale"] = {"enum": ["auto", *get_args(Scale)], "default": method.scale}
     return _closed("name", name={"const": method.name}, **options) | {"description": method.summary}
 
 

@@ -2,10 +2,10 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import pandas as pd
 from pydantic import (
@@ -29,12 +29,12 @@ from hybridsel.data.dataset import Dataset
 from hybridsel.data.options import SourceOptions, is_remote
 from hybridsel.data.sources import load_dataset
 from hybridsel.errors import InputError, suggest
+from hybridsel.evaluation.splitters import SPLITTERS, Splitter
 from hybridsel.pipeline.description import Order, Pipeline, written
 from hybridsel.preprocessing.encoder import Encoding
 from hybridsel.registry import Role
 
 ConfigSource = str | Path | Mapping[str, Any]
-_PROTOCOL_KEYS = {"cv": {"folds"}, "holdout": {"test_size"}, "paper": set()}
 
 
 class Source(SourceOptions):
@@ -69,30 +69,40 @@ def _locate(source: str, folder: Path) -> str:
 
 
 class Evaluation(BaseModel):
-    """Which rows a pipeline is tested on."""
+    """Which rows a pipeline is tested on. A key that is left out has its splitter's default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    protocol: Literal["cv", "holdout", "paper"] = "cv"
-    folds: StrictInt = Field(5, ge=2, description="For cv.")
-    repeats: StrictInt = Field(2, ge=1, description="By default 2 for cv, and else 1.")
-    test_size: float = Field(0.25, gt=0, lt=1, description="For holdout: the share of the rows.")
-    fixed_split: bool = Field(False, description="Repeats change the seeds alone.")
+    protocol: str = Field("cv", json_schema_extra={"enum": list(SPLITTERS)})
+    folds: StrictInt | None = Field(None, ge=2, description="For cv; 5 by default.")
+    repeats: StrictInt | None = Field(None, ge=1, description="By default 2 for cv, and else 1.")
+    test_size: float | None = Field(None, gt=0, lt=1, description="For holdout; 0.25 by default.")
+    fixed_split: bool | None = Field(None, description="Repeats change the seeds alone.")
 
     @model_validator(mode="before")
     @classmethod
     def _from_short_form(cls, entry: Any) -> Any:
-        entry = entry if isinstance(entry, dict) else {"protocol": entry}
-        return entry if entry.get("protocol", "cv") == "cv" else {"repeats": 1} | entry
+        return entry if isinstance(entry, dict) else {"protocol": entry}
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        if self.protocol == "cv" and "test_size" in self.model_fields_set:
-            raise InputError("test_size belongs to protocol: holdout; cv takes folds.")
+        if self.protocol not in SPLITTERS:
+            raise InputError(f"unknown protocol. {suggest(self.protocol, SPLITTERS)}")
+        for key in self._splitter_settings():
+            owners = [name for name, kind in SPLITTERS.items() if hasattr(kind, key)]
+            if self.protocol not in owners:
+                raise InputError(f"{key} belongs to protocol: {owners[0]}, not {self.protocol}.")
         return self
 
+    def _splitter_settings(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"protocol"}, exclude_none=True)
+
+    @property
+    def splitter(self) -> Splitter:
+        return SPLITTERS[self.protocol](**self._splitter_settings())
+
     def written(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"folds", "test_size"} - _PROTOCOL_KEYS[self.protocol])
+        return {"protocol": self.protocol} | asdict(self.splitter)
 
 
 def _choices(role: Role) -> tuple[PlainValidator, PlainSerializer]:
@@ -148,13 +158,13 @@ class Config(Grid):
     def _check_grids(self) -> Self:
         grids = self.pipelines or [self]
         check_grid_size(sum(len(g.selector) * len(g.reducer) * len(g.network) for g in grids))
-        if self.evaluation.protocol == "paper" and any(() in grid.selector for grid in grids):
+        if not self.evaluation.splitter.holds_out and any(() in grid.selector for grid in grids):
             raise InputError("the paper protocol tests on the rows left out: it needs a selector.")
         return self
 
     @property
     def has_controls(self) -> bool:
-        return self.controls and self.evaluation.protocol != "paper"
+        return self.controls and self.evaluation.splitter.holds_out
 
     def all_pipelines(self) -> list[Pipeline]:
         grids: Sequence[Grid] = self.pipelines or [self]
@@ -174,19 +184,21 @@ def load_config(
         settings, folder, where = dict(source), Path(), "The config"
     else:
         settings, folder, where = read_settings(Path(source)), Path(source).parent, str(source)
-    if imports == "allowed" and str(folder.resolve()) not in sys.path:
+    search_path = list(sys.path)
+    if imports == "allowed":
         sys.path.append(str(folder.resolve()))  # a user's module may lie beside the config
-    for assignment in assignments:
-        settings = with_setting(settings, assignment)
-        if assignment.partition("=")[0] in ("dataset", "dataset.source"):
-            folder = Path()  # a path typed in the shell starts from the shell's folder
     try:
-        context = {"folder": folder, "imports": imports}
-        return Config.model_validate(settings, context=context)
+        for assignment in assignments:
+            settings = with_setting(settings, assignment)
+            if assignment.partition("=")[0] in ("dataset", "dataset.source"):
+                folder = Path()  # a path typed in the shell starts from the shell's folder
+        return Config.model_validate(settings, context={"folder": folder, "imports": imports})
     except ValidationError as error:
         problems = list(dict.fromkeys(map(_explain, error.errors())))
         gap = "\n  " if problems[1:] else " "
         raise InputError(f"{where}:{gap}{gap.join(problems[:20])}") from None
+    finally:
+        sys.path[:] = search_path
 
 
 def _explain(problem: Any) -> str:

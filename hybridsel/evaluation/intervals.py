@@ -1,4 +1,4 @@
-"""Approximate 95 % intervals for a mean accuracy, or for a paired difference of two."""
+"""Approximate 95 % intervals for a metric, or for a paired difference of two values of it."""
 
 from typing import NamedTuple
 
@@ -15,36 +15,36 @@ class Estimate(NamedTuple):
     p: float = np.nan  # two-sided, against a mean of 0
 
 
-def over_folds(values: Float64, test_rows: float, train_rows: float) -> Estimate:
-    """Nadeau and Bengio's corrected t, in percent. Folds share rows, so plain t is too narrow.
+def over_folds(values: Float64, sizes: Float64, overlap: float, least_error: float) -> Estimate:
+    """Nadeau and Bengio's corrected t. Folds share training rows, so plain t is too narrow.
 
-    Folds that agree exactly do not make a result certain: the standard error is at least that of
-    half a row of the table.
+    Each fold counts by its size, and `overlap` is test rows over training rows. Folds that agree
+    exactly do not make a result certain, so the standard error is at least `least_error`.
     """
+    shares = sizes / sizes.sum()
+    mean, folds = float(shares @ values), 1 / float(shares @ shares)
     if len(values) < 2:
-        return Estimate(float(values.mean()))
-    variance = values.var(ddof=1) * (1 / len(values) + test_rows / train_rows)
-    variance = max(variance, (50 / (test_rows + train_rows)) ** 2)
-    return _student(float(values.mean()), variance, len(values) - 1)
-
-
-def over_rows(values: Float64, groups: Ints) -> Estimate:
-    """A t interval, in percent, from each test row's score or difference of scores (0 to 1).
-
-    Rows of one group count as one observation. Half a disagreement is added each way, as Agresti
-    and Min do, since a test set with few disagreements otherwise gets far too narrow an interval.
-    """
-    members = np.unique(groups, return_inverse=True)[1]
-    residuals = np.bincount(members, values - values.mean())
-    count, mean = len(residuals), 100 * float(values.mean())
-    if count < 2:
         return Estimate(mean)
-    squares = (residuals**2).sum() * count / (count - 1) + (len(values) / count) ** 2
-    return _student(mean, squares * (100 / len(values)) ** 2, count - 1)
+    spread = float(shares @ (values - mean) ** 2) * folds / (folds - 1)
+    variance = max(spread * (1 / folds + overlap), least_error**2)
+    return _student(mean, variance, max(1, round(folds) - 1))
 
 
-def _student(mean: float, variance: float, freedom: int) -> Estimate:
+def over_rows(mean: float, influences: Float64, groups: Ints, step: float) -> Estimate:
+    """A t interval from the test rows' influences. Rows of one group count as one observation.
+
+    `step` is what one row can change. Half of such a change is added each way, as Agresti and Min
+    do, since a test set with few disagreements otherwise gets far too narrow an interval.
+    """
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], influences)
+    if (count := len(sums)) < 2:
+        return Estimate(mean)
+    variance = float(sums @ sums) * count / (count - 1) + (step * len(groups) / count) ** 2
+    return _student(mean, variance, count - 1)
+
+
+def _student(mean: float, variance: float, freedom: float) -> Estimate:
     error = float(np.sqrt(variance))
     margin = float(stdtrit(freedom, 0.975)) * error
     p = 2 * float(stdtr(freedom, -abs(mean) / error))
-    return Estimate(mean, max(mean - margin, -100), min(mean + margin, 100), p)
+    return Estimate(mean, mean - margin, mean + margin, p)

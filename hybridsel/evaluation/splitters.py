@@ -1,78 +1,140 @@
-"""The evaluation protocols: which rows train and which rows test."""
+"""The splitters, listed once: which rows train, and which rows test."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from hybridsel._core.arrays import Ints, Mask
-from hybridsel.config.settings import Evaluation
-from hybridsel.data.dataset import Dataset
-from hybridsel.errors import InputError
-from hybridsel.preprocessing.stratify import assign_parts, equal_rows
 
-PAPER_LABEL = "paper (optimistic)"  # in the `protocol` column of a table
+PAPER_LABEL = "paper (optimistic)"
 PAPER_WARNING = (
     "Optimistic: the paper protocol selects on all rows, labels included, and tests on the rows "
     "that the selector left out. It does not estimate accuracy on new rows."
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
-    """One fold of one repeat. It is drawn on demand, so a long plan holds no rows."""
+class RowFacts(NamedTuple):
+    """What a splitter may know of the rows."""
 
-    evaluation: Evaluation
-    seed: int
-    repeat: int
-    fold: int
+    labels: Ints
+    groups: Ints  # numbers from 0; the rows of one stay on one side
 
-    def test_mask(self, labels: Ints, groups: Ints) -> Mask:
-        """The rows held out. The paper protocol holds out none."""
-        settings = self.evaluation
-        if settings.protocol == "paper":
-            return np.zeros(len(labels), dtype=np.bool_)
-        shares = [settings.test_size, 1 - settings.test_size]
-        if settings.protocol == "cv":
-            shares = [1 / settings.folds] * settings.folds
-        rng = np.random.default_rng([self.seed, 0 if settings.fixed_split else self.repeat])
+
+class Split(NamedTuple):
+    train: Ints
+    test: Ints | None  # None for the rows that the selector leaves out
+
+    @classmethod
+    def holding_out(cls, tested: Mask) -> "Split":
+        return cls(np.flatnonzero(~tested), np.flatnonzero(tested))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Splitter(ABC):
+    """Its fields are its keys in a config. It draws a split on demand, and so holds no rows."""
+
+    label: ClassVar[str]  # in the `protocol` column of a table
+    caveat: ClassVar[str] = ""  # goes wherever its figures go
+    holds_out: ClassVar[bool] = True  # if not, there are no controls and no intervals
+
+    repeats: int = 1
+    fixed_split: bool = False
+
+    @property
+    @abstractmethod
+    def parts(self) -> int:
+        """How many ways it cuts the rows."""
+
+    @property
+    def folds_per_repeat(self) -> int:
+        return 1
+
+    def fold_ids(self) -> list[tuple[int, int]]:
+        """The repeat and the fold of each split."""
+        return [(r, fold) for r in range(self.repeats) for fold in range(self.folds_per_repeat)]
+
+    @abstractmethod
+    def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split: ...
+
+    @abstractmethod
+    def _describe_once(self) -> str: ...
+
+    def describe(self) -> str:
+        if self.repeats == 1:
+            return self._describe_once()
+        again = f"{self._describe_once()}, {self.repeats} times"
+        return f"{again} on the same split" if self.fixed_split else again
+
+    def _deal(self, rows: RowFacts, shares: Sequence[float], seed: int, repeat: int) -> Ints:
+        """A part for each row, by class and in whole groups."""
+        from hybridsel.preprocessing.stratify import assign_parts  # a report needs no compiler
+
+        labels, groups = rows.labels, rows.groups
+        rng = np.random.default_rng([seed, 0 if self.fixed_split else repeat])
         parts = assign_parts(labels, groups, shares, rng)
         # Very uneven groups or classes can leave a part empty; it takes one group from the fullest.
         for empty in np.flatnonzero(np.bincount(parts, minlength=len(shares)) == 0):
             firsts = np.unique(groups, return_index=True)[1]
             donors = firsts[parts[firsts] == np.bincount(parts[firsts]).argmax()]
             parts[groups == groups[donors[np.bincount(groups)[groups[donors]].argmin()]]] = empty
-        return parts == self.fold
+        return parts
 
 
-def folds_per_repeat(evaluation: Evaluation) -> int:
-    return evaluation.folds if evaluation.protocol == "cv" else 1
+@dataclass(frozen=True, kw_only=True)
+class CrossValidation(Splitter):
+    label = "cv"
+
+    folds: int = 5
+    repeats: int = 2
+
+    @property
+    def parts(self) -> int:
+        return self.folds
+
+    @property
+    def folds_per_repeat(self) -> int:
+        return self.folds
+
+    def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
+        shares = [1 / self.folds] * self.folds
+        return Split.holding_out(self._deal(rows, shares, seed, repeat) == fold)
+
+    def _describe_once(self) -> str:
+        return f"{self.folds}-fold cross-validation"
 
 
-def splits(evaluation: Evaluation, seed: int) -> list[Split]:
-    return [
-        Split(evaluation, seed, repeat, fold)
-        for repeat in range(evaluation.repeats)
-        for fold in range(folds_per_repeat(evaluation))
-    ]
+@dataclass(frozen=True, kw_only=True)
+class Holdout(Splitter):
+    label = "holdout"
+    parts = 2
+
+    test_size: float = 0.25
+
+    def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
+        shares = [self.test_size, 1 - self.test_size]
+        return Split.holding_out(self._deal(rows, shares, seed, repeat) == 0)
+
+    def _describe_once(self) -> str:
+        return f"{100 * self.test_size:.3g} % of the rows held out"
 
 
-def split_groups(dataset: Dataset) -> tuple[Ints, list[str]]:
-    """Number the sets of rows that stay on one side of every split, with notes for the user."""
-    if dataset.groups is not None:
-        return dataset.groups, []
-    codes, by_nature = equal_rows(dataset.X)
-    if by_nature and codes.max() + 1 < len(codes):
-        note = "Its columns allow few combinations, so rows repeat by nature: it is split plainly."
-        return np.arange(len(codes)), [note]
-    return codes, []
+@dataclass(frozen=True, kw_only=True)
+class PaperProtocol(Splitter):
+    label, caveat, holds_out = PAPER_LABEL, PAPER_WARNING, False
+    parts = 1
+
+    def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
+        return Split(np.arange(len(rows.labels)), None)
+
+    def _describe_once(self) -> str:
+        return "paper protocol (optimistic)"
 
 
-def check_splittable(dataset: Dataset, groups: Ints, evaluation: Evaluation) -> list[str]:
-    """Refuse a table that the protocol cannot split; return notes on its rare classes."""
-    parts = {"cv": evaluation.folds, "holdout": 2, "paper": 1}[evaluation.protocol]
-    if (count := groups.max() + 1) < parts:
-        unit = "distinct rows" if dataset.groups is None else "groups"
-        raise InputError(f"{dataset.name} has only {count} {unit}, too few to split {parts} ways.")
-    sizes = zip(dataset.classes, np.bincount(dataset.y), strict=True)
-    rare = ", ".join(f"{name!r} ({size})" for name, size in sizes if size < parts)
-    return [f"Classes with too few rows to appear in all {parts} parts: {rare}."] if rare else []
+SPLITTERS: dict[str, type[Splitter]] = {
+    "cv": CrossValidation,
+    "holdout": Holdout,
+    "paper": PaperProtocol,
+}

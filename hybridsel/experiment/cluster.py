@@ -3,13 +3,12 @@
 import pickle
 import uuid
 import warnings
-from dataclasses import replace
 from typing import Any
 
+from hybridsel._core.threads import only_threads
 from hybridsel.errors import InputError
-from hybridsel.experiment.cells import Failure, FoldTask, Outcome, run_fold
-from hybridsel.experiment.plan import versions
-from hybridsel.experiment.runner import Finished, Work, cores
+from hybridsel.experiment.backends import Failure, Finished, Outcome, Setting, Work, run_fold
+from hybridsel.experiment.versions import versions
 
 _CONNECT_SECONDS = 10
 
@@ -28,13 +27,13 @@ def compute_on_cluster(address: str, work: Work, finished: Finished) -> None:
         warnings.filterwarnings("ignore", "Sending large graph")
         if len(work) < sum(client.nthreads().values()):
             work = _cell_by_cell(work)
-        datasets: dict[str, Any] = {}
+        sent: dict[Setting, Any] = {}
         tasks = {}
-        for plan, task in work:
-            if plan.dataset.name not in datasets:
+        for setting, task in work:
+            if setting not in sent:
                 # As a task, not scattered: the scheduler can then restore it if its worker dies.
-                datasets[plan.dataset.name] = _submit(client, _unpack, (plan.dataset, plan.groups))
-            future = _submit(client, _run_task, (task, versions()), datasets[plan.dataset.name])
+                sent[setting] = _submit(client, _unpack, setting)
+            future = _submit(client, _run_task, (task, versions()), sent[setting])
             tasks[future] = task
         for future in as_completed(tasks, loop=client.loop):
             task = tasks.pop(future)
@@ -49,8 +48,8 @@ def compute_on_cluster(address: str, work: Work, finished: Finished) -> None:
 def _cell_by_cell(work: Work) -> Work:
     """With fewer folds than workers, repeating a shared stage costs less than idle workers do."""
     return [
-        (plan, replace(task, pipelines={key: pipeline}))
-        for plan, task in work
+        (setting, task._replace(pipelines={key: pipeline}))
+        for setting, task in work
         for key, pipeline in task.pipelines.items()
     ]
 
@@ -65,12 +64,11 @@ def _unpack(payload: bytes) -> Any:
     return pickle.loads(payload)
 
 
-def _run_task(payload: bytes, data: Any) -> dict[str, Outcome]:
-    task: FoldTask
+def _run_task(payload: bytes, setting: Setting) -> dict[str, Outcome]:
     task, expected = _unpack(payload)
     if differing := [name for name in expected if expected[name] != versions()[name]]:
         raise InputError(f"a worker has other versions than this machine: {', '.join(differing)}.")
     outcomes: dict[str, Outcome] = {}
-    with cores(1):
-        run_fold(data[0], data[1], task, outcomes.__setitem__)
+    with only_threads(1):
+        run_fold(setting, task, outcomes.__setitem__)
     return outcomes

@@ -17,27 +17,31 @@ from hybridsel._core.files import (
     write_csv,
     write_whole,
 )
+from hybridsel._core.outputs import check_outputs, output_folder
 from hybridsel.errors import InputError
-from hybridsel.experiment.cells import Cell
-from hybridsel.experiment.overview import DatasetOverview
-from hybridsel.experiment.plan import FORMAT_VERSION
-from hybridsel.experiment.results import Results, cell_keys
+from hybridsel.experiment.results import DatasetOverview, Results, cell_keys
+from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.migrations import StoredKind, upgraded
 
 _DERIVED = ("folds.csv", "summary.csv", "failures.csv", "report.html")
 _STORED = ("cells/" + "[0-9a-f]" * 24 + ".npz", "datasets/" + "[0-9a-f]" * 24 + ".npz")
+# Stored by these names, whatever the classes come to hold. A change here is a change of format.
+_CELL_FIELDS = ("measures", "kept_bits", "test_bits", "predictions", "columns", "curves", "notes")
+_OVERVIEW_FIELDS = ("target", "classes", "columns", "y", "groups", "view_rows", "view")
 
 
 class Folder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = output_folder(path)
 
     @contextmanager
     def claim(
         self, record: dict[str, Any], overviews: dict[str, DatasetOverview], overwrite: bool
     ) -> Iterator[None]:
         """Hold the folder for this experiment, unless it belongs to another."""
-        if self.path.is_file():
-            raise InputError(f"{self.path} is a file; the results need a folder.")
+        sources = [entry["origin"]["source"] for entry in record["datasets"]]
+        tables = [self.path / name for name in _DERIVED]
+        check_outputs(tables, sources, ours=(self.path / "run.json").exists())
         self.path.mkdir(parents=True, exist_ok=True)
         with self._locked():
             if overwrite:
@@ -51,7 +55,8 @@ class Folder:
             self._remove(*(f"{part}.*{PARTIAL_SUFFIX}" for part in ("", "cells/", "datasets/")))
             write_whole(self.path / "run.json", json.dumps(record, indent=1) + "\n")
             for entry in record["datasets"]:
-                write_archive(self._overview_path(entry["hash"]), vars(overviews[entry["name"]]))
+                path = self._overview_path(entry["hash"])
+                _write_fields(path, overviews[entry["name"]], _OVERVIEW_FIELDS)
             yield
 
     @contextmanager
@@ -75,8 +80,7 @@ class Folder:
     def _conflict(self, new: dict[str, Any]) -> str | None:
         """Why the new experiment is not the stored one, with or without added methods."""
         if not (self.path / "run.json").exists():
-            found = [name for name in _DERIVED if (self.path / name).exists()]
-            return f"it has a {found[0]} of unknown origin" if found else None
+            return None
         old = self.read_record()
         finished = {path.stem for path in self.path.glob(_STORED[0])}
         if not finished and self.path.joinpath("failures.csv").exists():
@@ -102,24 +106,23 @@ class Folder:
             raise InputError(f"{self.path} is not a results folder: it has no run.json.{hint}")
         try:
             record = json.loads(path.read_bytes())
-            if record["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{self.path} is in a newer format. Upgrade hybridsel to open it.")
+            return upgraded("run", record, record["format_version"], self.path)
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError(f"{path} is damaged, or is not hybridsel's.") from None
-        return record
 
     def read_cells(self, record: dict[str, Any]) -> dict[str, Cell]:
         """The experiment's finished cells. A damaged one counts as unfinished."""
         cells = {}
         for key in cell_keys(record):
             try:
-                cells[key] = Cell(**read_archive(self.path / "cells" / f"{key}.npz"))
+                path = self.path / "cells" / f"{key}.npz"
+                cells[key] = Cell(**_read_fields("cell", path, record, _CELL_FIELDS))
             except (FileNotFoundError, DamagedFileError):
                 continue
         return cells
 
     def write_cell(self, key: str, cell: Cell) -> None:
-        write_archive(self.path / "cells" / f"{key}.npz", vars(cell))
+        _write_fields(self.path / "cells" / f"{key}.npz", cell, _CELL_FIELDS)
 
     def _overview_path(self, digest: str) -> Path:
         return self.path / "datasets" / f"{Path(digest).name[:24]}.npz"
@@ -135,11 +138,25 @@ class Folder:
     def read_results(self) -> Results:
         """All that has finished, also of a run that was interrupted."""
         record = self.read_record()
+        overviews = {}
         try:
-            overviews = {
-                entry["name"]: DatasetOverview(**read_archive(self._overview_path(entry["hash"])))
-                for entry in record["datasets"]
-            }
+            for entry in record["datasets"]:
+                path = self._overview_path(entry["hash"])
+                fields = _read_fields("overview", path, record, _OVERVIEW_FIELDS)
+                overviews[entry["name"]] = DatasetOverview(**fields)
         except (FileNotFoundError, DamagedFileError):
             raise InputError(f"{self.path} is incomplete. Run its config again.") from None
         return Results(record, overviews, self.read_cells(record))
+
+
+def _write_fields(path: Path, value: object, names: tuple[str, ...]) -> None:
+    write_archive(path, {name: getattr(value, name) for name in names})
+
+
+def _read_fields(
+    kind: StoredKind, path: Path, record: dict[str, Any], names: tuple[str, ...]
+) -> dict[str, Any]:
+    content = upgraded(kind, read_archive(path), record["format_version"], path)
+    if content.keys() < set(names):
+        raise DamagedFileError(path)
+    return {name: content[name] for name in names}

@@ -1,53 +1,43 @@
 """From a config to its list of cells, with every check that can be made before any work."""
 
 import hashlib
-import inspect
 import json
 import logging
-import platform
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import hybridsel
-from hybridsel._core.arrays import Ints
-from hybridsel.config import bounds as limits
+from hybridsel.config import bounds
 from hybridsel.config.settings import Config
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
-from hybridsel.evaluation.splitters import check_splittable, folds_per_repeat, split_groups, splits
-from hybridsel.experiment.cells import FoldTask
-from hybridsel.pipeline.description import Pipeline, Step
+from hybridsel.experiment.backends import FoldTask, Setting
+from hybridsel.experiment.versions import imported_code, versions
+from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.feasibility import check_fit
 from hybridsel.pipeline.labels import label_pipelines
+from hybridsel.pipeline.migrations import FOLDER_FORMAT
+from hybridsel.pipeline.splitting import check_splittable, row_facts
 
-FORMAT_VERSION = 1
-_LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "pandas")
 _log = logging.getLogger("hybridsel")
 
 
-@dataclass(frozen=True)
-class DatasetPlan:
-    dataset: Dataset
-    groups: Ints
+class DatasetPlan(NamedTuple):
+    setting: Setting
     tasks: list[FoldTask]
     record: dict[str, Any]  # its entry in run.json
 
 
 def make_plan(config: Config) -> tuple[list[DatasetPlan], dict[str, Any]]:
     """Read the data and list the cells. Also return the content of run.json."""
-    pipelines = config.all_pipelines()
-    sides = len(config.dataset), len(pipelines), config.evaluation.repeats
-    limits.check_grid_size(
-        *sides, folds_per_repeat(config.evaluation), limit=limits.CELLS, unit="cells"
-    )
+    pipelines, splitter = config.all_pipelines(), config.evaluation.splitter
+    sides = len(config.dataset), len(pipelines), splitter.repeats, splitter.folds_per_repeat
+    bounds.check_grid_size(*sides, limit=bounds.CELLS, unit="cells")
     plans = [_plan_dataset(config, pipelines, dataset) for dataset in load_datasets(config)]
     labels = label_pipelines(pipelines)
     return plans, {
-        "format_version": FORMAT_VERSION,
+        "format_version": FOLDER_FORMAT,
         "config": config.written(),
         "versions": versions(),
         "pipelines": [
@@ -71,26 +61,22 @@ def load_datasets(config: Config) -> list[Dataset]:
 
 
 def _plan_dataset(config: Config, pipelines: list[Pipeline], dataset: Dataset) -> DatasetPlan:
-    groups, notes = split_groups(dataset)
-    notes += check_splittable(dataset, groups, config.evaluation)
+    splitter, (rows, notes) = config.evaluation.splitter, row_facts(dataset)
+    notes += check_splittable(dataset, rows, splitter)
     for note in notes:
         _log.warning("%s: %s", dataset.name, note)
-    folds = splits(config.evaluation, config.seed)
-    fewest_rows = len(dataset.y)
-    if any(step.role == "selector" and step.budget for p in pipelines for step in p.steps()):
-        fewest_rows -= int(folds[0].test_mask(dataset.y, groups).sum())
-    check_fit(pipelines, dataset, fewest_rows)
-
+    folds = splitter.fold_ids()
+    check_fit(pipelines, dataset, len(splitter.split(rows, config.seed, *folds[0]).train))
     shared = [dataset.name, dataset.digest, config.evaluation.written(), config.encoding]
-    tasks = [FoldTask(split, config.encoding, {}) for split in folds]
+    tasks = [FoldTask(repeat, fold, {}) for repeat, fold in folds]
 
     @cache
     def add_cells(pipeline: Pipeline | None) -> list[str] | None:
         if pipeline is None:
             return None
-        code = [_imported_code(step) for step in pipeline.steps() if not step.method]
+        code = [imported_code(step) for step in pipeline.steps() if not step.is_registered]
         stem = _hash([*shared, config.seed, pipeline.written(), versions(), code])
-        keys = [_hash([stem, split.repeat, split.fold]) for split in folds]
+        keys = [_hash([stem, *fold]) for fold in folds]
         for task, key in zip(tasks, keys, strict=True):
             task.pipelines[key] = pipeline
         return keys
@@ -105,33 +91,11 @@ def _plan_dataset(config: Config, pipelines: list[Pipeline], dataset: Dataset) -
         "origin": dict(dataset.origin),
         "rows": len(dataset.y),
         "notes": [*dataset.notes, *notes],
-        "folds": [[split.repeat, split.fold] for split in folds],
+        "folds": list(map(list, folds)),
         "cells": cells,
     }
-    return DatasetPlan(dataset, groups, tasks, record)
-
-
-@cache
-def versions() -> dict[str, str]:
-    """The code that results depend on. The hash tells apart commits of one version number."""
-    package = Path(hybridsel.__file__).parent
-    digest = hashlib.sha256()
-    for path in sorted(package.rglob("*.py")):
-        if path.relative_to(package).parts[0] not in ("cli", "report"):
-            digest.update(path.read_bytes())
-    return {
-        "hybridsel": hybridsel.__version__,
-        "code": digest.hexdigest()[:16],
-        "python": platform.python_version(),
-    } | {name: import_module(name).__version__ for name in _LIBRARIES}
-
-
-def _imported_code(step: Step) -> list[str]:
-    """The source file and package version of a user's class, so that an edit is noticed."""
-    package = import_module(step.name.partition(".")[0])
-    path = Path(getattr(inspect.getmodule(step.estimator_class), "__file__", ""))
-    source = path.read_bytes() if path.is_file() else b""
-    return [hashlib.sha256(source).hexdigest(), str(getattr(package, "__version__", ""))]
+    setting = Setting(dataset, rows, splitter, config.encoding, config.seed)
+    return DatasetPlan(setting, tasks, record)
 
 
 def _hash(content: Any) -> str:

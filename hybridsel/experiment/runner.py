@@ -2,24 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import nullcontext
+from itertools import zip_longest
 from pathlib import Path
 
-import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the limit below reaches it)
-from threadpoolctl import threadpool_limits
-
-from hybridsel._core.threads import parallel_map, threads
+from hybridsel._core.threads import only_threads
 from hybridsel.config.settings import Config, ConfigSource, load_config
-from hybridsel.experiment.cells import Cell, FoldTask, Outcome, run_fold
+from hybridsel.experiment.backends import Outcome, Work, compute_here
+from hybridsel.experiment.cluster import compute_on_cluster
 from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.overview import overview_of
 from hybridsel.experiment.plan import DatasetPlan, make_plan
-from hybridsel.experiment.results import Results
+from hybridsel.experiment.results import NAMES, Results
+from hybridsel.pipeline.cell import Cell
 
-Work = list[tuple[DatasetPlan, FoldTask]]
-Finished = Callable[[str, Outcome], None]
 _log = logging.getLogger("hybridsel")
 
 
@@ -41,9 +38,10 @@ def run(
     """
     if not isinstance(config, Config):
         config = load_config(config, imports="allowed" if allow_import else "refused")
-    with cores(jobs):
+    with only_threads(jobs):
         plans, record = make_plan(config)
-        overviews = {plan.dataset.name: overview_of(plan.dataset, plan.groups) for plan in plans}
+        settings = [plan.setting for plan in plans]
+        overviews = {s.dataset.name: overview_of(s.dataset, s.rows.groups) for s in settings}
         folder = Folder(path) if (path := output or config.output) else None
         with folder.claim(record, overviews, overwrite) if folder else nullcontext():
             cells = folder.read_cells(record) if folder else {}
@@ -64,19 +62,16 @@ def run(
 
             if progress:
                 progress(len(cells), total)
-            _compute(_unfinished(plans, set(cells)), finished, scheduler)
+            work = _unfinished(plans, set(cells))
+            if scheduler:
+                compute_on_cluster(scheduler, work, finished)
+            else:
+                compute_here(work, finished)
             results = Results(record, overviews, cells, reasons)
             if folder:
                 folder.write_tables(results)
     _tell(results)
     return results
-
-
-@contextmanager
-def cores(jobs: int | None) -> Iterator[None]:
-    """Run on `jobs` threads of our own. BLAS threads beneath them would fight for the cores."""
-    with threads(jobs), threadpool_limits(1):
-        yield
 
 
 def _unfinished(plans: list[DatasetPlan], done: set[str]) -> Work:
@@ -85,34 +80,25 @@ def _unfinished(plans: list[DatasetPlan], done: set[str]) -> Work:
     A small set's time is mostly Python's, which threads cannot share, but which can overlap with
     a large set's kernels.
     """
-    by_size = sorted(plans, key=lambda plan: -plan.dataset.X.size * len(plan.dataset.classes))
+    by_size = sorted(
+        plans, key=lambda p: -p.setting.dataset.X.size * len(p.setting.dataset.classes)
+    )
     return [
-        (plan, replace(task, pipelines=left))
-        for tasks in zip(*(plan.tasks for plan in by_size), strict=True)
+        (plan.setting, task._replace(pipelines=left))
+        for tasks in zip_longest(*(plan.tasks for plan in by_size))
         for plan, task in zip(by_size, tasks, strict=True)
-        if (left := {key: each for key, each in task.pipelines.items() if key not in done})
+        if task and (left := {key: each for key, each in task.pipelines.items() if key not in done})
     ]
-
-
-def _compute(work: Work, finished: Finished, scheduler: str | None) -> None:
-    if scheduler:
-        from hybridsel.experiment.cluster import compute_on_cluster
-
-        compute_on_cluster(scheduler, work, finished)
-    else:
-        parallel_map(lambda job: run_fold(job[0].dataset, job[0].groups, job[1], finished), work)
 
 
 def _tell(results: Results) -> None:
     """Log each method's notes and each failure once, with the number of cells that it concerns."""
     notes: Counter[tuple[str, str]] = Counter()
-    for line in results.pipelines:
-        notes.update((line.names["dataset"], n) for cell in line.finished for n in cell.notes)
+    for result in results.pipelines:
+        notes.update((result.names["dataset"], n) for cell in result.finished for n in cell.notes)
     for (dataset, note), count in notes.most_common(10):
         _log.warning("%s: %s (cells: %d)", dataset, note, count)
-    failed = Counter(
-        (row[0], " / ".join(row[1:4]) + ("" if row[6] == "own" else f" ({row[6]} control)"), row[7])
-        for row in results.failures.itertuples(index=False)
-    )
-    for (dataset, pipeline, reason), count in failed.items():
+    failures = results.failures[[*NAMES, "cell", "reason"]]
+    for (dataset, *stages, kind, reason), count in Counter(map(tuple, failures.to_numpy())).items():
+        pipeline = " / ".join(stages) + ("" if kind == "own" else f" ({kind} control)")
         _log.error("Failed on %s, %s (folds: %d): %s", dataset, pipeline, count, reason)

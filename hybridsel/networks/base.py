@@ -1,6 +1,6 @@
 """What all classifiers share."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +12,11 @@ from hybridsel._core.arrays import Float64
 class Network(ClassifierMixin, BaseEstimator):
     """A classifier that predicts its most probable class.
 
-    All that prediction needs lives in attributes whose names end in `_`, as numbers, text, arrays
-    or lists of arrays. A model file stores exactly those, so renaming one needs a migration.
+    `stored_state` names the fitted attributes that prediction needs: numbers, text, arrays or lists
+    of arrays. A model file stores exactly those, so a change to them needs a migration.
     """
 
+    stored_state: ClassVar[tuple[str, ...]] = ("classes_", "n_features_in_")
     classes_: NDArray[Any]
 
     def predict_proba(self, X: ArrayLike) -> Float64:

@@ -42,6 +42,8 @@ class MLPClassifier(Network):
         random_state: Seeds the first weights, the batches and the rows set aside.
     """
 
+    stored_state = (*Network.stored_state, "coefs_", "intercepts_")
+
     def __init__(
         self,
         *,

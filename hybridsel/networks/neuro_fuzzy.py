@@ -34,6 +34,8 @@ class NeuroFuzzyClassifier(Network):
         random_state: Seeds the first centres and the order of the rows.
     """
 
+    stored_state = (*Network.stored_state, "centres_", "widths_", "consequents_")
+
     def __init__(
         self,
         *,

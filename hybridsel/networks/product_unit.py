@@ -59,6 +59,15 @@ class ProductUnitClassifier(Network):
         random_state: The seed.
     """
 
+    stored_state = (
+        *Network.stored_state,
+        "lows_",
+        "spans_",
+        "exponents_",
+        "coefficients_",
+        "biases_",
+    )
+
     def __init__(
         self,
         *,

@@ -31,6 +31,8 @@ class RBFClassifier(Network):
         random_state: Seeds the first centres and the batches.
     """
 
+    stored_state = (*Network.stored_state, "centres_", "widths_", "coef_", "intercept_")
+
     def __init__(
         self,
         *,

@@ -22,6 +22,8 @@ class KNNClassifier(Network):
         n_neighbors: How many rows vote. If there are fewer, all of them do.
     """
 
+    stored_state = (*Network.stored_state, "rows_", "labels_")
+
     def __init__(self, *, n_neighbors: Count = 1) -> None:
         self.n_neighbors = n_neighbors
 
@@ -57,6 +59,15 @@ class TreeClassifier(Network):
         min_samples_leaf: The fewest training rows in a leaf.
         random_state: Decides among equally good splits.
     """
+
+    stored_state = (
+        *Network.stored_state,
+        "children_",
+        "features_",
+        "thresholds_",
+        "shares_",
+        "depth_",
+    )
 
     def __init__(
         self,

@@ -1,19 +1,24 @@
 """Pipelines as a config describes them: which methods, with which settings, before any fitting."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from importlib import import_module
 from typing import Any, Literal
 
 from hybridsel._core.parameters import defaults
-from hybridsel.registry import Method, Role, Scale, methods
+from hybridsel.preprocessing.encoder import Scale
+from hybridsel.registry import Method, Role, methods
 
 Order = Literal["rows-first", "features-first"]
 BUDGET_KEYS = {"selector": "rows", "reducer": "features", "network": ""}
 _BUDGET_PARAMETERS = {"selector": ("rows",), "reducer": ("n_components", "n_features")}
 SET_BY_RUNNER = ("categorical_features",)
+
+
+def budget_parameter(role: Role, parameters: Container[str]) -> str | None:
+    """An estimator's name for `rows` or `features`, if it takes a budget."""
+    return next((name for name in _BUDGET_PARAMETERS.get(role, ()) if name in parameters), None)
 
 
 @dataclass(frozen=True)
@@ -36,35 +41,44 @@ class Step:
 
     role: Role
     name: str
-    options: Mapping[str, Any] = field(default_factory=dict)
+    prototype: Any  # the unfitted estimator, without its budget and seed
+    options: Mapping[str, Any] = field(default_factory=dict)  # its parameters, as a config has them
     budget: int | float | Like | PerDataset | None = None
-    scale: Scale = "standard"
+    scale: Scale | Literal["auto"] = "auto"
     fit_on: Literal["selected", "all"] = "all"
 
-    @property
-    def method(self) -> Method | None:
-        """The registry's entry; a user's class has none."""
-        return methods(self.role).get(self.name)
+    @classmethod
+    def registered(cls, role: Role, name: str, budget: Any = None, **given: Any) -> "Step":
+        """A method of the registry, with its defaults filled in."""
+        method = methods(role)[name]
+        options = dict(defaults(method.load())) | dict(method.preset) | given
+        default_budget = options.pop(budget_parameter(role, options) or "", None)
+        for key in SET_BY_RUNNER:
+            options.pop(key, None)
+        if options.get("random_state") is None:
+            options.pop("random_state", None)  # the runner derives it from the seed
+        budget = default_budget if budget is None else budget
+        return cls(role, name, method.load()(**options), options, budget, method.scale)
 
     @property
-    def estimator_class(self) -> Any:
-        if self.method:
-            return self.method.load()
-        module, _, name = self.name.rpartition(".")
-        return getattr(import_module(module), name)
+    def is_registered(self) -> bool:
+        return self.name in methods(self.role)
 
     @property
+    def method(self) -> Method:
+        """The registry's entry. A user's class gets one with no special traits."""
+        return methods(self.role).get(self.name) or Method(self.role, self.name, self.name, "")
+
+    @cached_property
     def budget_parameter(self) -> str | None:
-        """The estimator's name for `rows` or `features`, if it takes a budget."""
-        known = defaults(self.estimator_class)
-        return next((name for name in _BUDGET_PARAMETERS.get(self.role, ()) if name in known), None)
+        return budget_parameter(self.role, self.prototype.get_params(deep=False))
 
     def budget_for(self, dataset: str) -> int | float | Like | None:
         return self.budget.budgets[dataset] if isinstance(self.budget, PerDataset) else self.budget
 
     def written(self) -> dict[str, Any]:
         """The step as a config would give it."""
-        entry = {"name" if self.method else "class": self.name, **self.options}
+        entry = {"name" if self.is_registered else "class": self.name, **self.options}
         if self.budget is not None:
             entry[BUDGET_KEYS[self.role]] = _written_budget(self.budget)
         if self.role == "reducer":
@@ -123,9 +137,9 @@ class Pipeline:
         if not self.selector:
             return None
         budget = self.selector[-1].budget
-        if budget is None or self.selector[1:] or not self.selector[0].method:
+        if budget is None or self.selector[1:] or not self.selector[0].is_registered:
             budget = Like(self.selector, after_reducer=self.order == "features-first")
-        return replace(self, selector=(Step("selector", "random", budget=budget),))
+        return replace(self, selector=(Step.registered("selector", "random", budget),))
 
     def steps(self) -> Iterator[Step]:
         """Every step that the pipeline fits, those that a budget refers to included."""

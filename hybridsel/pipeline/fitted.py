@@ -1,7 +1,7 @@
 """The fitted stages of a pipeline, and the model that applies them to new rows."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,7 @@ from scipy.sparse import issparse
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel.networks.base import Network
-from hybridsel.preprocessing.encoder import Encoder, Encoding, impute
-from hybridsel.registry import Scale
+from hybridsel.preprocessing.encoder import Encoder, Encoding, Scale, impute
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,9 @@ class Sample:
     def take(self, rows: Ints) -> "Sample":
         return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
 
-    def encoder(self, encoding: Encoding, scale: Scale) -> Encoder:
-        scale = "none" if self.weighted and scale == "standard" else scale
+    def encoder(self, encoding: Encoding, scale: Scale | Literal["auto"]) -> Encoder:
+        if scale == "auto":
+            scale = "none" if self.weighted else "standard"
         return Encoder.fit(self.X, self.categorical, encoding, scale)
 
 

@@ -1,16 +1,17 @@
 """Fitting pipelines on one set of training rows. It is never given a test row."""
 
-import inspect
 import threading
+import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Ints
-from hybridsel._core.parameters import count_of, defaults
+from hybridsel._core.estimators import call_with, fresh
+from hybridsel._core.parameters import count_of
 from hybridsel._core.threads import waiting
 from hybridsel.data.dataset import Dataset
 from hybridsel.pipeline.description import Chain, Like, Pipeline, Step
@@ -22,10 +23,10 @@ from hybridsel.pipeline.fitted import (
     Reduction,
     Sample,
 )
-from hybridsel.pipeline.stopwatch import stopwatch
-from hybridsel.preprocessing.encoder import Encoder, Encoding, imputation_values, impute
+from hybridsel.preprocessing.encoder import Encoder, Encoding, Scale, imputation_values, impute
+from hybridsel.reduction.base import Projection
 from hybridsel.reduction.budget import component_count
-from hybridsel.registry import Scale
+from hybridsel.selection.base import Selector
 
 Result = TypeVar("Result")
 _ROLES = ("selector", "reducer", "network")
@@ -39,8 +40,10 @@ class Log:
     notes: tuple[str, ...] = ()
     curves: dict[str, Float32] = field(default_factory=dict)
 
-    def then(self, step: Step, estimator: Any, seconds: float) -> "Log":
-        state = vars(estimator) if step.method else {}
+    def then(self, step: Step, estimator: Any, start: float) -> "Log":
+        """With a stage added that began at `start` and has just ended."""
+        seconds = time.perf_counter() - start
+        state = vars(estimator) if step.is_registered else {}
         notes = tuple(f"{step.name}: {note}" for note in state.get("notes_", ()))
         curves = {
             f"{step.role}.{name.removesuffix('_curve_')}": np.asarray(curve, dtype=np.float32)
@@ -99,11 +102,11 @@ class Fitter:
             basis = pipeline.selector if reducer.fit_on == "selected" else ()
             reduction, reduce_log = self._once(self._reduce, reducer, basis)
             sample = sample if space else _apply(reducer, reduction, sample)
-        elapsed = stopwatch()
+        start = time.perf_counter()
         encoder = sample.encoder(self._encoding, pipeline.network.scale)
         network = self._build(pipeline.network)
         _call(network.fit, encoder.transform(sample.X), sample)
-        train_log = Log().then(pipeline.network, network, elapsed())
+        train_log = Log().then(pipeline.network, network, start)
         columns = _kept_columns(reduction, len(self._fillers))
         kept = self.rows if selection.rows is None else self.rows[selection.rows]
         return Trained(
@@ -123,13 +126,13 @@ class Fitter:
         count = self._row_budget(step, space, before.count(len(self.rows)))
         whole = self._once(self._reduced, space)
         encoder = self._once(self._encoder, space, step.scale)
-        elapsed = stopwatch()
+        start = time.perf_counter()
         sample, selector = before.of(whole), self._build(step, count)
         X = encoder.transform(sample.X)
-        output = _call(selector.fit if step.method else selector.fit_resample, X, sample)
-        if step.method and len(lost := selector.lost_classes_):  # it knows only their numbers
-            selector.notes_[-1] = selector.note_on_lost(", ".join(self._classes[n] for n in lost))
-        log = before.log.then(step, selector, elapsed())
+        output = _call(selector.fit_resample, X, sample)
+        if isinstance(selector, Selector):
+            _name_lost_classes(selector, self._classes)
+        log = before.log.then(step, selector, start)
         if not hasattr(selector, "sample_indices_"):
             made_X, y = encoder.invert(output[0], sample.categorical), np.asarray(output[1])
             return Selection(None, replace(sample, X=made_X, y=y, groups=np.arange(len(y))), log)
@@ -150,30 +153,30 @@ class Fitter:
     def _reduce(self, step: Step, basis: Chain) -> tuple[Reduction, Log]:
         """A reducer, fitted on the rows that `basis` keeps."""
         sample = self._once(self._select, basis, None).of(self._sample)
-        elapsed = stopwatch()
+        start = time.perf_counter()
         budget = step.budget_for(self._name)
         assert not isinstance(budget, Like)
         features = sample.X.shape[1]  # the user's columns, however many one-hot makes of them
         count = None if budget is None else count_of(budget, features)
-        if count is None and step.method and step.budget_parameter == "n_components":
+        if count is None and isinstance(step.prototype, Projection):
             count = component_count(None, features, len(self._classes))
-            if step.name == "fda":
+            if step.method.bounded_by_classes:
                 count = min(features, len(self._classes) - 1)
         reducer = self._build(step, count)
         reduction: Reduction
-        if step.method and step.method.keeps_columns:
+        if step.method.keeps_columns:
             reducer.set_params(categorical_features=sample.categorical)
             _call(reducer.fit, sample.X, sample)
             reduction = KeptColumns(reducer.get_support(indices=True))
         else:
             encoder = sample.encoder(self._encoding, step.scale)
             _call(reducer.fit, encoder.transform(sample.X), sample)
-            reduction = ImportedTransform(encoder, reducer)
-            if step.method:
-                reduction = LinearMap(
-                    encoder, reducer.mean_, np.ascontiguousarray(reducer.components_)
-                )
-        return reduction, Log().then(step, reducer, elapsed())
+            if isinstance(reducer, Projection):
+                components = np.ascontiguousarray(reducer.components_)
+                reduction = LinearMap(encoder, reducer.mean_, components)
+            else:
+                reduction = ImportedTransform(encoder, reducer)
+        return reduction, Log().then(step, reducer, start)
 
     def _reduced(self, space: Step | None) -> Sample:
         """All training rows, after the reducer if there is one."""
@@ -181,19 +184,17 @@ class Fitter:
             return self._sample
         return _apply(space, self._once(self._reduce, space, ())[0], self._sample)
 
-    def _encoder(self, space: Step | None, scale: Scale) -> Encoder:
+    def _encoder(self, space: Step | None, scale: Scale | Literal["auto"]) -> Encoder:
         return self._once(self._reduced, space).encoder(self._encoding, scale)
 
     def _build(self, step: Step, count: int | None = None) -> Any:
-        settings = dict(step.options)
+        # By fold and role alone: the rest of the grid has no say, and a pipeline's network starts
+        # from the same draw as its controls'.
+        entropy = np.random.SeedSequence(self._seed, spawn_key=[_ROLES.index(step.role)])
+        estimator = fresh(step.prototype, int(entropy.generate_state(1)[0] >> 1))
         if step.budget_parameter and count is not None:
-            settings[step.budget_parameter] = count
-        if "random_state" in defaults(step.estimator_class):
-            # By fold and role alone: the rest of the grid has no say, and a pipeline's network
-            # starts from the same draw as its controls'.
-            entropy = np.random.SeedSequence(self._seed, spawn_key=[_ROLES.index(step.role)])
-            settings.setdefault("random_state", int(entropy.generate_state(1)[0] >> 1))
-        return step.estimator_class(**settings)
+            estimator.set_params(**{step.budget_parameter: count})
+        return estimator
 
     def _once(self, stage: Callable[..., Result], *arguments: Hashable) -> Result:
         mine: Future[Result] = Future()
@@ -212,16 +213,22 @@ class Fitter:
 
 def _call(fit: Callable[..., Any], X: Any, sample: Sample) -> Any:
     """Fit, and pass the groups to a method that splits its rows again."""
-    if "groups" in inspect.signature(fit).parameters:
-        return fit(X, sample.y, groups=np.unique(sample.groups, return_inverse=True)[1])
-    return fit(X, sample.y)
+    return call_with(fit, X, sample.y, groups=np.unique(sample.groups, return_inverse=True)[1])
+
+
+def _name_lost_classes(selector: Selector, classes: tuple[str, ...]) -> None:
+    """Reword the note on lost classes, of which the selector knows only the numbers."""
+    lost = selector.lost_classes_
+    by_number = selector.note_on_lost(", ".join(map(str, lost)))
+    by_name = selector.note_on_lost(", ".join(classes[number] for number in lost))
+    selector.notes_ = [by_name if note == by_number else note for note in selector.notes_]
 
 
 def _apply(step: Step, reduction: Reduction, sample: Sample) -> Sample:
     X = reduction.transform(sample.X)
     if isinstance(reduction, KeptColumns):
         return replace(sample, X=X, categorical=sample.categorical[reduction.columns])
-    weighted = bool(step.method and step.method.weights_outputs)
+    weighted = step.method.weights_outputs
     return replace(sample, X=X, categorical=np.zeros(X.shape[1], np.bool_), weighted=weighted)
 
 

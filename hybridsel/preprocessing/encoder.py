@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel.preprocessing.scaling import moments, reciprocal, row_blocks
-from hybridsel.registry import Scale
 
 Encoding = Literal["onehot", "ordinal"]
+Scale = Literal["standard", "minmax", "none"]
 
 _FARTHEST = 1e6  # a scaled value is cut here, so that one wild new row cannot overflow a network
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints, Mask
-from hybridsel.experiment.cells import Cell
-from hybridsel.experiment.overview import DatasetOverview
+from hybridsel.experiment.results import DatasetOverview
+from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.labels import identity, stages_up_to
 from hybridsel.report import charts
 from hybridsel.report.figures import COLOURS, CaptionedFigure

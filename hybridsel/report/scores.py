@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybridsel.evaluation.ranks import holm
-from hybridsel.experiment.overview import DatasetOverview
-from hybridsel.experiment.results import PipelineResult, Results
+from hybridsel.experiment.results import DatasetOverview, PipelineResult, Results
 from hybridsel.pipeline.labels import Description, Labeller, identity, steps_of
 
 ALPHA = 0.05

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from hybridsel._core.files import csv_bytes, replacing, write_csv, write_whole
+from hybridsel._core.outputs import check_outputs
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.sources import SourceLike
 from hybridsel.data.writing import write_rows
-from hybridsel.errors import InputError
-from hybridsel.experiment.plan import versions
+from hybridsel.experiment.versions import versions
 from hybridsel.pipeline.fitted import LinearMap
 from hybridsel.pipeline.fitting import Trained
 from hybridsel.preprocessing.encoder import impute
@@ -28,15 +28,8 @@ _FILES = (
 
 def check_folder(folder: Path, source: SourceLike, overwrite: bool) -> None:
     """Refuse, before any work, a folder in which something would be lost."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file; the output is a folder.")
-    present = [folder / name for name in _FILES if (folder / name).exists()]
-    if isinstance(source, str | Path) and Path(source).resolve() in [
-        path.resolve() for path in present
-    ]:
-        raise InputError(f"The output would replace {source} itself. Choose another --output.")
-    if present and not overwrite:
-        raise InputError(f"{present[0]} exists. Choose another --output, or pass --overwrite.")
+    ours = (folder / "verdict.json").is_file()
+    check_outputs([folder / name for name in _FILES], [source], ours=ours, overwrite=overwrite)
 
 
 def write_folder(

@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 
 from hybridsel._core.arrays import Ints
+from hybridsel._core.outputs import output_folder
 from hybridsel._core.parameters import Budget, NonNegative, Whole, check_value, count_of
-from hybridsel.config.parsing import amount
-from hybridsel.config.settings import Evaluation
+from hybridsel._core.threads import only_threads
+from hybridsel.config.parsing import amount, parse_choices
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
 from hybridsel.data.sources import SourceLike, load_dataset
 from hybridsel.errors import InputError
-from hybridsel.evaluation.splitters import check_splittable, split_groups
-from hybridsel.experiment.runner import cores
+from hybridsel.evaluation.splitters import CrossValidation
 from hybridsel.pipeline.fitting import Fitter, Trained
+from hybridsel.pipeline.splitting import check_splittable, row_facts
 from hybridsel.shrinking import search
 from hybridsel.shrinking.output import check_folder, write_folder
 from hybridsel.shrinking.trial import Recipe, Size, Trial, cross_validation, set_aside
@@ -69,12 +70,14 @@ def shrink(
     if project and not (features or searched):
         raise InputError("A projection needs a number of features, or a tolerance to search with.")
     if output:
-        check_folder(Path(output), source, overwrite)
+        check_folder(output_folder(output), source, overwrite)
     dataset = load_dataset(source, **options)
     _log.info(describe(dataset))
     groups = _checked_groups(dataset)
     total, everything = len(dataset.y), np.arange(len(dataset.y))
-    recipe = Recipe(len(dataset.columns), project, network)
+    recipe = Recipe(
+        len(dataset.columns), project, parse_choices("network", network, "refused")[0][0]
+    )
     size = Size(_count(rows, total, "rows") / total, _count(features, recipe.features, "features"))
     stages, scored = itertools.count(), itertools.count(1)
 
@@ -82,7 +85,7 @@ def shrink(
         stage = (seed, next(stages))
         return Trial(dataset, groups, folds, recipe, stage, lambda: progress(next(scored), None))
 
-    with cores(jobs):
+    with only_threads(jobs):
         visible, hidden = set_aside(dataset.y, groups, seed) if searched else (everything, None)
         judge = trial(cross_validation(dataset.y, groups, visible, seed))
         shares = search.row_ladder(judge.train_rows, len(dataset.classes))
@@ -95,13 +98,15 @@ def shrink(
             judge = trial([(visible, hidden)] * (1 if total > 50_000 else 4))
         verdict = _verdict(judge, size, total, tolerance, searched)
         del judge  # and its copies of the rows
-        trainer = Fitter(dataset, groups, everything, "onehot", (seed,))
-        trained = trainer.train(recipe.pipeline(size))
+        fitter = Fitter(dataset, groups, everything, "onehot", (seed,))
+        trained = fitter.train(recipe.pipeline(size))
     for note in (note for log in trained.logs for note in log.notes):
         _log.warning(note)
     columns = _column_names(dataset, trained)
     if output:
-        write_folder(Path(output), source, options, dataset, trained, columns, verdict, curve)
+        write_folder(
+            output_folder(output), source, options, dataset, trained, columns, verdict, curve
+        )
     return Shrunk(dataset.source_rows[trained.rows], columns, verdict, curve)
 
 
@@ -112,11 +117,12 @@ def _count(budget: Budget | None, total: int, unit: str) -> int:
 
 
 def _checked_groups(dataset: Dataset) -> Ints:
-    groups, notes = split_groups(dataset)
+    rows, notes = row_facts(dataset)
+    groups = rows.groups
     if groups.max() < 7:
         unit = "distinct rows" if dataset.groups is None else "groups"
         raise InputError(f"{dataset.name} has only {groups.max() + 1} {unit}: too small to tell.")
-    for note in notes + check_splittable(dataset, groups, Evaluation()):
+    for note in notes + check_splittable(dataset, rows, CrossValidation()):
         _log.warning(note)
     return groups
 

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.arrays import Ints
 from hybridsel._core.threads import parallel_map
-from hybridsel.config.parsing import parse_choices
-from hybridsel.config.settings import Evaluation
 from hybridsel.data.dataset import Dataset
-from hybridsel.evaluation.intervals import Estimate, over_folds, over_rows
-from hybridsel.evaluation.splitters import splits
-from hybridsel.pipeline.description import Pipeline
+from hybridsel.evaluation.intervals import Estimate
+from hybridsel.evaluation.metrics import METRICS
+from hybridsel.evaluation.splitters import CrossValidation, Holdout, RowFacts
+from hybridsel.pipeline.cell import Cell, Pair, Truth, estimate_over_folds, estimate_over_rows
+from hybridsel.pipeline.description import Pipeline, Step
+from hybridsel.pipeline.evaluate import evaluate
 from hybridsel.pipeline.fitting import Fitter
 
 _FOLDS = 5
@@ -34,22 +34,15 @@ class Recipe:
 
     features: int  # all that the table has
     project: bool
-    network: str
+    network: Step
 
     def pipeline(self, size: Size, selector: str = "guided") -> Pipeline:
-        rows = "none" if size.rows == 1 else {"name": selector, "rows": size.rows}
-        reducer = {
-            "name": "guided" if self.project else "guided-columns",
-            "features": size.features,
-        }
-        columns = "none" if size.features == self.features else reducer
-        (chosen,) = parse_choices("reducer", columns, "refused")
-        return Pipeline(
-            parse_choices("selector", rows, "refused")[0],
-            chosen[0] if chosen else None,
-            parse_choices("network", self.network, "refused")[0][0],
-            "features-first",
+        rows = () if size.rows == 1 else (Step.registered("selector", selector, size.rows),)
+        reducer = Step.registered(
+            "reducer", "guided" if self.project else "guided-columns", size.features
         )
+        columns = None if size.features == self.features else reducer
+        return Pipeline(rows, columns, self.network, "features-first")
 
     @property
     def whole(self) -> Size:
@@ -72,11 +65,11 @@ class Trial:
         self.train_rows = min(len(train) for train, _ in folds)
         self._dataset, self._groups, self._scored = dataset, groups, scored
         self._tests = [test for _, test in folds]
-        self._trainers = [
+        self._fitters = [
             Fitter(dataset, groups, train, "onehot", (*seed, index))
             for index, (train, _) in enumerate(folds)
         ]
-        self._right: dict[Pipeline, list[Mask]] = {}
+        self._cells: dict[Pipeline, list[Cell]] = {}
         self.tried: dict[Size, None] = {}
 
     @property
@@ -84,58 +77,45 @@ class Trial:
         return len(np.unique(np.concatenate(self._tests)))
 
     def accuracy(self, size: Size, selector: str = "guided") -> Estimate:
-        return self._estimate([right * 1.0 for right in self._score(size, selector)])
+        return self._estimate([(cell, None) for cell in self._score(size, selector)], "accuracy")
 
-    def gain(self, size: Size, other: Size, others_selector: str = "guided") -> Estimate:
+    def gain(
+        self, size: Size, other: Size, others_selector: str = "guided", metric: str = "accuracy"
+    ) -> Estimate:
         """The paired difference in points: guided rows at `size`, less the other."""
         pairs = zip(self._score(size, "guided"), self._score(other, others_selector), strict=True)
-        return self._estimate([own * 1.0 - theirs for own, theirs in pairs])
+        return self._estimate(list(pairs), metric)
 
     def balanced_gain(self, size: Size) -> Estimate:
-        """The same against all the data, in balanced accuracy: each class counts the same."""
-        y = self._dataset.y
-        sizes = np.bincount(y[np.concatenate(self._tests)])
-        weights = sizes.sum() / np.count_nonzero(sizes) / np.maximum(sizes, 1)
-        scores = self._score(size, "guided"), self._score(self.recipe.whole, "guided")
-        folds = zip(*scores, self._tests, strict=True)
-        return self._estimate([(own * 1.0 - full) * weights[y[test]] for own, full, test in folds])
+        return self.gain(size, self.recipe.whole, metric="balanced_accuracy")
 
-    def _estimate(self, scores: list[NDArray[Any]]) -> Estimate:
-        tests = self._tests
-        if all(test is tests[0] for test in tests):
-            return over_rows(np.mean(scores, axis=0), self._groups[tests[0]])
-        accuracies = np.array([100 * fold.mean() for fold in scores])
-        return over_folds(accuracies, float(np.mean([len(t) for t in tests])), self.train_rows)
+    def _estimate(self, pairs: list[Pair], metric: str) -> Estimate:
+        # The spread of two or three folds says little, so a large table's test rows are pooled.
+        if len(pairs) < _FOLDS:
+            return estimate_over_rows(pairs, METRICS[metric], Truth(self._dataset.y, self._groups))
+        return estimate_over_folds(pairs, METRICS[metric])
 
-    def _score(self, size: Size, selector: str) -> list[Mask]:
-        """For each fold, which test rows the pipeline gets right."""
+    def _score(self, size: Size, selector: str) -> list[Cell]:
         self.tried[size] = None
         pipeline = self.recipe.pipeline(size, selector)
-
-        def score_fold(fold: tuple[Fitter, Ints]) -> Mask:
-            trainer, test = fold
-            predictions, _ = trainer.train(pipeline).model.classify(self._dataset.X[test])
-            return predictions == self._dataset.y[test]
-
-        if pipeline not in self._right:
-            folds = zip(self._trainers, self._tests, strict=True)
-            self._right[pipeline] = parallel_map(score_fold, folds)
+        if pipeline not in self._cells:
+            self._cells[pipeline] = parallel_map(
+                lambda fold: evaluate(self._dataset, fold[0], pipeline, fold[1]),
+                zip(self._fitters, self._tests, strict=True),
+            )
             self._scored()
-        return self._right[pipeline]
+        return self._cells[pipeline]
 
 
 def cross_validation(y: Ints, groups: Ints, rows: Ints, seed: int) -> list[tuple[Ints, Ints]]:
     """Training and test rows, in as many folds as it takes to score enough of `rows`."""
-    members = np.unique(groups[rows], return_inverse=True)[1]
-    folds = min(_FOLDS, int(members.max()) + 1)
-    count = min(math.ceil(folds * _SCORED_ROWS / len(rows)), folds * _MOST_REPEATS)
-    plan = splits(Evaluation(folds=folds, repeats=_MOST_REPEATS), seed)[:count]
-    masks = [split.test_mask(y[rows], members) for split in plan]
-    return [(rows[~mask], rows[mask]) for mask in masks]
+    facts = RowFacts(y[rows], np.unique(groups[rows], return_inverse=True)[1])
+    splitter = CrossValidation(folds=min(_FOLDS, facts.groups.max() + 1), repeats=_MOST_REPEATS)
+    count = math.ceil(splitter.folds * _SCORED_ROWS / len(rows))
+    splits = [splitter.split(facts, seed, *fold) for fold in splitter.fold_ids()[:count]]
+    return [(rows[train], rows[test]) for train, test in splits]
 
 
-def set_aside(y: Ints, groups: Ints, seed: int) -> tuple[Ints, Ints]:
+def set_aside(y: Ints, groups: Ints, seed: int) -> tuple[Ints, Ints | None]:
     """The rows that a search may use, and the quarter that is kept for the verdict."""
-    split = splits(Evaluation(protocol="holdout"), seed)[0]
-    mask = replace(split, repeat=_MOST_REPEATS).test_mask(y, groups)
-    return np.flatnonzero(~mask), np.flatnonzero(mask)
+    return Holdout().split(RowFacts(y, groups), seed, _MOST_REPEATS, 0)

@@ -42,7 +42,11 @@ class Verdict:
             self._control("all the data", self.vs_full),
             *([self._control("random rows", self.vs_random)] if self.vs_random else []),
             f"Balanced accuracy against all the data: {_difference(self.balanced_vs_full)}"
-            + ". Rare classes lose more than the accuracy shows." * self._hurts_rare_classes,
+            + (
+                ". Rare classes lose more than the accuracy shows."
+                if self._hurts_rare_classes
+                else ""
+            ),
             f"Verdict: {self._sentence()}",
             "data.csv is this budget chosen again from all rows, so the figures above test the "
             "budget and the method, not that very file.",
@@ -60,7 +64,9 @@ class Verdict:
         return self.balanced_vs_full.high < min(0, self.vs_full.mean) - self.tolerance
 
     def _sentence(self) -> str:
-        limit = f"the tolerance of {self.tolerance:g} point{'s' * (self.tolerance != 1)}"
+        limit = (
+            f"the tolerance of {self.tolerance:g} {'point' if self.tolerance == 1 else 'points'}"
+        )
         return {
             "within": f"the loss is within {limit}.",
             "outside": f"the loss is larger than {limit}.",

@@ -94,8 +94,19 @@ def test_nothing_is_overwritten_unasked(command, csv, mixed):
     source = csv(mixed, name="data.csv")
     before = Path(source).read_bytes()
     assert "itself" in command("shrink", source, "-o", ".", "--overwrite", status=1).stderr
-    assert "--overwrite" in command("shrink", "wine", "-o", ".", status=1).stderr
+    assert "did not write" in command("shrink", "wine", "-o", ".", status=1).stderr
     assert (
         "the table has 180" in command("shrink", source, "--rows", 999, "-o", "o", status=1).stderr
     )
     assert Path(source).read_bytes() == before
+
+
+def test_the_interval_narrows_as_the_table_grows():
+    def margin(rows):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(rows, 3))
+        frame = pd.DataFrame(X).assign(y=X.sum(axis=1) + rng.normal(size=rows) > 0)
+        gain = hybridsel.shrink(frame, rows=0.25, network="tree").verdict.vs_full
+        return gain.high - gain.mean
+
+    assert margin(21_000) < min(1.2, margin(4000))

@@ -52,6 +52,8 @@ def test_a_config_saved_on_windows_loads(encoding):
         ("evaluation: {fold: 3}", "evaluation: unknown key 'fold'. Did you mean 'folds'"),
         ("evaluation: {folds: 1}", "evaluation.folds: should be greater than or equal to 2"),
         ("evaluation: {test_size: 0.3}", "belongs to protocol: holdout"),
+        ("evaluation: {protocol: holdout, folds: 10}", "folds belongs to protocol: cv"),
+        ("evaluation: holdot", "Did you mean 'holdout'"),
         ("evaluation: paper", "needs a selector"),
         ("selector: mfcn", "Did you mean 'mfcnn'"),
         ("selector: anteda", "is a reducer, not a selector"),

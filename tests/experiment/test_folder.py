@@ -105,7 +105,7 @@ def test_changed_data_or_code_is_never_served_old_cells(csv, mixed, monkeypatch)
 
 def test_a_folder_with_someone_elses_tables_is_left_alone():
     Path("summary.csv").write_text("mine")
-    with pytest.raises(InputError, match="unknown origin"):
+    with pytest.raises(InputError, match="did not write"):
         hybridsel.run(BASE, output=".")
     assert Path("summary.csv").read_text() == "mine"
 

@@ -21,13 +21,13 @@ def every_method():
     ]
 
 
-@pytest.mark.parametrize("grids", [[{}], every_method()], ids=["plain", "every method"])
-def test_a_test_row_has_no_effect_on_what_is_learnt(csv, mixed, grids):
+def check_that_a_test_row_has_no_effect(csv, mixed, grids):
     def cells():
         config = {"dataset": csv(mixed), "pipelines": grids, "evaluation": "holdout"}
         results = hybridsel.run(config)
-        assert results.failures.empty
-        return [line.cells["own"][0] for line in results.pipelines]
+        if not results.failures.empty:
+            raise RuntimeError(results.failures)
+        return [result.cells["own"][0] for result in results.pipelines]
 
     before = cells()
     mixed.loc[before[0].test_rows[0], ["height", "noise", "colour"]] = [1e6, -1e6, "zinc"]
@@ -37,6 +37,21 @@ def test_a_test_row_has_no_effect_on_what_is_learnt(csv, mixed, grids):
         assert np.array_equal(old.predictions[1:], new.predictions[1:])
         assert all(np.array_equal(old.curves[name], new.curves[name]) for name in old.curves)
         assert not np.intersect1d(old.kept_rows, old.test_rows).size
+
+
+def test_a_test_row_has_no_effect_on_what_is_learnt(csv, mixed):
+    check_that_a_test_row_has_no_effect(csv, mixed, every_method())
+
+
+def test_that_check_notices_a_scaler_that_has_seen_the_test_rows(csv, mixed, monkeypatch):
+    fit = hybridsel.MLPClassifier.fit
+
+    def fit_on_a_leaked_scale(network, X, y):
+        return fit(network, X / mixed["noise"].std(), y)
+
+    monkeypatch.setattr(hybridsel.MLPClassifier, "fit", fit_on_a_leaked_scale)
+    with pytest.raises(AssertionError):
+        check_that_a_test_row_has_no_effect(csv, mixed, [{}])
 
 
 def test_noise_scores_at_chance(csv):
@@ -87,6 +102,9 @@ def test_no_fold_is_empty_however_uneven_the_groups(csv):
     dataset = {"source": csv(frame, np.arange(210) % 2), "groups": "site"}
     results = hybridsel.run({"dataset": dataset, "evaluation": ONE_REPEAT})
     assert sorted(results.folds["test_rows"]) == [2, 2, 3, 3, 200]
+    cells, y = results.pipelines[0].finished, np.arange(210) % 2
+    right = sum((cell.predictions == y[cell.test_rows]).sum() for cell in cells)
+    assert results.summary["accuracy"][0] == pytest.approx(100 * right / 210)
 
 
 def test_the_paper_protocol_tests_on_the_rest_and_says_so(command, config):

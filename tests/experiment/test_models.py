@@ -83,9 +83,7 @@ def test_bad_files_get_clear_errors(command, model, csv, mixed):
     source, intact = csv(mixed), Path(model).read_bytes()
     lacking = csv(mixed.drop(columns="width"), name="lacking.csv")
     assert "'width'" in command("predict", model, lacking, status=1).stderr
-    assert (
-        "holds no predictions" in command("predict", model, source, "-o", source, status=1).stderr
-    )
+    assert "itself" in command("predict", model, source, "-o", source, status=1).stderr
     write_archive(Path("newer"), read_archive(Path(model)) | {"format_version": 2})
     assert "Upgrade" in command("predict", "newer", source, status=1).stderr
     flipped = intact[:300] + bytes([intact[300] ^ 1]) + intact[301:]
@@ -100,5 +98,5 @@ def test_fit_refuses_before_training(command, config, csv, mixed):
     grid = config(dataset="wine", network=["mlp", "nfn"])
     assert "--set" in command("fit", grid, "-o", "m", status=1).stderr
     source = csv(mixed)
-    assert "not a model" in command("fit", config(dataset=source), "-o", source, status=1).stderr
+    assert "did not write" in command("fit", config(dataset="wine"), "-o", source, status=1).stderr
     assert not Path("m").exists()

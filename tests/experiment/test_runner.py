@@ -159,3 +159,17 @@ def test_a_failed_cell_is_reported_and_stops_no_other(command, config):
     mended = config(dataset="wine", network=[broken | {"n_neighbors": 3}, "mlp"])
     command("run", mended, "-o", "out", "--allow-import")
     assert not Path("out/failures.csv").exists()
+
+
+def test_like_counts_among_all_features_in_either_order():
+    alike = {"selector": {"name": "random", "rows": {"like": "mfcnn"}}, "reducer": "pca"}
+    grids = [{"selector": "mfcnn"}, alike, alike | {"order": "features-first"}]
+    results = hybridsel.run({"dataset": "sonar", "pipelines": grids, "evaluation": "holdout"})
+    assert results.summary["rows_kept"].nunique() == 1
+
+
+def test_a_scale_that_is_named_holds_after_the_guided_projection():
+    networks = [{"name": "mlp", "scale": scale} for scale in ("auto", "none", "standard")]
+    config = {"dataset": "sonar", "reducer": "guided", "network": networks, "evaluation": "holdout"}
+    auto, none, standard = hybridsel.run(config).summary["log_loss"]
+    assert auto == none != standard

@@ -38,7 +38,7 @@ def test_repeating_one_split_adds_no_certainty(protocol):
 
 
 def test_folds_that_agree_exactly_are_not_certain():
-    assert over_folds(np.full(3, -100 / 89), 89, 178).p > 0.01
+    assert over_folds(np.full(3, -100 / 89), np.full(3, 89), 0.5, 50 / 267).p > 0.01
 
 
 def sample(rng, rows):
@@ -66,10 +66,10 @@ def test_the_interval_over_folds_covers_the_true_difference():
             np.roll(o, 30 * k) for o in (rng.permutation(150) for _ in "ab") for k in range(5)
         ]
         gains = [gain(X[o[30:]], y[o[30:]], X[o[:30]], y[o[:30]]).mean() for o in orders]
-        _, low, high, _ = over_folds(100 * np.array(gains), 30, 120)
+        _, low, high, _ = over_folds(100 * np.array(gains), np.full(10, 30), 0.25, 50 / 150)
         covered.append(low <= truth <= high)
     print(f"coverage over folds: {np.mean(covered):.3f}")
-    assert np.mean(covered) >= 0.93
+    assert 0.93 <= np.mean(covered) <= 0.996
 
 
 @pytest.mark.parametrize(("rows", "copies"), [(45, 1), (500, 1), (100, 5)])
@@ -77,7 +77,8 @@ def test_the_interval_over_rows_covers_the_true_difference(rows, copies):
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(rows), copies)
     draws = rng.choice([-1.0, 0, 1], (2000, rows), p=[0.05, 0.93, 0.02])
-    estimates = [over_rows(draw[groups], groups) for draw in draws]
+    scores = [100 * draw[groups] for draw in draws]
+    estimates = [over_rows(s.mean(), (s - s.mean()) / len(s), groups, 100 / len(s)) for s in scores]
     coverage = np.mean([each.low <= -3 <= each.high for each in estimates])
     print(f"coverage over {rows} x {copies} rows: {coverage:.3f}")
     assert 0.93 <= coverage <= 0.995

@@ -1,0 +1,54 @@
+"""Scoring a pipeline on a split: the one way in which `run` and `shrink` measure anything."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridsel._core.arrays import Ints
+from hybridsel.data.dataset import Dataset
+from hybridsel.errors import InputError
+from hybridsel.evaluation.metrics import METRICS, Answers
+from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.fitting import Fitter
+
+
+def evaluate(dataset: Dataset, fitter: Fitter, pipeline: Pipeline, test: Ints | None) -> Cell:
+    """Train on the fitter's rows, and score on `test`, or else on the rows that were left out."""
+    trained = fitter.train(pipeline)
+    if test is None:
+        test = np.setdiff1d(fitter.rows, trained.rows)
+        if not (len(trained.rows) and len(test)):
+            raise InputError(
+                "The paper protocol needs a selector that keeps some real rows, not all."
+            )
+    predictions, probabilities = trained.model.classify(dataset.X[test])
+    if probabilities is not None and not np.isfinite(probabilities).all():
+        raise InputError("The network's output is not finite. Lower its learning rate.")
+    answers = Answers(dataset.y[test], predictions, probabilities, np.ones(len(test)))
+    select, reduce, train = trained.logs
+    measures = {
+        "train_rows": len(fitter.rows),
+        "rows_kept": trained.rows_kept,
+        "features": len(dataset.columns),
+        "features_kept": trained.features_kept,
+        **{name: metric.score(answers).value for name, metric in METRICS.items()},
+        "select_seconds": select.seconds,
+        "reduce_seconds": reduce.seconds,
+        "train_seconds": train.seconds,
+        "test_rows": len(test),
+    }
+    return Cell(
+        measures,
+        _as_bits(trained.rows, len(dataset.y)),
+        _as_bits(test, len(dataset.y)),
+        predictions.astype(np.uint16),
+        None if trained.columns is None else trained.columns.tolist(),
+        select.curves | reduce.curves | train.curves,
+        [*select.notes, *reduce.notes, *train.notes],
+    )
+
+
+def _as_bits(rows: Ints, length: int) -> NDArray[np.uint8]:
+    mask = np.zeros(length, dtype=np.bool_)
+    mask[rows] = True
+    return np.packbits(mask)
