@@ -1,12 +1,13 @@
-"""Estimator parameters, declared once as the annotations of `__init__`.
+"""Estimator parameters, declared once as annotated fields.
 
 The same annotations check a `fit`, check a config and make its JSON Schema.
 """
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -15,6 +16,7 @@ from sklearn.utils import check_random_state
 
 from hybridsel.errors import InputError
 
+_Estimator = TypeVar("_Estimator")
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -22,6 +24,12 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Budget = Count | Share  # 1 is one row or column, 1.0 is all of them
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | SkipJsonSchema[np.random.RandomState] | None
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def estimator(cls: type[_Estimator]) -> type[_Estimator]:
+    """Give a class the `__init__` that scikit-learn asks for: it stores its fields, and no more."""
+    return dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
 @cache
@@ -64,10 +72,10 @@ def check_values(estimator_class: Any, values: Mapping[str, Any]) -> None:
             check_value(name, hints(estimator_class).get(name, Any), value)
 
 
-def check_params(estimator: Any) -> None:
+def check_params(instance: Any) -> None:
     """Check an estimator's parameters. Every `fit` starts here."""
-    own: Any = type(estimator)
-    check_values(own, {name: getattr(estimator, name) for name in defaults(own)})
+    own: Any = type(instance)
+    check_values(own, {name: getattr(instance, name) for name in defaults(own)})
 
 
 def _plain(value: Any) -> Any:

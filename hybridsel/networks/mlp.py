@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from hybridsel._core.arrays import Float32, Float64
-from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, generator
+from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, estimator, generator
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.errors import InputError
 from hybridsel.networks.base import Network
@@ -19,6 +19,7 @@ from hybridsel.networks.engine.schedule import Schedule, default_decay, default_
 from hybridsel.networks.engine.training import Examples, Trainer
 
 
+@estimator
 class MLPClassifier(Network):
     """A multi-layer perceptron with a softmax output, trained on cross-entropy by AdamW.
 
@@ -44,32 +45,17 @@ class MLPClassifier(Network):
 
     stored_state = (*Network.stored_state, "coefs_", "intercepts_")
 
-    def __init__(
-        self,
-        *,
-        hidden_layer_sizes: Count | Annotated[list[Count], Field(min_length=1)] | None = None,
-        activation: Literal["relu", "logistic", "sigmoid"] = "relu",
-        max_iter: Count | None = None,
-        batch_size: Count | None = None,
-        learning_rate: Positive | None = None,
-        weight_decay: NonNegative | None = None,
-        early_stopping: bool = False,
-        validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1,
-        n_iter_no_change: Count = 10,
-        warm_start: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.warm_start = warm_start
-        self.random_state = random_state
+    hidden_layer_sizes: Count | Annotated[list[Count], Field(min_length=1)] | None = None
+    activation: Literal["relu", "logistic", "sigmoid"] = "relu"
+    max_iter: Count | None = None
+    batch_size: Count | None = None
+    learning_rate: Positive | None = None
+    weight_decay: NonNegative | None = None
+    early_stopping: bool = False
+    validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    n_iter_no_change: Count = 10
+    warm_start: bool = False
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train the network. Only early stopping reads `groups`."""

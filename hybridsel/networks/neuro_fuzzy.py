@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Float64
-from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, generator
+from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, estimator, generator
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 from hybridsel.networks.engine.activations import RULES
@@ -16,6 +16,7 @@ from hybridsel.networks.gaussian_network import Units, first_units, train_units,
 from hybridsel.networks.paper_solver import train_by_rows
 
 
+@estimator
 class NeuroFuzzyClassifier(Network):
     """Fuzzy rules with Gaussian memberships, product inference and centre-average output.
 
@@ -36,24 +37,13 @@ class NeuroFuzzyClassifier(Network):
 
     stored_state = (*Network.stored_state, "centres_", "widths_", "consequents_")
 
-    def __init__(
-        self,
-        *,
-        n_rules: Count | None = None,
-        solver: Literal["adam", "paper"] = "adam",
-        max_iter: Count | None = None,
-        batch_size: Count | None = None,
-        learning_rate: Positive | None = None,
-        weight_decay: NonNegative | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_rules = n_rules
-        self.solver = solver
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.random_state = random_state
+    n_rules: Count | None = None
+    solver: Literal["adam", "paper"] = "adam"
+    max_iter: Count | None = None
+    batch_size: Count | None = None
+    learning_rate: Positive | None = None
+    weight_decay: NonNegative | None = None
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train the centres, widths and consequents."""

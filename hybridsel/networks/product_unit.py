@@ -10,7 +10,15 @@ from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Budget, Count, NonNegative, Seed, count_of, generator
+from hybridsel._core.parameters import (
+    Budget,
+    Count,
+    NonNegative,
+    Seed,
+    count_of,
+    estimator,
+    generator,
+)
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.errors import InputError
@@ -28,6 +36,7 @@ _POLISH_ROWS = 100_000
 _PREDICT_ROWS = 4096
 
 
+@estimator
 class ProductUnitClassifier(Network):
     """A network whose hidden nodes multiply powers of the inputs, found by evolution.
 
@@ -68,30 +77,16 @@ class ProductUnitClassifier(Network):
         "biases_",
     )
 
-    def __init__(
-        self,
-        *,
-        max_nodes: Count | None = None,
-        generations: Count = 200,
-        population_size: Annotated[int, Field(ge=10)] = 1000,
-        two_stage: bool = True,
-        annealing: bool = False,
-        sample_size: Budget | None = None,
-        polish: bool = True,
-        polish_nodes: Count | None = None,
-        penalty: NonNegative = 15.0,
-        random_state: Seed = None,
-    ) -> None:
-        self.max_nodes = max_nodes
-        self.generations = generations
-        self.population_size = population_size
-        self.two_stage = two_stage
-        self.annealing = annealing
-        self.sample_size = sample_size
-        self.polish = polish
-        self.polish_nodes = polish_nodes
-        self.penalty = penalty
-        self.random_state = random_state
+    max_nodes: Count | None = None
+    generations: Count = 200
+    population_size: Annotated[int, Field(ge=10)] = 1000
+    two_stage: bool = True
+    annealing: bool = False
+    sample_size: Budget | None = None
+    polish: bool = True
+    polish_nodes: Count | None = None
+    penalty: NonNegative = 15.0
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Evolve a network, and polish it."""

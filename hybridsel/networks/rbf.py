@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Float64
-from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, generator
+from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, estimator, generator
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 from hybridsel.networks.engine.activations import RADIAL
@@ -15,6 +15,7 @@ from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import Units, train_units, unit_outputs
 
 
+@estimator
 class RBFClassifier(Network):
     """Round Gaussian units under a softmax, all trained on cross-entropy as the MLP is.
 
@@ -33,22 +34,12 @@ class RBFClassifier(Network):
 
     stored_state = (*Network.stored_state, "centres_", "widths_", "coef_", "intercept_")
 
-    def __init__(
-        self,
-        *,
-        n_units: Count | None = None,
-        max_iter: Count | None = None,
-        batch_size: Count | None = None,
-        learning_rate: Positive | None = None,
-        weight_decay: NonNegative | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_units = n_units
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.weight_decay = weight_decay
-        self.random_state = random_state
+    n_units: Count | None = None
+    max_iter: Count | None = None
+    batch_size: Count | None = None
+    learning_rate: Positive | None = None
+    weight_decay: NonNegative | None = None
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train the centres, widths and output weights."""

@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from hybridsel._core.arrays import Float64
-from hybridsel._core.parameters import Count, Seed
+from hybridsel._core.parameters import Count, Seed, estimator
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
 
 
+@estimator
 class KNNClassifier(Network):
     """scikit-learn's Euclidean nearest neighbours, whose search decides among equally near rows.
 
@@ -24,8 +25,7 @@ class KNNClassifier(Network):
 
     stored_state = (*Network.stored_state, "rows_", "labels_")
 
-    def __init__(self, *, n_neighbors: Count = 1) -> None:
-        self.n_neighbors = n_neighbors
+    n_neighbors: Count = 1
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Store the rows."""
@@ -48,6 +48,7 @@ class KNNClassifier(Network):
         return np.concatenate(parallel_map(vote, blocks(len(data), 1024)))
 
 
+@estimator
 class TreeClassifier(Network):
     """scikit-learn's decision tree, split by entropy. It is not C4.5: no gain ratio, no pruning.
 
@@ -69,16 +70,9 @@ class TreeClassifier(Network):
         "depth_",
     )
 
-    def __init__(
-        self,
-        *,
-        max_depth: Count | None = None,
-        min_samples_leaf: Count = 1,
-        random_state: Seed = None,
-    ) -> None:
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.random_state = random_state
+    max_depth: Count | None = None
+    min_samples_leaf: Count = 1
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Grow the tree, and keep its nodes."""

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Budget, Count, Seed, generator
+from hybridsel._core.parameters import Budget, Count, Seed, estimator, generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
 from hybridsel.selection.base import BudgetedSelector
@@ -16,6 +16,7 @@ from hybridsel.teacher import Teacher, TrainingBudget
 _TRAINING = TrainingBudget(10, 50, 3000)
 
 
+@estimator
 class CCS(BudgetedSelector):
     """Drop the hardest rows, then draw evenly from strata of difficulty, class by class.
 
@@ -31,18 +32,10 @@ class CCS(BudgetedSelector):
         random_state: The seed of the network and the draw.
     """
 
-    def __init__(
-        self,
-        *,
-        rows: Budget = 0.25,
-        cutoff: Annotated[float, Field(ge=0, lt=1)] | None = None,
-        strata: Count = 50,
-        random_state: Seed = None,
-    ) -> None:
-        self.rows = rows
-        self.cutoff = cutoff
-        self.strata = strata
-        self.random_state = random_state
+    rows: Budget = 0.25
+    cutoff: Annotated[float, Field(ge=0, lt=1)] | None = None
+    strata: Count = 50
+    random_state: Seed = None
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)

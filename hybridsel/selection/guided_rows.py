@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.parameters import Budget, Seed, generator
+from hybridsel._core.parameters import Budget, Seed, estimator, generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, stratified_draw
 from hybridsel.preprocessing.scaling import moments
@@ -26,6 +26,7 @@ _DISTRUST = 1e-9
 _LEAST_LAG = 0.03  # where the student has caught up, trust alone decides
 
 
+@estimator
 class GuidedSelector(BudgetedSelector):
     """Keep the rows from which a network learns what a teacher learnt from all rows.
 
@@ -42,9 +43,8 @@ class GuidedSelector(BudgetedSelector):
         random_state: The seed of the networks and the draws.
     """
 
-    def __init__(self, *, rows: Budget = 0.25, random_state: Seed = None) -> None:
-        self.rows = rows
-        self.random_state = random_state
+    rows: Budget = 0.25
+    random_state: Seed = None
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         if count == len(X):

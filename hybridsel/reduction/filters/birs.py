@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.parameters import estimator
 from hybridsel._numba.jit import kernel
 from hybridsel.reduction.filters.binned_filter import BinnedFilter
 from hybridsel.reduction.filters.cfs import Merit
@@ -15,6 +16,7 @@ from hybridsel.reduction.filters.subset_search import subset_score, walk_down
 from hybridsel.reduction.filters.tallies import ColumnsByClass, Tallies
 
 
+@estimator
 class BIRS(BinnedFilter):
     """Keep the best-ranked column, then each down the ranking that raises the subset's score.
 
@@ -29,16 +31,9 @@ class BIRS(BinnedFilter):
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
-    def __init__(
-        self,
-        *,
-        ranking: Literal["soap", "consistency"] = "soap",
-        subset_score: Literal["cfs", "consistency"] = "cfs",
-        categorical_features: CategoricalFeatures = None,
-    ) -> None:
-        self.ranking = ranking
-        self.subset_score = subset_score
-        self.categorical_features = categorical_features
+    ranking: Literal["soap", "consistency"] = "soap"
+    subset_score: Literal["cfs", "consistency"] = "cfs"
+    categorical_features: CategoricalFeatures = None
 
     def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
         bins = information.bins

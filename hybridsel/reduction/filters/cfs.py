@@ -3,7 +3,7 @@
 import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Count
+from hybridsel._core.parameters import Count, estimator
 from hybridsel.reduction.filters.binned_filter import BinnedFilter, by_relevance
 from hybridsel.reduction.filters.column_filter import CategoricalFeatures
 from hybridsel.reduction.filters.information import DECIMALS, Information
@@ -40,6 +40,7 @@ class Merit:
         return self._redundancies[pivot]
 
 
+@estimator
 class CFS(BinnedFilter):
     """Keep columns that are related to the class and not to each other.
 
@@ -53,16 +54,9 @@ class CFS(BinnedFilter):
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
-    def __init__(
-        self,
-        *,
-        locally_predictive: bool = True,
-        patience: Count = 5,
-        categorical_features: CategoricalFeatures = None,
-    ) -> None:
-        self.locally_predictive = locally_predictive
-        self.patience = patience
-        self.categorical_features = categorical_features
+    locally_predictive: bool = True
+    patience: Count = 5
+    categorical_features: CategoricalFeatures = None
 
     def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
         merit = Merit(information)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float64, Ints, UInt32
-from hybridsel._core.parameters import Count
+from hybridsel._core.parameters import Count, estimator
 from hybridsel._numba.jit import kernel
 from hybridsel.reduction.filters.binned_filter import BinnedFilter
 from hybridsel.reduction.filters.column_filter import CategoricalFeatures
@@ -71,6 +71,7 @@ class Consistency:
         return groups
 
 
+@estimator
 class ConsistencyFilter(BinnedFilter):
     """Keep the few columns on which equal rows most often have equal classes.
 
@@ -83,11 +84,8 @@ class ConsistencyFilter(BinnedFilter):
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
-    def __init__(
-        self, *, patience: Count = 5, categorical_features: CategoricalFeatures = None
-    ) -> None:
-        self.patience = patience
-        self.categorical_features = categorical_features
+    patience: Count = 5
+    categorical_features: CategoricalFeatures = None
 
     def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
         consistency = Consistency(information.bins)

@@ -1,11 +1,13 @@
 """Yu and Liu's fast correlation-based filter, as Weka does it."""
 
+from hybridsel._core.parameters import estimator
 from hybridsel.reduction.filters.binned_filter import BinnedFilter, by_relevance
 from hybridsel.reduction.filters.column_filter import CategoricalFeatures
 from hybridsel.reduction.filters.information import Information
 from hybridsel.reduction.filters.tallies import ColumnsByClass
 
 
+@estimator
 class FCBF(BinnedFilter):
     """Keep each column that is more related to the class than to any better column kept.
 
@@ -16,8 +18,7 @@ class FCBF(BinnedFilter):
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
-    def __init__(self, *, categorical_features: CategoricalFeatures = None) -> None:
-        self.categorical_features = categorical_features
+    categorical_features: CategoricalFeatures = None
 
     def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
         selected, others = [], by_relevance(information)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
-from hybridsel._core.parameters import Budget, Seed, generator
+from hybridsel._core.parameters import Budget, Seed, estimator, generator
 from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.sampling import some_rows
@@ -21,6 +21,7 @@ _DROPPED_SHARE = 0.25
 _RIDGE = 0.01
 
 
+@estimator
 class GuidedColumns(ColumnFilter):
     """Drop, round by round, the quarter of the columns that a briefly trained MLP misses least.
 
@@ -37,16 +38,9 @@ class GuidedColumns(ColumnFilter):
         random_state: The seed of the networks.
     """
 
-    def __init__(
-        self,
-        *,
-        n_features: Budget | None = None,
-        categorical_features: CategoricalFeatures = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_features = n_features
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    n_features: Budget | None = None
+    categorical_features: CategoricalFeatures = None
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Rank the columns."""

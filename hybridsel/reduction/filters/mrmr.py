@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hybridsel._core.parameters import Budget
+from hybridsel._core.parameters import Budget, estimator
 from hybridsel.reduction.budget import feature_count
 from hybridsel.reduction.filters.binned_filter import BinnedFilter
 from hybridsel.reduction.filters.column_filter import CategoricalFeatures
@@ -12,6 +12,7 @@ from hybridsel.reduction.filters.information import DECIMALS, Information
 from hybridsel.reduction.filters.tallies import ColumnsByClass
 
 
+@estimator
 class MRMR(BinnedFilter):
     """Add, again and again, the column with the highest I(column, class) - mean I(column, kept).
 
@@ -23,11 +24,8 @@ class MRMR(BinnedFilter):
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
-    def __init__(
-        self, *, n_features: Budget | None = None, categorical_features: CategoricalFeatures = None
-    ) -> None:
-        self.n_features = n_features
-        self.categorical_features = categorical_features
+    n_features: Budget | None = None
+    categorical_features: CategoricalFeatures = None
 
     def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
         columns, bins = information.columns, information.bins

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.parameters import Budget, Count, Positive, Seed, Share
+from hybridsel._core.parameters import Budget, Count, Positive, Seed, Share, estimator
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, uniform
 from hybridsel._numba.vectors import LANES, aligned_zeros, load, minimum, padded, rint, store, where
@@ -40,6 +40,7 @@ class Trails(NamedTuple):
         return cls(np.zeros(n_weights, np.intp), np.empty(shape, np.float32), np.empty(shape))
 
 
+@estimator
 class AntEDA(EvolvedProjection):
     """The projection with the fewest nearest-mean errors that an ant colony finds.
 
@@ -66,36 +67,19 @@ class AntEDA(EvolvedProjection):
         random_state: Seed of the ants' choices.
     """
 
-    def __init__(
-        self,
-        *,
-        n_components: Budget | None = None,
-        n_ants: Count = 48,
-        n_best: Count = 10,
-        max_iter: Count = 200,
-        target_error: ErrorRate = 0.0,
-        n_values: Annotated[int, Field(ge=2, le=10_001)] = 201,
-        alpha: Annotated[float, Field(ge=0.05, le=20)] = 1.0,
-        evaporation: Share = 0.5,
-        deposit: Positive = 1.0,
-        min_pheromone: Positive | None = None,
-        max_pheromone: Positive | None = None,
-        standardize: bool = True,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_ants = n_ants
-        self.n_best = n_best
-        self.max_iter = max_iter
-        self.target_error = target_error
-        self.n_values = n_values
-        self.alpha = alpha
-        self.evaporation = evaporation
-        self.deposit = deposit
-        self.min_pheromone = min_pheromone
-        self.max_pheromone = max_pheromone
-        self.standardize = standardize
-        self.random_state = random_state
+    n_components: Budget | None = None
+    n_ants: Count = 48
+    n_best: Count = 10
+    max_iter: Count = 200
+    target_error: ErrorRate = 0.0
+    n_values: Annotated[int, Field(ge=2, le=10_001)] = 201
+    alpha: Annotated[float, Field(ge=0.05, le=20)] = 1.0
+    evaporation: Share = 0.5
+    deposit: Positive = 1.0
+    min_pheromone: Positive | None = None
+    max_pheromone: Positive | None = None
+    standardize: bool = True
+    random_state: Seed = None
 
     def _start(self, n_weights: int, state: State) -> tuple[int, Elite, Iterator[Float32]]:
         elite = Elite.vacant(min(self.n_best, self.n_ants), n_weights)

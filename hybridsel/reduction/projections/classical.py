@@ -8,7 +8,7 @@ from pydantic import Field
 from sklearn.utils.validation import validate_data
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Budget, check_params
+from hybridsel._core.parameters import Budget, check_params, estimator
 from hybridsel._core.validation import training_data
 from hybridsel.errors import InputError
 from hybridsel.reduction.base import Projection
@@ -17,6 +17,7 @@ from hybridsel.reduction.budget import component_count, feature_count
 Shrinkage = Annotated[float, Field(ge=0, le=1)] | Literal["auto"] | None
 
 
+@estimator
 class PCA(Projection):
     """The directions of greatest variance, by scikit-learn's exact solvers. It needs no classes.
 
@@ -28,9 +29,8 @@ class PCA(Projection):
         whiten: Scale each feature to unit variance.
     """
 
-    def __init__(self, *, n_components: Budget | None = None, whiten: bool = False) -> None:
-        self.n_components = n_components
-        self.whiten = whiten
+    n_components: Budget | None = None
+    whiten: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Find the components. `y` is ignored."""
@@ -61,6 +61,7 @@ class PCA(Projection):
         return tags
 
 
+@estimator
 class FDA(Projection):
     """Fisher's discriminants, by scikit-learn's LDA. There are at most classes - 1 of them.
 
@@ -73,9 +74,8 @@ class FDA(Projection):
             Ledoit and Wolf's rule. It helps when there are few rows for the columns.
     """
 
-    def __init__(self, *, n_components: Budget | None = None, shrinkage: Shrinkage = None) -> None:
-        self.n_components = n_components
-        self.shrinkage = shrinkage
+    n_components: Budget | None = None
+    shrinkage: Shrinkage = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the discriminants."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from hybridsel._core.arrays import Float32
-from hybridsel._core.parameters import Budget, Count, Positive, Seed
+from hybridsel._core.parameters import Budget, Count, Positive, Seed, estimator
 from hybridsel._numba.jit import kernel
 from hybridsel._numba.splitmix import State, below
 from hybridsel._numba.vectors import (
@@ -28,6 +28,7 @@ _QUANTILE_BITS = 12  # so one random number gives four normal ones
 _LARGEST_STEP = 10.0  # beyond this nearly every weight is clipped anyway
 
 
+@estimator
 class EDA(EvolvedProjection):
     """The projection with the fewest nearest-mean errors that an evolution strategy finds.
 
@@ -47,26 +48,14 @@ class EDA(EvolvedProjection):
         random_state: Seed of the search.
     """
 
-    def __init__(
-        self,
-        *,
-        n_components: Budget | None = None,
-        n_children: Count = 48,
-        n_parents: Count = 10,
-        max_iter: Count = 200,
-        target_error: ErrorRate = 0.0,
-        step_size: Positive = 0.3,
-        standardize: bool = True,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.n_children = n_children
-        self.n_parents = n_parents
-        self.max_iter = max_iter
-        self.target_error = target_error
-        self.step_size = step_size
-        self.standardize = standardize
-        self.random_state = random_state
+    n_components: Budget | None = None
+    n_children: Count = 48
+    n_parents: Count = 10
+    max_iter: Count = 200
+    target_error: ErrorRate = 0.0
+    step_size: Positive = 0.3
+    standardize: bool = True
+    random_state: Seed = None
 
     def _start(self, n_weights: int, state: State) -> tuple[int, Elite, Iterator[Float32]]:
         # The last gene is the step size.

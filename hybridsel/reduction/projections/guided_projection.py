@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from hybridsel._core.arrays import Float64
-from hybridsel._core.parameters import Budget, Seed, generator
+from hybridsel._core.parameters import Budget, Seed, estimator, generator
 from hybridsel._core.threads import parallel_map
 from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.sampling import some_rows
@@ -23,6 +23,7 @@ _EXPONENT = 1 / 3
 _LEAST_NEED = 1e-6  # as a share of the greatest, so that no output is constant
 
 
+@estimator
 class GuidedProjection(Projection):
     """Project on the directions along which the predictions of three brief MLPs change most.
 
@@ -38,9 +39,8 @@ class GuidedProjection(Projection):
         random_state: The seed of the networks.
     """
 
-    def __init__(self, *, n_components: Budget | None = None, random_state: Seed = None) -> None:
-        self.n_components = n_components
-        self.random_state = random_state
+    n_components: Budget | None = None
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the directions."""

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.parameters import Seed, generator
+from hybridsel._core.parameters import Seed, estimator, generator
 from hybridsel._core.threads import blocks
 from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import kernel
@@ -19,6 +19,7 @@ from hybridsel.selection.neighbours.space import Space, in_spatial_order, prepar
 _BLOCK = 2048  # rows that meet the earlier members together, before they are visited one by one
 
 
+@estimator
 class CNN(NeighbourRule):
     """Visit the rows in random order, and keep each whose nearest kept row has another class.
 
@@ -30,9 +31,8 @@ class CNN(NeighbourRule):
         random_state: The seed of the order.
     """
 
-    def __init__(self, *, partition_size: PartitionSize = None, random_state: Seed = None) -> None:
-        self.partition_size = partition_size
-        self.random_state = random_state
+    partition_size: PartitionSize = None
+    random_state: Seed = None
 
     def _rule(self) -> Rule:
         return partial(self._apply, seed=int(generator(self.random_state).integers(2**63)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.parameters import Count
+from hybridsel._core.parameters import Count, estimator
 from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.copies import Copies, find_copies
@@ -30,6 +30,7 @@ _LAST_STAGE = 200
 _SPARE = 4  # neighbours listed beyond those in use, so that few lists need a new search
 
 
+@estimator
 class DROP3(NeighbourRule):
     """Run ENN, then drop each row without which as many rows get their class by vote.
 
@@ -42,9 +43,8 @@ class DROP3(NeighbourRule):
         partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
-    def __init__(self, *, n_neighbors: Count = 3, partition_size: PartitionSize = None) -> None:
-        self.n_neighbors = n_neighbors
-        self.partition_size = partition_size
+    n_neighbors: Count = 3
+    partition_size: PartitionSize = None
 
     def _rule(self) -> Rule:
         return partial(_drop, voters=int(self.n_neighbors))

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from hybridsel._core.arrays import Ints, Mask
-from hybridsel._core.parameters import Count
+from hybridsel._core.parameters import Count, estimator
 from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel.selection.neighbours.copies import Copies, find_copies
@@ -16,6 +16,7 @@ from hybridsel.selection.neighbours.rule import NeighbourRule, PartitionSize, Ru
 from hybridsel.selection.neighbours.space import Space, prepare
 
 
+@estimator
 class ENN(NeighbourRule):
     """Wilson's editing (1972): keep the rows whose class wins or ties their neighbours' vote.
 
@@ -27,9 +28,8 @@ class ENN(NeighbourRule):
         partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
-    def __init__(self, *, n_neighbors: Count = 3, partition_size: PartitionSize = None) -> None:
-        self.n_neighbors = n_neighbors
-        self.partition_size = partition_size
+    n_neighbors: Count = 3
+    partition_size: PartitionSize = None
 
     def _rule(self) -> Rule:
         return partial(_edit, fewest=self.n_neighbors, most=self.n_neighbors)

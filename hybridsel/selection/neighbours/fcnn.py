@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.parameters import estimator
 from hybridsel.selection.neighbours.copies import find_copies
 from hybridsel.selection.neighbours.distance import FloatRows, centroids
 from hybridsel.selection.neighbours.index import build_index
@@ -14,6 +15,7 @@ from hybridsel.selection.neighbours.rule import NeighbourRule, PartitionSize, Ru
 from hybridsel.selection.neighbours.space import prepare
 
 
+@estimator
 class FCNN(NeighbourRule):
     """Grow a set from the class centroids until its nearest member gives every row its class.
 
@@ -25,9 +27,8 @@ class FCNN(NeighbourRule):
         partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
-    def __init__(self, *, variant: Literal[1, 2] = 1, partition_size: PartitionSize = None) -> None:
-        self.variant = variant
-        self.partition_size = partition_size
+    variant: Literal[1, 2] = 1
+    partition_size: PartitionSize = None
 
     def _rule(self) -> Rule:
         return partial(grow, by_centroid=self.variant == 2, nearest_only=True)

@@ -3,11 +3,13 @@
 from typing import Literal
 
 from hybridsel._core.arrays import Ints
+from hybridsel._core.parameters import estimator
 from hybridsel.selection.neighbours.distance import FloatRows
 from hybridsel.selection.neighbours.fcnn import grow
 from hybridsel.selection.neighbours.rule import NeighbourRule, PartitionSize, Rule
 
 
+@estimator
 class MFCNN(NeighbourRule):
     """Condense the rows twice, towards the borders between classes.
 
@@ -21,9 +23,8 @@ class MFCNN(NeighbourRule):
         partition_size: Run on separate regions of at most this many rows. None is the exact rule.
     """
 
-    def __init__(self, *, levels: Literal[1, 2] = 2, partition_size: PartitionSize = None) -> None:
-        self.levels = levels
-        self.partition_size = partition_size
+    levels: Literal[1, 2] = 2
+    partition_size: PartitionSize = None
 
     def _rule(self) -> Rule:
         return _level_one if self.levels == 1 else _both_levels
