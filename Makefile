@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 HYBRIDSEL := $(BIN)/hybridsel
+PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -q
 
-.PHONY: run install test lint table tsea compare bench record
+.PHONY: run install test test-oldest test-kernels lint table tsea compare bench record
 
 run: .venv/.installed  ## the hybrid method on spambase
 	$(HYBRIDSEL) run configs/hybrid.yaml --overwrite
@@ -10,12 +11,20 @@ run: .venv/.installed  ## the hybrid method on spambase
 install: .venv/.installed
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -q
+	$(BIN)/$(PYTEST)
+
+test-oldest: .venv-oldest/.installed  ## on the lowest versions that pyproject.toml allows
+	.venv-oldest/bin/$(PYTEST)
+
+test-kernels: .venv/.dev  ## compiled for a CPU without AVX-512, and with bounds checks
+	NUMBA_CPU_NAME=generic NUMBA_BOUNDSCHECK=1 $(BIN)/$(PYTEST) \
+		tests/_numba tests/networks tests/reduction tests/selection
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 table: .venv/.installed  ## Table II, into results/
 	$(HYBRIDSEL) table --output results --overwrite
@@ -43,6 +52,12 @@ record: .venv/.dev  ## records the accuracy regression anew
 
 .venv/.dev .venv/.bench: .venv/.%: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv-oldest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-oldest
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\)",.*/\1==\2.*/p' $< > .venv-oldest/floors.txt
+	.venv-oldest/bin/python -m pip install --quiet --constraint .venv-oldest/floors.txt --editable ".[test]"
 	touch $@
 
 FORCE:

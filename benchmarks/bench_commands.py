@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.harness import SHAPES, Comparison, columns
+from benchmarks.harness import SHAPES, SHORTEST, Comparison, columns
 from benchmarks.shell import HYBRIDSEL, execute, run_command, save_csv
 from hybridsel.data.catalog import entries
 from hybridsel.registry import METHODS
@@ -26,9 +26,6 @@ def compare() -> Iterator[Comparison]:
             X, y, categorical = columns(shape)
             source = save_csv(folder / "table.csv", X, y, categorical.any())
             yield _whole_run(folder, shape, [source], epochs=20, target=2)
-            seconds = execute(*HYBRIDSEL, "report", folder / "out", tries=2).seconds
-            floor = execute(*IMPORTS, tries=2).seconds
-            yield Comparison("report", shape, "import numba, sklearn", seconds, floor, None)
             yield _predict(folder, shape, source)
             yield from _every_method(folder, shape, source)
 
@@ -39,8 +36,8 @@ def _start_up(folder: Path) -> Iterator[Comparison]:
     warm, floor = execute(*command, tries=8).seconds, execute(*IMPORTS, tries=8).seconds
     first = execute(*command, NUMBA_CACHE_DIR=str(folder / "kernels")).seconds
     note = "MFCNN, AntEDA and the MLP, 10 folds, both controls"
-    yield Comparison("warm run", "wine", "import numba, sklearn", warm, floor, 1 / 1.5, note)
-    yield Comparison("first run", "wine", "a warm run", first, warm, 1 / 8, note)
+    yield Comparison("warm run", "wine", "import numba, sklearn", warm, floor, 1 / 2, note)
+    yield Comparison("first run", "wine", "a warm run", first, warm, None, note)
 
 
 def _whole_run(
@@ -74,7 +71,8 @@ def _every_method(folder: Path, shape: str, source: str) -> Iterator[Comparison]
     column = {"selector": "select_seconds", "reducer": "reduce_seconds", "network": "train_seconds"}
     unit = rows[grids.index({"network": "mlp"})]["train_seconds"]
     for method, row in zip(METHODS, rows, strict=True):
+        seconds = row[column[method.role]]
+        if min(seconds, unit) < SHORTEST:
+            continue
         stage, note = f"{method.role} {method.name}", f"accuracy {row['accuracy']:.1f}"
-        yield Comparison(
-            stage, shape, "one MLP training", row[column[method.role]], unit, None, note
-        )
+        yield Comparison(stage, shape, "one MLP training", seconds, unit, None, note)

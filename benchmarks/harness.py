@@ -22,9 +22,10 @@ SHAPES = {
     "many-class": (8_000, 24, 40),
     "categorical": (8_000, 15, 4),
 }
+SHORTEST = 0.01  # seconds; a quicker fit is mostly overhead, so it has no target
 
 
-@dataclass(frozen=True)
+@dataclass
 class Comparison:
     """One line of the results. The ratio is peer / ours, so above 1 we are faster or smaller."""
 
@@ -36,6 +37,10 @@ class Comparison:
     target: float | None = 2.0  # the least ratio that we aim at
     note: str = ""  # evidence of equal work, such as both accuracies
     unit: str = "s"
+
+    def __post_init__(self) -> None:
+        if self.unit == "s" and self.ours < SHORTEST:
+            self.target = None
 
 
 def generate(rows: int, features: int, classes: int) -> tuple[Any, Ints]:

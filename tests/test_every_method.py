@@ -1,11 +1,13 @@
 """What every registered method must do. A new method inherits these tests."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline
 from sklearn.base import clone
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -63,13 +65,36 @@ def test_learns_in_an_imbalanced_learn_pipeline(estimator):
     assert pipeline.score(X[180:], y[180:]) > 0.8
 
 
+SERIAL = {"POP", "RandomSelector", "PCA", "FDA", "GuidedColumns", "TreeClassifier"}
+# Settings that give a fit enough work to share, for each method that has them.
+MUCH_WORK = {
+    "batch_size": 4096,
+    "hidden_layer_sizes": 256,
+    "n_units": 256,
+    "n_rules": 256,
+    "max_iter": 3,
+}
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The threads that have been started."""
+    found, start = [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda self: (found.append(self), start(self)))
+    return found
+
+
 @each()
-def test_one_seed_gives_one_result_on_any_number_of_threads(estimator):
-    X, y = blobs(3000, spread=6)
+def test_one_seed_gives_one_result_on_any_number_of_threads(estimator, started):
+    X, y = make_classification(12_000, 24, n_informative=8, n_classes=40, random_state=0)
+    settings = {name: MUCH_WORK[name] for name in estimator.get_params().keys() & MUCH_WORK}
+    estimator = clone(estimator).set_params(**settings)
     with hybridsel.threads(1):
         alone = outcome(estimator, X, y)
+    assert not started
     with hybridsel.threads(3):
         np.testing.assert_array_equal(outcome(estimator, X, y), alone)
+    assert bool(started) == (type(estimator).__name__ not in SERIAL)
 
 
 @each()

@@ -23,7 +23,8 @@ _PACKAGE = Path(__file__).parents[1]
 def cache_folder(module: str, users_root: str) -> str | None:
     """Make the folder for today's sources and remove earlier ones. None if it cannot be written."""
     # Other installations may share the root, and Numba does not tell checked code from unchecked.
-    variant = _digest(f"{sys.modules[module].__file__} {numba.config.BOUNDSCHECK}".encode())
+    setting = sys.modules[module].__file__, numba.__version__, numba.config.BOUNDSCHECK
+    variant = _digest(repr(setting).encode())
     parent = Path(users_root or _default_root(), "kernels", f"{module.split('.')[-1]}-{variant}")
     try:
         folder = parent / _digest(b"".join(map(_source, sorted(_with_imports(module)))))

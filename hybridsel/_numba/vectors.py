@@ -3,7 +3,8 @@
 LLVM maps a vector to the registers that the CPU has (one with AVX-512, two with AVX2, four with
 NEON), so a kernel can keep a tile of sums in registers and adds in the same order everywhere.
 A number beside a vector is rounded to float32 and repeated. Each function's body says what it
-does in NumPy, and is what runs under NUMBA_DISABLE_JIT=1.
+does in NumPy, and is what runs under NUMBA_DISABLE_JIT=1. Loads and stores check no bounds
+unless NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -136,7 +137,7 @@ def aligned_zeros(*shape: int) -> Float32:
 
 
 def load(array: Float32, index: int | tuple[int, ...]) -> Vector:
-    """The vector that starts at array[index]. The array is C-ordered; bounds are not checked."""
+    """The vector that starts at array[index]. The array is C-ordered."""
     return _window(array, index).copy()
 
 
@@ -148,6 +149,11 @@ def store(array: Float32, index: int | tuple[int, ...], vector: Vector) -> None:
 def _window(array: Float32, index: int | tuple[int, ...]) -> Float32:
     start = np.ravel_multi_index(index if isinstance(index, tuple) else (index,), array.shape)
     return array.reshape(-1)[start : start + LANES].reshape(LANES)
+
+
+def _check_bounds(start: int, size: int) -> None:
+    if not 0 <= start <= size - LANES:
+        raise IndexError("The vector is out of bounds.")
 
 
 def _addressable(array: Any, index: Any) -> bool:
@@ -173,6 +179,9 @@ def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     for axis, part in enumerate(parts):
         offset = builder.mul(offset, builder.extract_value(array.shape, axis))
         offset = builder.add(offset, context.cast(builder, *part, types.intp))
+    if config.BOUNDSCHECK:
+        kind = types.none(types.intp, types.intp)
+        context.compile_internal(builder, _check_bounds, kind, [offset, array.nitems])
     address = builder.bitcast(builder.gep(array.data, [offset]), ir.PointerType(_FLOATS))
     if len(values) == 2:
         return builder.load(address, align=4)

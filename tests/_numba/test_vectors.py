@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -57,6 +58,15 @@ def test_exp_and_log_match_numpy():
     apply_exp_and_log(x, exps, logs)
     np.testing.assert_allclose(exps, np.exp(x.clip(-60, 60).astype(float)), rtol=4e-7)
     np.testing.assert_allclose(logs, np.log(exps.astype(float)), rtol=3e-7, atol=2e-7)
+
+
+def test_vectors_past_the_end_are_refused_when_bounds_are_checked(monkeypatch):
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    total = numba.njit(lambda array, start: vectors.lane_sum(vectors.load(array, start)))
+    ones = np.ones(20, dtype=np.float32)
+    assert total(ones, 4) == 16
+    with pytest.raises(IndexError):
+        total(ones, 5)
 
 
 def test_random_numbers_are_uniform():

@@ -1,12 +1,31 @@
-import pandas as pd
+import numpy as np
 import pytest
 
-from tests.regression.measure import KEYS, RECORDED, RUNS, measure
+from hybridsel import MFCNN, MLPClassifier
+from tests.regression.measure import RUNS, departures
 
 
 @pytest.mark.parametrize("run", RUNS)
 def test_figures_are_as_recorded(run):
-    recorded = pd.read_csv(RECORDED).query("run == @run").set_index(KEYS)
-    both = recorded.join(measure(RUNS[run]), how="outer")
-    outside = both[~((both["value"] - both["mean"]).abs() <= both["tolerance"])]
-    assert outside.empty, f"If the change is meant, run `make record`.\n{outside.to_string()}"
+    for name, found in departures(run).items():
+        assert found.empty, f"If the change is meant, run `make record`.\n{name}:\n{found}"
+
+
+def test_a_loss_of_under_one_point_is_caught(monkeypatch):
+    predict_proba = MLPClassifier.predict_proba
+
+    def wrong_on_one_row_in_100(network, X):
+        probabilities = predict_proba(network, X)
+        rows = np.arange(50, len(probabilities), 100)
+        probabilities[rows] = np.roll(probabilities[rows], 1, axis=1)
+        return probabilities
+
+    monkeypatch.setattr(MLPClassifier, "predict_proba", wrong_on_one_row_in_100)
+    losses = -departures("mlp")["mean accuracy"]
+    assert len(losses) == 2 and losses.between(0.5, 1).all()
+
+
+def test_a_selector_that_skips_its_second_level_is_caught(monkeypatch):
+    first_level = MFCNN(levels=1)._rule()
+    monkeypatch.setattr(MFCNN, "_rule", lambda _: first_level)
+    assert set(departures("mlp")["share of rows or features"].index.unique("selector")) == {"mfcnn"}
