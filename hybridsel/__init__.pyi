@@ -30,7 +30,7 @@ from .selection.neighbours.drop3 import DROP3 as DROP3
 from .selection.neighbours.editing import ENN as ENN
 from .selection.neighbours.editing import AllKNN as AllKNN
 from .selection.neighbours.fcnn import FCNN as FCNN
-from .selection.neighbours.mfcnn import MFCNN as MFCNN
+from .selection.neighbours.fcnn import MFCNN as MFCNN
 from .selection.neighbours.rnn import RNN as RNN
 from .selection.pop import POP as POP
 from .selection.random import RandomSelector as RandomSelector

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -14,6 +15,13 @@ from hybridsel.errors import InputError
 LARGEST = 1e15  # squares, summed over the features, must fit in float32
 _FLOATS = [np.float64, np.float32]
 _LAYOUT: Any = ["C", "W", "A"]  # one array type, so one compilation
+
+
+class Supervised(BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
 
 
 def training_data(

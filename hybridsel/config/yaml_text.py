@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from hybridsel.config import bounds as limits
+from hybridsel.config import bounds
 from hybridsel.errors import InputError
 
 # YAML 1.2's plain values. PyYAML follows 1.1, where `no` is false, 010 is 8 and 1e-3 is text.
@@ -37,7 +37,7 @@ class _Loader(yaml.SafeLoader):
         node: Any = super().compose_node(parent, index)
         self._depth -= 1
         if aliased:  # an unfinished node contains itself
-            self._check_extent(*self._extents.get(id(node), (0, limits.CONFIG_DEPTH + 1)))
+            self._check_extent(*self._extents.get(id(node), (0, bounds.CONFIG_DEPTH + 1)))
             return node
         children = node.value if isinstance(node, yaml.SequenceNode) else []
         if isinstance(node, yaml.MappingNode):
@@ -51,10 +51,10 @@ class _Loader(yaml.SafeLoader):
 
     @staticmethod
     def _check_extent(values: int, depth: int) -> None:
-        if depth > limits.CONFIG_DEPTH:
-            raise yaml.YAMLError(f"it is nested deeper than the limit of {limits.CONFIG_DEPTH}")
-        if values > limits.CONFIG_VALUES:
-            raise yaml.YAMLError(f"it expands past the limit of {limits.CONFIG_VALUES:,} values")
+        if depth > bounds.CONFIG_DEPTH:
+            raise yaml.YAMLError(f"it is nested deeper than the limit of {bounds.CONFIG_DEPTH}")
+        if values > bounds.CONFIG_VALUES:
+            raise yaml.YAMLError(f"it expands past the limit of {bounds.CONFIG_VALUES:,} values")
 
 
 for _tag, _pattern in _PLAIN_VALUES.items():
@@ -89,8 +89,8 @@ def _parse(text: str | bytes, where: str) -> Any:
 def read_settings(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"There is no config file {path}.")
-    if path.stat().st_size > limits.CONFIG_BYTES:
-        raise InputError(f"{path} is over the limit of {limits.CONFIG_BYTES:,} bytes for a config.")
+    if path.stat().st_size > bounds.CONFIG_BYTES:
+        raise InputError(f"{path} is over the limit of {bounds.CONFIG_BYTES:,} bytes for a config.")
     settings = _parse(path.read_bytes(), str(path))
     if not isinstance(settings, dict):
         raise InputError(f"{path} is not a config: expected YAML keys, such as `dataset: wine`.")
@@ -101,7 +101,7 @@ def with_setting(settings: dict[str, Any], assignment: str) -> dict[str, Any]:
     """A copy with KEY=VALUE applied. Dots in KEY descend, into every item of a list."""
     key, equals, value = assignment.partition("=")
     path = key.strip().split(".")
-    if not equals or not all(path) or len(path) > limits.CONFIG_DEPTH:
+    if not equals or not all(path) or len(path) > bounds.CONFIG_DEPTH:
         raise InputError(f"--set takes KEY=VALUE, such as evaluation.folds=10; got {assignment!r}.")
     return _assign(settings, "", path, _parse(value, f"--set {key}"))
 

@@ -24,8 +24,7 @@ from hybridsel.pipeline.fitted import (
     Sample,
 )
 from hybridsel.preprocessing.encoder import Encoder, Encoding, Scale, imputation_values, impute
-from hybridsel.reduction.base import Projection
-from hybridsel.reduction.budget import component_count
+from hybridsel.reduction.base import Projection, component_count
 from hybridsel.selection.base import Selector
 
 Result = TypeVar("Result")

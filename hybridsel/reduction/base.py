@@ -1,20 +1,15 @@
-"""The base of linear projections."""
+"""The base of linear projections, and how many features a reducer gives."""
 
-from typing import Any
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from hybridsel._core.arrays import Float64
-from hybridsel._core.validation import new_data
-
-
-class Supervised(BaseEstimator):
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
+from hybridsel._core.parameters import Budget, count_of
+from hybridsel._core.validation import Supervised, new_data
+from hybridsel.errors import InputError
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Supervised):
@@ -30,3 +25,18 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Supervised):
     @property
     def _n_features_out(self) -> int:
         return len(self.components_)
+
+
+def feature_count(budget: Budget, n_columns: int) -> int:
+    """A budget as a count, which the data must be able to meet."""
+    count = count_of(budget, n_columns)
+    if count > n_columns:
+        raise InputError(f"Cannot reduce to {count} features: the data has only {n_columns}.")
+    return count
+
+
+def component_count(budget: Budget | None, n_columns: int, n_classes: int = 1) -> int:
+    """The same, by default the root of the columns, or classes - 1 up to half of the columns."""
+    if budget is not None:
+        return feature_count(budget, n_columns)
+    return max(math.ceil(math.sqrt(n_columns)), min(n_classes - 1, math.ceil(n_columns / 2)))

@@ -4,17 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.parameters import Budget, count_of
-from hybridsel._core.validation import training_data
+from hybridsel._core.parameters import Budget, Seed, count_of, estimator
+from hybridsel._core.validation import Supervised, training_data
 from hybridsel.errors import InputError
 from hybridsel.selection.neighbours.distance import FloatRows, centroids
 
 
-class Selector(BaseEstimator):
+class Selector(Supervised):
     """A sampler in the manner of imbalanced-learn. A subclass implements `_select`.
 
     `fit` sets `sample_indices_`, the kept rows in rising order, and `notes_`, a list of sentences.
@@ -54,16 +53,13 @@ class Selector(BaseEstimator):
             "the most central row of each was kept."
         )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
-
+@estimator
 class BudgetedSelector(Selector):
     """A selector that keeps exactly `rows` rows. A subclass implements `_choose`."""
 
-    rows: Budget
+    rows: Budget = 0.25
+    random_state: Seed = None
 
     def _select(self, X: FloatRows, labels: Ints) -> Ints:
         count = count_of(self.rows, len(X))

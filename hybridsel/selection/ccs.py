@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Budget, Count, Seed, estimator, generator
+from hybridsel._core.parameters import Count, estimator, generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
 from hybridsel.selection.base import BudgetedSelector
@@ -32,10 +32,8 @@ class CCS(BudgetedSelector):
         random_state: The seed of the network and the draw.
     """
 
-    rows: Budget = 0.25
     cutoff: Annotated[float, Field(ge=0, lt=1)] | None = None
     strata: Count = 50
-    random_state: Seed = None
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)

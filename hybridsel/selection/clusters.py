@@ -36,7 +36,7 @@ class Part(NamedTuple):
     centres: int
 
 
-class TiledRows(NamedTuple):
+class WeightedTiles(NamedTuple):
     """Rows in tiles. Those that pad the last tile weigh nothing."""
 
     tiles: Float32  # tile, feature, row
@@ -110,12 +110,12 @@ def _cluster(X: Float32, weights: Float64, draws: Float64) -> Ints:
     return chosen
 
 
-def _in_tiles(X: Float32, weights: Float64) -> TiledRows:
+def _in_tiles(X: Float32, weights: Float64) -> WeightedTiles:
     tiles = -(-len(X) // _TILE)
     padded = np.zeros((tiles * _TILE, X.shape[1]), dtype=np.float32)
     padded[: len(X)] = X
     turned = padded.reshape(tiles, _TILE, -1).transpose(0, 2, 1).copy()
-    points = TiledRows(turned, *np.zeros((3, len(padded)), dtype=np.float32))
+    points = WeightedTiles(turned, *np.zeros((3, len(padded)), dtype=np.float32))
     points.weights[: len(X)] = np.maximum(weights / weights.max(), 1e-12)  # denormals are slow
     points.distances[:] = 1
     return points
@@ -133,7 +133,7 @@ def _distances(tile: Float32, centre: Float32) -> tuple[Vector, Vector, Vector, 
 
 
 @kernel
-def _seed(points: TiledRows, draws: Float64, masses: Float64, centres: Float32) -> None:
+def _seed(points: WeightedTiles, draws: Float64, masses: Float64, centres: Float32) -> None:
     """k-means++: draw each centre in proportion to weight times squared distance."""
     tiles, weights, distances, _ = points
     for centre in range(len(centres)):
@@ -162,7 +162,7 @@ def _seed(points: TiledRows, draws: Float64, masses: Float64, centres: Float32) 
 
 
 @kernel
-def _move(points: TiledRows, X: Float32, centres: Float32, sums: Float64) -> bool:
+def _move(points: WeightedTiles, X: Float32, centres: Float32, sums: Float64) -> bool:
     """One step of Lloyd's method, in which the first centre wins a tie. Did any centre move?"""
     tiles, weights, _, owners = points
     for tile in range(len(tiles)):
@@ -176,9 +176,7 @@ def _move(points: TiledRows, X: Float32, centres: Float32, sums: Float64) -> boo
         for quarter in range(4):
             store(owners, tile * _TILE + quarter * LANES, (own_a, own_b, own_c, own_d)[quarter])
     features, moved = X.shape[1], False
-    for centre in range(len(centres)):
-        for feature in range(features + 1):
-            sums[centre, feature] = 0.0
+    sums[:] = 0.0
     for row in range(len(X)):
         owner, weight = np.uintp(owners[row]), np.float64(weights[row])
         for feature in range(features):
@@ -195,7 +193,7 @@ def _move(points: TiledRows, X: Float32, centres: Float32, sums: Float64) -> boo
 
 
 @kernel
-def _nearest_rows(points: TiledRows, centres: Float32, chosen: Ints) -> None:
+def _nearest_rows(points: WeightedTiles, centres: Float32, chosen: Ints) -> None:
     """Each centre in turn takes its nearest free row. `distances` is 0 if free, else infinite."""
     tiles, _, taken, scratch = points
     for centre in range(len(centres)):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.parameters import Budget, Seed, estimator, generator
+from hybridsel._core.parameters import generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, stratified_draw
 from hybridsel.preprocessing.scaling import moments
@@ -26,7 +26,6 @@ _DISTRUST = 1e-9
 _LEAST_LAG = 0.03  # where the student has caught up, trust alone decides
 
 
-@estimator
 class GuidedSelector(BudgetedSelector):
     """Keep the rows from which a network learns what a teacher learnt from all rows.
 
@@ -42,9 +41,6 @@ class GuidedSelector(BudgetedSelector):
         rows: How many rows to keep, as a count or as a share.
         random_state: The seed of the networks and the draws.
     """
-
-    rows: Budget = 0.25
-    random_state: Seed = None
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         if count == len(X):
@@ -62,9 +58,8 @@ class GuidedSelector(BudgetedSelector):
             first = min(count, _FIRST_ROWS_A_CLASS * n_classes)
             chosen = typical_rows(data, labels, trust + 1e-3, first, rng)
         spreads = moments(data).spread
-        training = TrainingBudget(
-            40, 120, min(len(X) // 6, 1500)
-        )  # at most a quarter of the teacher's
+        # At most a quarter of the teacher's.
+        training = TrainingBudget(40, 120, min(len(X) // 6, 1500))
         for size in round_sizes(count - len(chosen)):
             # The rows are scaled anew, as they will be for the user's network.
             student = Teacher.train_rescaled(data[chosen], labels[chosen], spreads, training, rng)

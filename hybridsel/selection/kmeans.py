@@ -3,7 +3,7 @@
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.parameters import Budget, Seed, estimator, generator
+from hybridsel._core.parameters import generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
 from hybridsel.selection.base import BudgetedSelector
@@ -11,7 +11,6 @@ from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.neighbours.distance import FloatRows
 
 
-@estimator
 class KMeansSelector(BudgetedSelector):
     """Cluster each class into its share of `rows`, and keep the row nearest to each centre.
 
@@ -23,9 +22,6 @@ class KMeansSelector(BudgetedSelector):
         rows: How many rows to keep, as a count or as a share.
         random_state: The seed of the first centres.
     """
-
-    rows: Budget = 0.25
-    random_state: Seed = None
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         data = for_kernels(self, X, np.float32)

@@ -168,14 +168,10 @@ def _softmax(
     a = b = c = d = (splat(0), splat(0), splat(0))  # the last class, whose score is 0
     for output in range(layout.outputs):
         scores = _scores(network, np.uintp(layout.split + output), place, work.values)
-        a, b = (
-            _update(a, scores[0], truth[0] == output),
-            _update(b, scores[1], truth[1] == output),
-        )
-        c, d = (
-            _update(c, scores[2], truth[2] == output),
-            _update(d, scores[3], truth[3] == output),
-        )
+        a = _update(a, scores[0], truth[0] == output)
+        b = _update(b, scores[1], truth[1] == output)
+        c = _update(c, scores[2], truth[2] == output)
+        d = _update(d, scores[3], truth[3] == output)
         _store_tile(work.losers, 0, output, (a[2], b[2], c[2], d[2]))
     totals = _repeated(1.0)  # the top score's term needs no exp
     for output in range(layout.outputs):

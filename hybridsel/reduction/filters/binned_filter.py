@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from hybridsel._core.arrays import Ints
 from hybridsel._core.validation import training_data
 from hybridsel.reduction.filters.column_filter import ColumnFilter
-from hybridsel.reduction.filters.discretisation import discretise
 from hybridsel.reduction.filters.information import Information
 from hybridsel.reduction.filters.tallies import ColumnsByClass
 
@@ -22,21 +21,18 @@ class BinnedFilter(ColumnFilter, ABC):
     """
 
     @abstractmethod
-    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+    def _select(self, information: Information) -> list[int]:
         """Choose at least one column."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Choose the columns."""
         data, labels, _ = training_data(self, X, y, np.float64)
-        table = ColumnsByClass(data, labels)
-        bins, self.cuts_ = discretise(table, self._categorical_mask())
-        information = Information(bins)
-        self.relevance_ = information.relevance
+        information = Information(ColumnsByClass(data, labels), self._categorical_mask())
+        self.cuts_, self.relevance_ = information.cuts, information.relevance
         self.notes_: list[str] = []
-        self.selected_ = np.array(self._select(information, table))
-        self.support_ = np.zeros(data.shape[1], dtype=np.bool_)
-        self.support_[self.selected_] = True
-        self._note_doubts(bins.sizes[self.selected_], len(data))
+        self.selected_ = np.array(self._select(information))
+        self._keep(self.selected_)
+        self._note_doubts(information.bins.sizes[self.selected_], len(data))
         return self
 
     def _or_most_relevant(self, selected: list[int], information: Information) -> list[int]:

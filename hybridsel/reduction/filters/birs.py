@@ -9,7 +9,6 @@ from hybridsel._core.parameters import estimator
 from hybridsel._numba.jit import kernel
 from hybridsel.reduction.filters.binned_filter import BinnedFilter
 from hybridsel.reduction.filters.cfs import Merit
-from hybridsel.reduction.filters.column_filter import CategoricalFeatures
 from hybridsel.reduction.filters.consistency import Consistency
 from hybridsel.reduction.filters.information import Information
 from hybridsel.reduction.filters.subset_search import subset_score, walk_down
@@ -33,12 +32,11 @@ class BIRS(BinnedFilter):
 
     ranking: Literal["soap", "consistency"] = "soap"
     subset_score: Literal["cfs", "consistency"] = "cfs"
-    categorical_features: CategoricalFeatures = None
 
-    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+    def _select(self, information: Information) -> list[int]:
         bins = information.bins
         if self.ranking == "soap":
-            costs = label_changes(table, self._categorical_mask()).astype(np.float64)
+            costs = label_changes(information.table, self._categorical_mask()).astype(np.float64)
         else:
             costs = -Consistency(bins)((), information.columns)
         self.order_ = np.lexsort((bins.constant, costs))

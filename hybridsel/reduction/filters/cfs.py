@@ -5,10 +5,8 @@ import numpy as np
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Count, estimator
 from hybridsel.reduction.filters.binned_filter import BinnedFilter, by_relevance
-from hybridsel.reduction.filters.column_filter import CategoricalFeatures
 from hybridsel.reduction.filters.information import DECIMALS, Information
 from hybridsel.reduction.filters.subset_search import Subset, best_first, subset_score
-from hybridsel.reduction.filters.tallies import ColumnsByClass
 
 
 class Merit:
@@ -56,9 +54,8 @@ class CFS(BinnedFilter):
 
     locally_predictive: bool = True
     patience: Count = 5
-    categorical_features: CategoricalFeatures = None
 
-    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+    def _select(self, information: Information) -> list[int]:
         merit = Merit(information)
         selected = best_first(merit, len(information.columns), 0.0, self.patience)
         selected = self._or_most_relevant(selected, information)

@@ -6,19 +6,20 @@ import numpy as np
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hybridsel._core.arrays import Mask
-from hybridsel._core.parameters import Whole
+from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.parameters import Whole, estimator
+from hybridsel._core.validation import Supervised
 from hybridsel.errors import InputError
-from hybridsel.reduction.base import Supervised
-
-CategoricalFeatures = Sequence[bool] | Sequence[Whole] | None  # a mask, or column positions
 
 
+@estimator
 class ColumnFilter(SelectorMixin, Supervised):
-    """A reducer whose `fit` sets the mask `support_`."""
+    """A reducer whose `fit` calls `_keep`, which sets the mask `support_`."""
 
-    categorical_features: CategoricalFeatures
-    support_: Mask
+    categorical_features: Sequence[bool] | Sequence[Whole] | None = None
+
+    def _keep(self, columns: Ints) -> None:
+        self.support_ = np.isin(np.arange(self.n_features_in_), columns)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)

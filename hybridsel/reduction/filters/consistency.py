@@ -9,11 +9,9 @@ from hybridsel._core.arrays import Float64, Ints, UInt32
 from hybridsel._core.parameters import Count, estimator
 from hybridsel._numba.jit import kernel
 from hybridsel.reduction.filters.binned_filter import BinnedFilter
-from hybridsel.reduction.filters.column_filter import CategoricalFeatures
 from hybridsel.reduction.filters.discretisation import Bins
 from hybridsel.reduction.filters.information import Information, map_columns
 from hybridsel.reduction.filters.subset_search import Subset, best_first, subset_score
-from hybridsel.reduction.filters.tallies import ColumnsByClass
 
 _REMEMBERED = 8  # groupings; a search nearly always goes on from a recent one
 
@@ -85,11 +83,10 @@ class ConsistencyFilter(BinnedFilter):
     """
 
     patience: Count = 5
-    categorical_features: CategoricalFeatures = None
 
-    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+    def _select(self, information: Information) -> list[int]:
         consistency = Consistency(information.bins)
-        majority = table.class_sizes.max() / information.n_rows
+        majority = information.table.class_sizes.max() / information.n_rows
         selected = best_first(consistency, len(information.columns), majority, self.patience)
         selected = self._or_most_relevant(selected, information)
         self.subset_score_ = subset_score(consistency, selected)

@@ -1,13 +1,9 @@
 """Yu and Liu's fast correlation-based filter, as Weka does it."""
 
-from hybridsel._core.parameters import estimator
 from hybridsel.reduction.filters.binned_filter import BinnedFilter, by_relevance
-from hybridsel.reduction.filters.column_filter import CategoricalFeatures
 from hybridsel.reduction.filters.information import Information
-from hybridsel.reduction.filters.tallies import ColumnsByClass
 
 
-@estimator
 class FCBF(BinnedFilter):
     """Keep each column that is more related to the class than to any better column kept.
 
@@ -18,9 +14,7 @@ class FCBF(BinnedFilter):
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 
-    categorical_features: CategoricalFeatures = None
-
-    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+    def _select(self, information: Information) -> list[int]:
         selected, others = [], by_relevance(information)
         while len(others):
             selected.append(int(others[0]))

@@ -11,8 +11,8 @@ from hybridsel._core.parameters import Budget, Seed, estimator, generator
 from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.sampling import some_rows
-from hybridsel.reduction.budget import feature_count
-from hybridsel.reduction.filters.column_filter import CategoricalFeatures, ColumnFilter
+from hybridsel.reduction.base import feature_count
+from hybridsel.reduction.filters.column_filter import ColumnFilter
 from hybridsel.teacher import Teacher, TrainingBudget
 
 _TRAINING = TrainingBudget(10, 60, 3000)
@@ -39,7 +39,6 @@ class GuidedColumns(ColumnFilter):
     """
 
     n_features: Budget | None = None
-    categorical_features: CategoricalFeatures = None
     random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -59,7 +58,7 @@ class GuidedColumns(ColumnFilter):
             encoder.transform(table)[:, varies], labels[rows], encoder.sources[varies], rng
         )
         self.ranking_ = np.append(ranked, np.setdiff1d(np.arange(columns), ranked))
-        self.support_ = np.isin(np.arange(columns), self.ranking_[:count])
+        self._keep(self.ranking_[:count])
         return self
 
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Float64, Ints, UInt32
+from hybridsel._core.arrays import Float64, Ints, Mask, UInt32
 from hybridsel._core.threads import blocks, checkpoint, parallel_map
 from hybridsel._numba.jit import kernel
-from hybridsel.reduction.filters.discretisation import Bins
+from hybridsel.reduction.filters.discretisation import Bins, discretise
+from hybridsel.reduction.filters.tallies import ColumnsByClass
 
 DECIMALS = 12  # scores are rounded, so that noise in the last bits decides no tie
 
@@ -37,8 +38,9 @@ class Pivot(NamedTuple):
 class Information:
     """Measures between one column and several. Nothing is computed for pairs that nobody asks."""
 
-    def __init__(self, bins: Bins) -> None:
-        self.bins = bins
+    def __init__(self, table: ColumnsByClass, categorical: Mask) -> None:
+        bins, self.cuts = discretise(table, categorical)
+        self.table, self.bins = table, bins
         self.columns = np.arange(len(bins.constant))
         self.target, self.n_rows = len(self.columns), bins.codes.shape[1]
         self._widest = int(bins.sizes.max())

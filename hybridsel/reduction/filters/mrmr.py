@@ -5,11 +5,9 @@ import math
 import numpy as np
 
 from hybridsel._core.parameters import Budget, estimator
-from hybridsel.reduction.budget import feature_count
+from hybridsel.reduction.base import feature_count
 from hybridsel.reduction.filters.binned_filter import BinnedFilter
-from hybridsel.reduction.filters.column_filter import CategoricalFeatures
 from hybridsel.reduction.filters.information import DECIMALS, Information
-from hybridsel.reduction.filters.tallies import ColumnsByClass
 
 
 @estimator
@@ -25,9 +23,8 @@ class MRMR(BinnedFilter):
     """
 
     n_features: Budget | None = None
-    categorical_features: CategoricalFeatures = None
 
-    def _select(self, information: Information, table: ColumnsByClass) -> list[int]:
+    def _select(self, information: Information) -> list[int]:
         columns, bins = information.columns, information.bins
         wanted = feature_count(self.n_features or math.ceil(len(columns) / 2), len(columns))
         relevance = information.mutual(information.target, columns)

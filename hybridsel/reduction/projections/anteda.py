@@ -116,15 +116,8 @@ def _next_colony(
     bounds: Float32,
     ants: Float32,
 ) -> None:
-    _reinforce(trails, rules, best)
-    _walk(trails, rules, state, bounds, ants)
-
-
-@inline
-def _walk(
-    trails: Trails, rules: PheromoneRules, state: State, bounds: Float32, ants: Float32
-) -> None:
     """Eq 13: an even draw from the grid for the lower bound, plus each marked value's excess."""
+    _reinforce(trails, rules, best)
     lengths, values, pheromone = trails
     n_values = len(values)
     base = _attractiveness(rules.low, rules)

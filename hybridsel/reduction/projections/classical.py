@@ -11,8 +11,7 @@ from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Budget, check_params, estimator
 from hybridsel._core.validation import training_data
 from hybridsel.errors import InputError
-from hybridsel.reduction.base import Projection
-from hybridsel.reduction.budget import component_count, feature_count
+from hybridsel.reduction.base import Projection, component_count, feature_count
 
 Shrinkage = Annotated[float, Field(ge=0, le=1)] | Literal["auto"] | None
 

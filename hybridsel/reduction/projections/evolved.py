@@ -16,8 +16,7 @@ from hybridsel._core.validation import training_data
 from hybridsel._numba.jit import kernel
 from hybridsel._numba.splitmix import State, new_state
 from hybridsel.preprocessing.encoder import Encoder
-from hybridsel.reduction.base import Projection
-from hybridsel.reduction.budget import component_count
+from hybridsel.reduction.base import Projection, component_count
 from hybridsel.reduction.projections.nearest_mean import NearestMeanCost
 
 ErrorRate = Annotated[float, Field(ge=0, le=1)]

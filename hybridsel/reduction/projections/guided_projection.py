@@ -11,8 +11,7 @@ from hybridsel._core.parameters import Budget, Seed, estimator, generator
 from hybridsel._core.threads import parallel_map
 from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.sampling import some_rows
-from hybridsel.reduction.base import Projection
-from hybridsel.reduction.budget import component_count
+from hybridsel.reduction.base import Projection, component_count
 from hybridsel.teacher import Teacher, TrainingBudget
 
 _TEACHERS = 3

@@ -1,4 +1,4 @@
-"""The fast condensed nearest neighbour rule (Angiulli 2007)."""
+"""Fast condensed nearest neighbour (Angiulli 2007), and its modified form (Abroudi et al. 2013)."""
 
 from functools import partial
 from typing import Literal
@@ -32,6 +32,33 @@ class FCNN(NeighbourRule):
 
     def _rule(self) -> Rule:
         return partial(grow, by_centroid=self.variant == 2, nearest_only=True)
+
+
+@estimator
+class MFCNN(NeighbourRule):
+    """Condense the rows twice, towards the borders between classes.
+
+    Level 1 starts from the class centroids. Each round, every cell adds the centroid of each other
+    class in it, until the nearest member gives every row its class. Level 2 is FCNN on that set.
+    A centroid is the row nearest to its group's mean, and the lower row wins any tie.
+    Takes O(rows x kept rows x features) time at worst.
+
+    Args:
+        levels: 1 stops after level 1.
+        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
+    """
+
+    levels: Literal[1, 2] = 2
+    partition_size: PartitionSize = None
+
+    def _rule(self) -> Rule:
+        return self._condense
+
+    def _condense(self, X: FloatRows, labels: Ints) -> Ints:
+        first = grow(X, labels, by_centroid=True, nearest_only=False)
+        if self.levels == 1:
+            return first
+        return first[grow(X[first], labels[first], by_centroid=False, nearest_only=True)]
 
 
 def grow(X: FloatRows, labels: Ints, *, by_centroid: bool, nearest_only: bool) -> Ints:

@@ -1,6 +1,6 @@
 """Exact nearest neighbours, the core of every neighbour rule.
 
-FourRows queries travel together. They skip the leaves whose boxes are too far, and take float32 dot
+Four queries travel together. They skip the leaves whose boxes are too far, and take float32 dot
 products with the others. That only rules members out, with a margin for all its rounding. The
 rest are measured in float64, and the lower row wins a tie, so no order of work shows.
 """
