@@ -19,7 +19,12 @@ _SETTING_CACHE_DIR = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, on its first call, and keep the code on disk."""
+    """Compile a function that Python calls, on its first call, and keep the code on disk.
+
+    In a named tuple that it takes, a field whose type varies from call to call must come last.
+    Numba 0.60 loses the first 40 bytes of a long type's description (its pull request 9119), and
+    can then run the code that was compiled for another type.
+    """
     with _SETTING_CACHE_DIR:  # Numba reads the setting once, as it decorates
         users_choice = numba.config.CACHE_DIR
         folder = cache_folder(function.__module__, users_choice)

@@ -23,6 +23,7 @@ TILE_ROWS, TILE_COLUMNS = 4, 2 * LANES
 # Only AVX-512 has registers for a whole tile. Elsewhere we do half at a time, with the same bits.
 _WHOLE_TILE = has_avx512()
 _STRIP = TILE_COLUMNS if _WHOLE_TILE else LANES
+_LAST = _STRIP - LANES  # where a strip's last vector starts
 # How to multiply. They are NumPy integers because Numba would compile anew for each Python one.
 PLAIN, TRANSPOSED, ADD = np.arange(3)  # TRANSPOSED applies to `left`; ADD adds to `out`
 
@@ -68,10 +69,10 @@ def multiply(
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
             if mode & ADD:
                 a0, a1, a2, a3 = _load_four(target, corner, target_step)
-                b0, b1, b2, b3 = _load_four(target, corner + LANES, target_step)
+                b0, b1, b2, b3 = _load_four(target, corner + _LAST, target_step)
             for k in range(depth):
                 at = vector_start + k * vector_step + column
-                a, b = load(vectors, at), load(vectors, at + LANES)
+                a, b = load(vectors, at), load(vectors, at + _LAST)
                 at = factor_start + row * row_step + k * depth_step
                 factor = factors[np.uintp(at)]  # unsigned, to spare the test for a negative index
                 a0, b0 = fma(factor, a, a0), fma(factor, b, b0)
@@ -83,7 +84,7 @@ def multiply(
                 a3, b3 = fma(factor, a, a3), fma(factor, b, b3)
             _store_four(target, corner, target_step, (a0, a1, a2, a3))
             if _WHOLE_TILE:  # otherwise the compiler drops all work on b
-                _store_four(target, corner + LANES, target_step, (b0, b1, b2, b3))
+                _store_four(target, corner + _LAST, target_step, (b0, b1, b2, b3))
 
 
 @inline

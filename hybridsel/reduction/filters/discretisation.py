@@ -17,12 +17,12 @@ _TIE = 256  # in units of `entropy_terms`: more than their rounding adds up to
 class Bins(NamedTuple):
     """A discretised table, with the rows of each class together. The class is its last column."""
 
-    codes: NDArray[Any]  # columns x rows, of the narrowest unsigned type
     sizes: Ints  # the bins of each column
     counts: Ints  # the rows in each bin, column after column
     firsts: Ints  # where each column's counts start
     terms: Ints  # see entropy_terms
     constant: Mask
+    codes: NDArray[Any]  # columns x rows, of the narrowest unsigned type, so last: see `kernel`
 
 
 class BlockBins(NamedTuple):

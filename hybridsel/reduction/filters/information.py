@@ -60,7 +60,7 @@ class Information:
         return (2 * self._shared(pivot, columns) / total).round(DECIMALS)
 
     def _shared(self, pivot: int, columns: Ints) -> Ints:
-        codes, sizes, counts, firsts, terms, _ = self.bins
+        sizes, counts, firsts, terms, _, codes = self.bins
         n_bins = int(sizes[pivot])
         fullest = int(counts[firsts[pivot] :][:n_bins].argmax())
         rows, cells = self._scratch
@@ -99,7 +99,7 @@ def _list_rows(codes: NDArray[Any], skipped: int, rows: UInt32, cells: UInt32) -
 @kernel
 def _sum_terms(bins: Bins, pivot: Pivot, columns: Ints, tally: UInt32, sums: Ints) -> None:
     """Count the rows in each pair of bins, and add up the terms of their joint entropy."""
-    codes, sizes, counts, firsts, terms, _ = bins
+    sizes, counts, firsts, terms, _, codes = bins
     rows, cells, n_bins = pivot
     for place in range(len(columns)):
         column = columns[place]

@@ -16,12 +16,12 @@ _RUN = 8  # rows of the smallest cell
 
 
 class Space(NamedTuple):
-    exact: FloatRows
     rounded: Float32  # centred and scaled; it only rules candidates out
     norms: Float32  # squared lengths of the rounded rows
     scale: float  # from exact squared distances to those of the rounded rows
     order: Ints  # rows that are close in it are close in space
     rank: Ints  # each row's place in that order
+    exact: FloatRows  # last, as its type varies: see `kernel`
 
 
 def prepare(X: FloatRows) -> Space:
@@ -34,7 +34,7 @@ def prepare(X: FloatRows) -> Space:
     order = spatial_order(rounded, _RUN) if len(X) > FEW_ROWS else np.arange(len(X))
     rank = np.empty_like(order)
     rank[order] = np.arange(len(X))
-    return Space(X, rounded, np.einsum("ij,ij->i", rounded, rounded), 4.0**exponent, order, rank)
+    return Space(rounded, np.einsum("ij,ij->i", rounded, rounded), 4.0**exponent, order, rank, X)
 
 
 def in_spatial_order(space: Space, rows: Ints) -> Ints:
