@@ -10,7 +10,8 @@ import pandas as pd
 import hybridsel
 from benchmarks.harness import Comparison
 from hybridsel.data.catalog import entries
-from hybridsel.preprocessing.stratify import assign_parts, default_groups
+from hybridsel.preprocessing.duplicates import default_groups
+from hybridsel.preprocessing.stratify import assign_parts
 
 SEEDS = range(3)
 LARGE = 2000

@@ -66,6 +66,6 @@ def mixed():
             "colour": np.array(["red", "None", "blue"])[(y + (rng.random(180) < 0.2)) % 3],
             "smoker": rng.choice(["yes", "no"], 180),
             "width": 1000 * (y == 1) + rng.normal(0, 500, 180),
-            "kind": np.array(["hid", "hId", "NA"])[y],
+            "kind": np.array(["hid", "hId", "Na"])[y],
         }
     ).round(3)

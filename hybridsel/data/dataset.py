@@ -4,10 +4,23 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints, Mask
+
+ClassType = Literal["bool", "int", "float", "str"]
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What the training cells of a column showed of how it is written."""
+
+    decimal: str | None = None  # the decimal mark
+    thousands: bool = False  # whether the other mark set off thousands
+    day_first: bool | None = None  # in a date such as 01/02/2024
+    has_gaps: bool = True
 
 
 @dataclass(frozen=True)
@@ -16,6 +29,8 @@ class Column:
 
     name: str
     levels: tuple[str, ...] | None = None
+    is_date: bool = False  # its values are days since 1970-01-01
+    notation: Notation = field(default=Notation(), compare=False, repr=False)
 
     def term(self, code: float) -> str:
         """The name of the indicator of one level, or of the column itself if `code` is NaN."""
@@ -24,9 +39,21 @@ class Column:
         return f"{self.name}={self.levels[int(code)]}"
 
 
+class GivenSplit(NamedTuple):
+    """A fold that came with the data, as positions among the data set's rows."""
+
+    repeat: int
+    fold: int
+    train: Ints
+    test: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """One column of X a feature, with category codes as numbers and NaN for a missing cell."""
+    """One column of X a feature, with category codes as numbers and NaN for a missing cell.
+
+    The rows of a test file follow the others. A level that only they have gets the code -1.
+    """
 
     name: str
     X: Float64
@@ -34,10 +61,20 @@ class Dataset:
     columns: tuple[Column, ...]
     target: str
     classes: tuple[str, ...]
-    source_rows: Ints  # each row's position among the source's data rows, from 0
+    source_rows: Ints  # each row's position among the source's data rows; -1 if from a test file
     groups: Ints | None = None  # numbers from 0
     notes: tuple[str, ...] = ()  # what was left out, and why
     origin: Mapping[str, str] = field(default_factory=dict)  # source, and a server's id and version
+    weights: Float64 | None = None
+    time: Float64 | None = None
+    keep: tuple[int, ...] = ()  # positions of the columns that no reducer may drop
+    splits: tuple[GivenSplit, ...] = ()
+    split_source: str = ""  # "test file", "folds column" or "OpenML task"
+    groups_column: str | None = None
+    weights_column: str | None = None
+    time_column: str | None = None
+    folds_column: str | None = None
+    class_type: ClassType = "str"  # what the labels are in the user's own data frame
 
     @property
     def categorical(self) -> Mask:
@@ -46,8 +83,14 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """A hash of all that results depend on. It is the same for any file form of one table."""
-        digest = hashlib.sha256(repr((self.X.shape, self.columns, self.classes)).encode())
-        for array in (self.X, self.y, self.groups):
+        arrays = [self.X, self.y, self.groups, self.weights, self.time]
+        arrays += [rows for split in self.splits for rows in (split.train, split.test)]
+        shapes = [None if array is None else array.shape for array in arrays]
+        folds = [(split.repeat, split.fold) for split in self.splits]
+        digest = hashlib.sha256(
+            repr((shapes, self.columns, self.classes, self.keep, folds)).encode()
+        )
+        for array in arrays:
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

@@ -16,10 +16,20 @@ def describe(dataset: Dataset) -> str:
     if dataset.groups is not None:
         size.append(counted(int(dataset.groups.max()) + 1, "group"))
     details = [f"target {dataset.target!r}, {len(classes)} classes: {listed(classes, 10)}"]
-    if numeric := [column.name for column in dataset.columns if column.levels is None]:
+    if numeric := [c.name for c in dataset.columns if c.levels is None and not c.is_date]:
         details.append(f"{len(numeric):,} numeric: {listed(numeric)}")
+    if dates := [column.name for column in dataset.columns if column.is_date]:
+        details.append(f"{len(dates):,} of dates: {listed(dates)}")
     if nominal := [f"{c.name} ({len(c.levels)})" for c in dataset.columns if c.levels is not None]:
         details.append(f"{len(nominal):,} categorical (levels): {listed(nominal)}")
+    roles = {
+        "weights": dataset.weights_column,
+        "time": dataset.time_column,
+        f"{len(dataset.splits)} folds": dataset.folds_column,
+    }
+    details += [f"{role} from {name!r}" for role, name in roles.items() if name]
+    if tested := int((dataset.source_rows < 0).sum()):
+        details.append(f"{counted(tested, 'row')} of these from the test file")
     return "\n  ".join([f"{dataset.name}: {', '.join(size)}", *details, *dataset.notes])
 
 

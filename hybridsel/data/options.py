@@ -1,11 +1,23 @@
 """What a user may say about a source. Light, so that configs are checked without pandas."""
 
 from collections.abc import Mapping
+from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 
 from hybridsel.errors import InputError, suggest
+
+WEIGHTS_NAME = "sample_weight"
 
 
 def is_remote(source: object) -> bool:
@@ -17,7 +29,26 @@ def _as_tuple(value: object) -> object:
     return (value,) if isinstance(value, str | int | float) else value
 
 
+def _as_source(value: object) -> object:
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if value is None or isinstance(value, str) or hasattr(value, "columns"):
+        return value
+    raise InputError("should be a file or a data frame")
+
+
+def _source_name(value: object) -> object:
+    return value if value is None or isinstance(value, str) else "data frame"
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_tuple)]
+NameOrNone = str | Literal[False] | None  # false is the same as the word none
+TestSource = Annotated[
+    Any,
+    BeforeValidator(_as_source),
+    PlainSerializer(_source_name, when_used="json"),
+    WithJsonSchema({"type": ["string", "null"]}),
+]
 
 
 class SourceOptions(BaseModel):
@@ -35,9 +66,21 @@ class SourceOptions(BaseModel):
     numeric: Names = Field(
         default=(), description="Columns to keep as numbers, though they look like ids."
     )
-    groups: str | None = Field(
-        default=None, description="A column whose equal values stay on one side of every split."
+    keep: Names = Field(default=(), description="Columns that no reducer may drop.")
+    groups: NameOrNone = Field(
+        default=None,
+        description="A column whose equal values stay on one side of every split, or none. "
+        "By default an id whose values repeat.",
     )
+    weights: NameOrNone = Field(
+        default=None,
+        description=f"A column of row weights, or none. By default one named {WEIGHTS_NAME}.",
+    )
+    time: str | None = Field(
+        default=None, description="A column of dates or numbers. Test rows are the later ones."
+    )
+    folds: str | None = Field(default=None, description="A column with each row's test fold.")
+    test: TestSource = Field(default=None, description="A file of test rows.")
     header: bool | None = Field(
         default=None, description="Whether the first row names the columns."
     )
@@ -46,6 +89,13 @@ class SourceOptions(BaseModel):
         default=(), description="More words or numbers that stand for a missing cell."
     )
     sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+
+    @model_validator(mode="after")
+    def _check_one_split(self) -> Self:
+        if self.folds is not None and (self.test is not None or self.time is not None):
+            other = "time" if self.test is None else "test"
+            raise InputError(f"`folds` and `{other}` each say which rows are tested. Give one.")
+        return self
 
     @classmethod
     def checked(cls, options: Mapping[str, Any]) -> Self:
@@ -57,4 +107,7 @@ class SourceOptions(BaseModel):
             return cls(**options)
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(f"`{first['loc'][0]}`: {first['msg']}.") from None
+            message = str(first.get("ctx", {}).get("error", first["msg"]))
+            if first["loc"]:
+                message = f"`{first['loc'][0]}`: {message}."
+            raise InputError(message) from None

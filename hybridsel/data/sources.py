@@ -1,11 +1,12 @@
 """From the name of a source to a Dataset, or to the features of new rows."""
 
+import glob
 import logging
-import re
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +15,11 @@ import pyarrow as pa
 
 from hybridsel._core.arrays import Float64
 from hybridsel.data import catalog
+from hybridsel.data.columns.as_trained import had_header, read_as_trained, with_trained_names
 from hybridsel.data.columns.assemble import assemble
-from hybridsel.data.columns.features import Interpreter, stack
+from hybridsel.data.columns.reader import ColumnReader
 from hybridsel.data.columns.target import join_indicators
-from hybridsel.data.columns.values import read_columns
 from hybridsel.data.dataset import Column, Dataset
-from hybridsel.data.describe import listed, plural
 from hybridsel.data.options import SourceOptions, is_remote
 from hybridsel.data.readers.by_format import read_file
 from hybridsel.data.readers.columnar import read_frame
@@ -42,14 +42,27 @@ class OpenedSource(NamedTuple):
 def load_dataset(source: SourceLike, **options: Any) -> Dataset:
     """Read a bundled set, a file, a data frame, `openml:ID`, `openml:NAME` or `uci:ID`.
 
-    The options are those of `SourceOptions`: `target`, `drop`, `categorical`, `numeric`, `groups`,
-    `header`, `decimal`, `missing` and `sheet`.
+    The options are those of `SourceOptions`: `target`, `drop`, `categorical`, `numeric`, `keep`,
+    `groups`, `weights`, `time`, `folds`, `test`, `header`, `decimal`, `missing` and `sheet`.
     """
-    with opened(source, SourceOptions.checked(options)) as found:
-        return assemble(*found)
+    chosen = SourceOptions.checked(options)
+    open_test = None if chosen.test is None else partial(_test_rows, source, chosen)
+    with opened(source, chosen) as found:
+        return assemble(found.name, found.table, found.options, found.origin, open_test)
 
 
-def read_features(
+def expand_source(source: str) -> list[str]:
+    """The files that a pattern such as `data/*.dat` matches, in order, or else the source."""
+    path = Path(source).expanduser()
+    if is_remote(source) or glob.escape(source) == source or path.exists():
+        return [source]
+    # Path.glob takes no absolute pattern, and would match hidden files.
+    if matches := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
+        return matches
+    raise InputError(f"{source}: No file matches this pattern.")
+
+
+def read_new_rows(
     source: SourceLike,
     columns: Sequence[Column],
     all_columns: Sequence[Column] = (),
@@ -60,49 +73,40 @@ def read_features(
     A category that training did not have gets the code -1, and a missing cell is NaN. If `columns`
     are only some of the training features, `all_columns` places them in a file with no header.
     """
-    chosen = SourceOptions.checked(options)
-    order = [column.name for column in all_columns or columns]
-    header = not all(re.fullmatch(r"column\d+", name) for name in order)
-    if not header:
-        with opened(source, chosen.model_copy(update={"header": False})) as bare:
-            first_row = [bare.table.column(i)[0].as_py() for i in range(len(bare.table.header))]
-        header = columns[0].name in first_row
-    with opened(source, chosen.model_copy(update={"header": header})) as (_, table, chosen, _):
-        if not any(table.header):
-            table = _named_by_position(table, order)
-        found = {i: c for c in columns if (i := table.match(c.name)) is not None}
-        if len(found) < len(columns):
-            absent = [repr(column.name) for column in columns if column not in found.values()]
-            raise InputError(
-                f"The model needs the {plural('column', len(absent))} {listed(absent)}, but the "
-                f"table has only {listed([repr(name) for name in table.names], 20)}."
-            )
-        labels = {index for index, column in found.items() if column.levels is not None}
-        cells = read_columns(table, found, labels, chosen)
-        if table.skipped_rows:
-            logging.getLogger("hybridsel").warning("Rows whose cells are all empty are skipped.")
-        reader = Interpreter(chosen, table.place)
-        return stack([reader.as_trained(column, cells.pop(i)) for i, column in found.items()])
-
-
-def _named_by_position(table: RawTable, features: list[str]) -> RawTable:
-    """A table with no header has either the features alone, or each where it was in training."""
-    if len(table.header) == len(features):
-        return replace(table, header=features)
-    if table.match(features[-1]) is None:
-        raise InputError(
-            f"There are {len(table.header)} columns and no header. Give the {len(features)} "
-            "features alone, or all the columns that the training file had."
-        )
-    return table
+    names = [column.name for column in all_columns or columns]
+    with _new_rows(source, SourceOptions.checked(options), names) as reader:
+        X = read_as_trained(reader, columns)
+    for note in reader.notes:
+        logging.getLogger("hybridsel").warning(note)
+    return X
 
 
 @contextmanager
-def opened(source: SourceLike, options: SourceOptions) -> Iterator[OpenedSource]:
+def _new_rows(
+    source: SourceLike, options: SourceOptions, names: Sequence[str]
+) -> Iterator[ColumnReader]:
+    options = options.model_copy(update={"header": had_header(names)})
+    with opened(source, options, expected=names) as found:
+        yield ColumnReader.of(with_trained_names(found.table, list(names)), found.options)
+
+
+def _test_rows(
+    source: SourceLike, options: SourceOptions, names: Sequence[str]
+) -> AbstractContextManager[ColumnReader]:
+    files = [Path(s).expanduser() for s in (source, options.test) if isinstance(s, str | Path)]
+    if len(files) == 2 and all(map(Path.exists, files)) and files[0].samefile(files[1]):
+        raise InputError("`test` is the training file itself.")
+    return _new_rows(options.test, options.model_copy(update={"sheet": None}), names)
+
+
+@contextmanager
+def opened(
+    source: SourceLike, options: SourceOptions, expected: Collection[str] = ()
+) -> Iterator[OpenedSource]:
     """A source's table. Whatever goes wrong with it inside the block is reported under its name."""
     label = _FRAME if isinstance(source, pd.DataFrame) else source
     try:
-        found = _open(source, options)
+        found = _open(source, options, expected)
         if len(found.table.targets) > 1 and options.target is None:
             found = found._replace(table=join_indicators(found.table))
         yield found
@@ -115,7 +119,7 @@ def opened(source: SourceLike, options: SourceOptions) -> Iterator[OpenedSource]
         raise InputError(f"{label}: It cannot be read: {reason}") from None
 
 
-def _open(source: SourceLike, options: SourceOptions) -> OpenedSource:
+def _open(source: SourceLike, options: SourceOptions, expected: Collection[str]) -> OpenedSource:
     if isinstance(source, pd.DataFrame):
         return OpenedSource(_FRAME, read_frame(source), options, {"source": _FRAME})
     origin = {"source": str(source)}
@@ -123,10 +127,12 @@ def _open(source: SourceLike, options: SourceOptions) -> OpenedSource:
         from hybridsel.data.remote.roles import read_remote  # with its HTTP modules
 
         table, options, facts = read_remote(str(source), options)
-        return OpenedSource(str(source), table, options, origin | facts)
+        return OpenedSource(str(source), replace(table, curated=True), options, origin | facts)
     entry = catalog.entries().get(source) if isinstance(source, str) else None
     if entry and entry.bundled:
-        table = read_delimited(TextFile(entry.path, gzipped=True), options.header, Dialect())
+        table = read_delimited(
+            TextFile(entry.path, gzipped=True), options.header, expected, Dialect()
+        )
         return OpenedSource(entry.name, table, options, origin)
     path = Path(source).expanduser()
     if entry and not path.is_file():
@@ -134,7 +140,7 @@ def _open(source: SourceLike, options: SourceOptions) -> OpenedSource:
     if not path.exists():
         raise InputError(_not_found(path))
     name = Path(path.name.removesuffix(".gz")).stem
-    return OpenedSource(name, read_file(path, options), options, origin)
+    return OpenedSource(name, read_file(path, options, expected), options, origin)
 
 
 def _not_found(path: Path) -> str:

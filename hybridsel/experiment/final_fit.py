@@ -54,8 +54,10 @@ def fit(
         "features_kept": trained.features_kept,
         "versions": versions(),
     }
-    reading = config.dataset[0].model_dump(include={"missing", "decimal"})
-    model = Model(trained.model, dataset.columns, dataset.classes, reading, about)
+    missing = config.dataset[0].missing
+    model = Model(
+        trained.model, dataset.columns, dataset.classes, dataset.class_type, missing, about
+    )
     if output:
         save(model, output)
     return model

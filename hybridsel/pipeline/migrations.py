@@ -4,7 +4,9 @@ A change of format raises its version, and adds a step for each of its kinds of 
 then know today's fields alone.
 """
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 from hybridsel.errors import InputError
@@ -12,9 +14,42 @@ from hybridsel.errors import InputError
 Content = dict[str, Any]
 StoredKind = Literal["model", "run", "cell", "overview"]  # the last three make a results folder
 
-MODEL_FORMAT, FOLDER_FORMAT = 1, 1
+MODEL_FORMAT, FOLDER_FORMAT = 2, 1
 
-_STEPS: dict[tuple[StoredKind, int], Callable[[Content], Content]] = {}  # by the older version
+
+def _model_from_1(content: Content) -> Content:
+    return content | _reading_from_1(content)
+
+
+def _reading_from_1(content: Content) -> Content:
+    """Format 1 knew of its columns' notation only the config's decimal mark, and had no dates."""
+    reading = content["reading"]
+    notation = {
+        "decimal": reading["decimal"],
+        "thousands": reading["decimal"] is not None,
+        "day_first": None,
+        "has_gaps": True,
+    }
+    return {
+        "columns": [c | {"is_date": False, "notation": notation} for c in content["columns"]],
+        "class_type": _class_type_in_1(content["classes"]),
+        "missing": reading["missing"],
+    }
+
+
+def _class_type_in_1(classes: list[str]) -> str:
+    if set(classes) <= {"False", "True"}:
+        return "bool"
+    with suppress(TypeError, ValueError):
+        numbers = [json.loads(label) for label in classes]
+        if [f"{number:.15g}" for number in numbers] == classes:
+            return "int" if all(isinstance(number, int) for number in numbers) else "float"
+    return "str"
+
+
+_STEPS: dict[tuple[StoredKind, int], Callable[[Content], Content]] = {  # by the older version
+    ("model", 1): _model_from_1,
+}
 
 
 def upgraded(kind: StoredKind, content: Content, version: int, where: object) -> Content:

@@ -1,7 +1,5 @@
 """One pipeline trained on all rows, which predicts for new tables."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel.data.dataset import Column
-from hybridsel.data.sources import read_features
+from hybridsel.data.dataset import ClassType, Column
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.sources import read_new_rows
 from hybridsel.errors import InputError
 from hybridsel.pipeline.fitted import FittedPipeline, KeptColumns
 
@@ -26,19 +25,18 @@ class Model:
     fitted: FittedPipeline
     columns: tuple[Column, ...]  # of the training data
     classes: tuple[str, ...]
-    reading: dict[str, Any]  # the config's `missing` and `decimal`, which hold for new files too
+    class_type: ClassType
+    missing: tuple[str, ...]  # the config's marks for a missing cell, which hold for new rows too
     about: dict[str, Any]  # the pipeline's settings, the data set, the sizes kept, the versions
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The labels in the order of `predict_proba`: numbers or booleans if they all are."""
-        if set(self.classes) <= {"False", "True"}:
-            return np.array(self.classes) == "True"
-        with suppress(TypeError, ValueError):
-            numbers = np.array([json.loads(label) for label in self.classes])
-            if numbers.dtype.kind in "if" and tuple(f"{n:.15g}" for n in numbers) == self.classes:
-                return numbers
-        return np.array(self.classes, dtype=object)
+        """The labels in the order of `predict_proba`, typed as in the training data frame."""
+        if self.class_type == "bool":
+            return np.array([label.lower() == "true" for label in self.classes])
+        if self.class_type == "int":
+            return np.array([int(label) for label in self.classes])
+        return np.array(self.classes, dtype=float if self.class_type == "float" else object)
 
     @property
     def needed(self) -> list[int]:
@@ -62,10 +60,8 @@ class Model:
             if np.ndim(rows) != 2 or np.shape(rows)[1] != len(self.columns):
                 raise InputError(f"Expected {len(self.columns)} columns, got {np.shape(rows)}.")
             rows = pd.DataFrame(rows, columns=[column.name for column in self.columns])
-        options["missing"] = (*self.reading["missing"], *options.get("missing", ()))
-        if not isinstance(rows, pd.DataFrame):
-            options["decimal"] = options.get("decimal") or self.reading["decimal"]
-        X = read_features(
+        options["missing"] = (*self.missing, *SourceOptions.checked(options).missing)
+        X = read_new_rows(
             rows, [self.columns[index] for index in self.needed], self.columns, **options
         )
         if X.shape[1] < len(self.columns):

@@ -6,7 +6,7 @@ from typing import Any
 
 from hybridsel._core.files import DamagedFileError, read_archive, write_archive
 from hybridsel._core.outputs import check_outputs
-from hybridsel.data.dataset import Column
+from hybridsel.data.dataset import Column, Notation
 from hybridsel.errors import InputError
 from hybridsel.pipeline.fitted import FittedPipeline, KeptColumns, LinearMap, Reduction
 from hybridsel.pipeline.migrations import MODEL_FORMAT, Content, upgraded
@@ -16,6 +16,7 @@ from hybridsel.registry import methods
 
 _SIGNATURE = "hybridsel model"
 _ENCODER_FIELDS = ("sources", "levels", "implied", "centres", "factors", "limit")
+_NOTATION_FIELDS = ("decimal", "thousands", "day_first", "has_gaps")
 
 
 def save(model: Model, path: str | Path) -> None:
@@ -26,9 +27,10 @@ def save(model: Model, path: str | Path) -> None:
         "format": _SIGNATURE,
         "format_version": MODEL_FORMAT,
         "about": model.about,
-        "columns": [{"name": column.name, "levels": column.levels} for column in model.columns],
+        "columns": [_written_column(column) for column in model.columns],
         "classes": model.classes,
-        "reading": model.reading,
+        "class_type": model.class_type,
+        "missing": model.missing,
         "fillers": fitted.fillers,
         "reduction": _written_reduction(fitted.reduction),
         "encoder": _fields(fitted.encoder, _ENCODER_FIELDS),
@@ -62,6 +64,11 @@ def _fields(value: object, names: Iterable[str]) -> Content:
     return {name: getattr(value, name) for name in names}
 
 
+def _written_column(column: Column) -> Content:
+    notation = _fields(column.notation, _NOTATION_FIELDS)
+    return _fields(column, ("name", "levels", "is_date")) | {"notation": notation}
+
+
 def _written_reduction(reduction: Reduction | None) -> Content | None:
     if isinstance(reduction, LinearMap):
         encoder = _fields(reduction.encoder, _ENCODER_FIELDS)
@@ -76,10 +83,14 @@ def _model(content: Content) -> Model:
     classes = tuple(content["classes"])
     reduction, encoder = _reduction(content["reduction"]), _encoder(content["encoder"])
     fitted = FittedPipeline(content["fillers"], reduction, encoder, network, len(classes))
-    columns = tuple(
-        Column(c["name"], c["levels"] and tuple(c["levels"])) for c in content["columns"]
-    )
-    return Model(fitted, columns, classes, content["reading"], content["about"])
+    columns, missing = tuple(map(_column, content["columns"])), tuple(content["missing"])
+    return Model(fitted, columns, classes, content["class_type"], missing, content["about"])
+
+
+def _column(content: Content) -> Column:
+    levels = None if content["levels"] is None else tuple(content["levels"])
+    notation = Notation(**{name: content["notation"][name] for name in _NOTATION_FIELDS})
+    return Column(content["name"], levels, content["is_date"], notation)
 
 
 def _encoder(content: Content) -> Encoder:

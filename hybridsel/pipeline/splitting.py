@@ -5,18 +5,18 @@ import numpy as np
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import RowFacts, Splitter
-from hybridsel.preprocessing.stratify import equal_rows
+from hybridsel.preprocessing.duplicates import equal_rows
 
 
 def row_facts(dataset: Dataset) -> tuple[RowFacts, list[str]]:
     """The classes and the sets of rows that stay together, with notes for the user."""
     groups, notes = dataset.groups, []
     if groups is None:
-        groups, by_nature = equal_rows(dataset.X)
-        if by_nature and groups.max() + 1 < len(groups):
+        groups, by_chance = equal_rows(dataset.X)
+        if by_chance:
             groups = np.arange(len(groups))
             notes = [
-                "Its columns allow few combinations, so rows repeat by nature: it is split plainly."
+                "Its columns allow few combinations, so rows repeat by chance: it is split plainly."
             ]
     return RowFacts(dataset.y, groups), notes
 

@@ -2,36 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._numba.jit import kernel
-
-
-def equal_rows(X: NDArray[Any]) -> tuple[Ints, bool]:
-    """Number the distinct rows, and say whether rows repeat by nature.
-
-    They do if the columns allow fewer combinations than ten times the distinct rows.
-    """
-    codes = np.zeros(len(X), dtype=np.intp)
-    distinct = combinations = 1
-    for column in X.T:
-        values, levels = pd.factorize(column, use_na_sentinel=False)
-        codes, seen = pd.factorize(codes * len(levels) + values)
-        distinct, combinations = len(seen), min(combinations * len(levels), 10 * len(X))
-        if distinct == len(X):
-            return codes, False
-    return codes, combinations < 10 * distinct
-
-
-def default_groups(X: NDArray[Any]) -> Ints:
-    """A group number for each row: copies share one, unless the table's rows repeat by nature."""
-    codes, by_nature = equal_rows(X)
-    return np.arange(len(X)) if by_nature else codes
 
 
 def assign_parts(

@@ -11,7 +11,7 @@ def patients(rows=40):
             "age": random.integers(20, 50, rows),
             "dose": random.normal(0, 2, rows).round(2),
             "income": random.normal(30_000, 5_000, rows).round(1),
-            "city": random.choice(["Köln", "São Paulo", "None", "NA"], rows),
+            "city": random.choice(["Köln", "São Paulo", "None", "Na"], rows),
             "outcome": random.integers(1, 4, rows),
         }
     )

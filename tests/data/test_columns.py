@@ -1,6 +1,7 @@
 """What each column is taken for."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hybridsel import InputError, load_dataset
@@ -33,12 +34,9 @@ def load(save):
         ("n", SHUFFLED, "row numbers"),
         ("No.", ROWS * 3, "an id"),
         ("PatientID", SHUFFLED * 7, "an id"),
-        ("patient_id", SHUFFLED[:25] * 7, "an id"),
         ("", ROWS * 3, "an id"),
         ("remark", [f"Seen by doctor {row}" for row in ROWS], "free text"),
-        ("who", [f"P{row}" for row in ROWS[:20]], "free text"),
-        ("seen", ["2024-01-31", "2024-02-01"], "dates"),
-        ("seen", ["31/01/2024 10:30", "1/2/2024 9:00"], "dates"),
+        ("seen", ["03/01/2024", "1/2/2024"], "day or month"),
         ("unused", [""], "no values"),
         ("unused", ["", "NA"], "no values"),
     ],
@@ -135,9 +133,9 @@ def test_a_missing_number_in_any_spelling_and_column(load, save):
         np.testing.assert_array_equal(load_dataset(path, missing=mark).X[:2, 0], [np.nan, 1.5])
 
 
-def test_ticks_and_blanks(save):
-    with pytest.raises(InputError, match="Blank cells count as missing"):
-        load_dataset(save("p,q,y\n" + "t,,a\n,t,b\n" * 5))
+def test_a_column_of_ticks_and_blanks_is_not_constant(save):
+    data = load_dataset(save("p,q,y\n" + "t,,a\n,t,b\n" * 5))
+    np.testing.assert_array_equal(data.X[:2], [[0, np.nan], [np.nan, 0]])
 
 
 def test_other_columns_settle_the_mark(save):
@@ -147,7 +145,10 @@ def test_other_columns_settle_the_mark(save):
 @pytest.mark.parametrize(
     "classes",
     [
-        ("NA", "None"),
+        ("Na", "None"),
+        ("A", "a", "b"),
+        ("AA", "Aa", "aa"),
+        ("+", "-"),
         ("hId", "hid"),
         ("False", "True"),
         ("-1", "3", "20"),
@@ -162,16 +163,79 @@ def test_classes_are_as_written_and_in_natural_order(classes, load):
         assert tuple(data.classes[code] for code in data.y[: len(cells)]) == cells
 
 
-def test_a_likely_misspelling_is_pointed_out(load):
-    data = load("outcome", ["yes", "no"] * 19 + ["Yes", "no"])
-    assert len(data.classes) == 3 and "'Yes' on line 40" in data.notes[0]
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["yes", "no", "yes", "no", "Yes", "NO"], ("no", "yes")),
+        (["over.", "over.", "over", "under"], ("over", "under")),
+        (["Y", "N", "Y", "N", "y", "n"], ("N", "Y")),
+        (["1", "-1", "1", "+1"], ("-1", "1")),
+        (["New York", "New York", "new  york", "Oslo"], ("New York", "Oslo")),
+    ],
+)
+def test_spellings_of_one_label_are_one_class(cells, classes, load):
+    data = load("outcome", cells)
+    assert data.classes == classes and data.notes[0].startswith("Joined spellings in column")
+
+
+def test_a_rare_letter_in_another_case_is_pointed_out(load):
+    data = load("outcome", ["A", "B"] * 19 + ["a", "B"])
+    assert len(data.classes) == 3 and "'a' from the commoner 'A'" in data.notes[0]
+
+
+@pytest.mark.parametrize("mark", ["NA", "N/A", "null", "NULL", "nan", "#N/A", "\\N"])
+def test_the_usual_marks_are_gaps_among_words_and_never_a_class(mark, load):
+    assert load("outcome", ["ill", "well", mark]).classes == ("ill", "well")
+    data = load("city", ["Oslo", mark, "Rome"])
+    np.testing.assert_array_equal(data.X[:3, 3], [0, np.nan, 1])
+
+
+def test_declared_levels_stay_as_they_are():
+    regions = pd.Categorical(["NA", "EU", "Asia", "ASIA"] * 10)
+    assert load_dataset(FRAME.assign(outcome=regions)).classes == ("ASIA", "Asia", "EU", "NA")
+
+
+def test_diagnoses_are_categories_though_most_look_like_numbers():
+    codes = [*np.arange(250, 350, 0.5), *(f"V{number}" for number in range(12))]
+    frame = pd.concat([FRAME] * 20).assign(age=np.resize(np.array(codes, dtype=str), 800))
+    assert len(load_dataset(frame).columns[0].levels) == len(codes)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31", "2024-02-01 06:00"],
+        ["2024-01-31T01:00:00+01:00", "2024-02-01T06:00:00.000Z"],
+        ["2024/1/31", "2024/2/1 6:00"],
+        ["31/01/2024", "1/2/2024 06:00:00"],
+        ["1/31/24", "2/1/24 6:00 AM"],
+        ["31.01.2024", "01.02.2024 06:00"],
+        ["31-Jan-2024", "February 1, 2024 6:00"],
+    ],
+)
+def test_dates_are_days_since_1970(cells, load):
+    data = load("seen", [*cells, "", "NA"])
+    assert data.columns[0].is_date and "1 of dates: seen" in describe(data)
+    np.testing.assert_array_equal(data.X[:4, 0], [19_753, 19_754.25, np.nan, np.nan])
+
+
+def test_the_last_day_of_all_is_a_date(load):
+    assert load("until", ["2024-01-31", "9999-12-31"]).X[1, 0] == 2_932_896
+
+
+@pytest.mark.parametrize("stray", ["soon", "30/02/2024", "01/31/2024"])
+def test_a_stray_among_dates_is_named_with_its_line(stray, load):
+    with pytest.raises(InputError, match=f"'{stray}' on line 4, among dates"):
+        load("seen", ["31/01/2024", "01/02/2024", stray])
 
 
 def test_rows_with_no_target(load):
     data = load("outcome", [0, "", 1, "?", "NA"])
     assert data.source_rows[:4].tolist() == [0, 2, 5, 7] and data.classes == ("0", "1")
     np.testing.assert_array_equal(data.X[:, 0], FRAME["age"][data.source_rows])
-    assert data.notes == ("Left out 24 rows with no target, the first on line 3.",)
+    assert data.notes == (
+        "Left out 24 rows with no target, the first on line 3. Taken for no target: '?', 'NA'.",
+    )
 
 
 @pytest.mark.parametrize(

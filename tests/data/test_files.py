@@ -93,7 +93,7 @@ def clean(save):
 
 def test_the_clean_file(clean):
     assert (clean.name, clean.target, clean.classes) == ("clean", "outcome", ("1", "2", "3"))
-    assert clean.columns[3].levels == ("Köln", "NA", "None", "São Paulo")
+    assert clean.columns[3].levels == ("Köln", "Na", "None", "São Paulo")
     np.testing.assert_array_equal(clean.X[:, :3], FRAME.iloc[:, :3])
     np.testing.assert_array_equal(clean.y, FRAME["outcome"] - 1)
     assert np.flatnonzero(np.isnan(clean.X[:, 3])).tolist() == [7]
@@ -117,7 +117,7 @@ def test_data_frames(clean):
     typed = FRAME.assign(age=pd.cut(FRAME["age"], [0, 30, 99]), outcome=FRAME["outcome"] > 1)
     data = load_dataset(typed.assign(dose=pd.Timestamp("2024-01-31")))
     assert data.columns[0].levels == ("(0, 30]", "(30, 99]") and data.classes == ("False", "True")
-    assert data.notes == ("Left out 'dose': dates.",)
+    assert data.columns[1].is_date and data.X[0, 1] == 19_753
 
 
 def test_workbook(tmp_path, clean):
@@ -177,7 +177,7 @@ def test_footnotes_are_noted(save):
 @pytest.mark.parametrize("separator", ",;\t")
 @pytest.mark.parametrize("cell", ["Action|Drama", "New York", "12 High St,\nLeeds, UK"])
 def test_other_separators_inside_cells(separator, cell, save):
-    frame = pd.DataFrame({"label": ["yes", "no"] * 9, "text": [cell, cell.upper()] * 9})
+    frame = pd.DataFrame({"label": ["yes", "no"] * 9, "text": [cell, cell[1:]] * 9})
     path = save(as_csv(frame, sep=separator))
     assert load_dataset(path, target=1).digest == load_dataset(frame, target=1).digest
 
@@ -280,7 +280,7 @@ def test_keel(save):
         (bytes(range(256)) * 9, "not text|not a table"),
         ("<!DOCTYPE html>\n<p>Sign in</p>", "not a table"),
         (ARFF + "1,'a, b',no\n1,no", "Line 7 has 2 values for 3"),
-        (ARFF + "1,other,no", "Line 6 has 'other', which is not among"),
+        (ARFF + "1,other,no\n" + "1,'a, b',yes\n" * 5, "Line 6 has 'other', which is not among"),
         (ARFF + "{3 1}", "Line 6 has '3 1'"),
         (ARFF.replace("integer", "relational"), "Line 2 needs a name and a type"),
         (ARFF.replace("@data", ""), "no @data"),
@@ -297,13 +297,13 @@ def test_sources_that_are_not_there(tmp_path):
         ("wien", "Did you mean 'wine'"),
         ("waveform", "openml:60"),
         (tmp_path / "absent.csv", "no such file"),
-        (tmp_path, "cannot be read"),
+        (tmp_path, "no Parquet files"),
     ]:
         with pytest.raises(InputError, match=message):
             load_dataset(source)
 
 
-@pytest.mark.parametrize("limit", ["ROWS", "COLUMNS", "CELLS", "CLASSES", "LEVELS", "BYTES"])
+@pytest.mark.parametrize("limit", ["ROWS", "COLUMNS", "CELLS", "CLASSES", "BYTES"])
 def test_limits(limit, monkeypatch, save):
     monkeypatch.setattr(limits, f"MAX_{limit}", 2)
     with pytest.raises(InputError, match=r"limit|at most 2"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hybridsel import InputError, load_dataset
-from hybridsel.data.sources import read_features
+from hybridsel.data.sources import read_new_rows
 from hybridsel.data.writing import write_rows
 from tests.data.samples import as_arff, as_csv, names, patients
 
@@ -18,7 +18,7 @@ def trained(save):
 
 def test_columns_are_matched_by_name(trained, save):
     new = FRAME.assign(extra="x", outcome="")[["extra", "city", "outcome", "income", "dose", "age"]]
-    X = read_features(save("A title\n" + as_csv(new, sep=";", decimal=",")), trained.columns)
+    X = read_new_rows(save("A title\n" + as_csv(new, sep=";", decimal=",")), trained.columns)
     np.testing.assert_array_equal(X, trained.X)
 
 
@@ -31,33 +31,33 @@ def test_columns_are_matched_by_name(trained, save):
     ],
 )
 def test_one_new_row(row, expected, trained, save):
-    X = read_features(save(f"age,dose,income,city\n{row}\n"), trained.columns)
+    X = read_new_rows(save(f"age,dose,income,city\n{row}\n"), trained.columns)
     np.testing.assert_array_equal(X, [expected])
 
 
 def test_faults_in_new_rows(trained, save):
     with pytest.raises(InputError, match="needs the column 'dose'"):
-        read_features(save(as_csv(FRAME.drop(columns="dose"))), trained.columns)
+        read_new_rows(save(as_csv(FRAME.drop(columns="dose"))), trained.columns)
     with pytest.raises(InputError, match="'old' on line 2"):
-        read_features(save("age,dose,income,city\nold,1,2,Köln\n"), trained.columns)
+        read_new_rows(save("age,dose,income,city\nold,1,2,Köln\n"), trained.columns)
 
 
 def test_new_rows_without_a_header(save):
     labelled = FRAME[["outcome", "age", "dose", "city"]]
     trained = load_dataset(save(as_csv(labelled, header=False)), target="column1")
     for frame in (labelled, labelled.iloc[:, 1:], labelled.iloc[:1, 1:], labelled.iloc[:2]):
-        X = read_features(save(as_csv(frame, header=False), "new.csv"), trained.columns)
+        X = read_new_rows(save(as_csv(frame, header=False), "new.csv"), trained.columns)
         np.testing.assert_array_equal(X, trained.X[: len(frame)])
     unlabelled = save(as_csv(labelled.iloc[:, 1:], header=False))
     named = save("column3,column2\n1.5,7\n", "named.csv")
     for path, expected in ((unlabelled, trained.X[:, :1]), (named, [[7]])):
-        X = read_features(path, trained.columns[:1], trained.columns)
+        X = read_new_rows(path, trained.columns[:1], trained.columns)
         np.testing.assert_array_equal(X, expected)
 
 
 def test_a_first_row_of_words_is_not_lost(save):
     trained = load_dataset(save("a,p,yes\nb,q,no\n" * 5))
-    X = read_features(save("a,p\nb,q\n", "new.csv"), trained.columns)
+    X = read_new_rows(save("a,p\nb,q\n", "new.csv"), trained.columns)
     np.testing.assert_array_equal(X, [[0, 0], [1, 1]])
 
 

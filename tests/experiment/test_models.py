@@ -43,7 +43,7 @@ def test_columns_match_by_name_and_labels_return_as_written(command, model, csv,
     new.loc[0, "colour"] = "unheard of"
     output = command("predict", model, csv(new, name="new.csv"), "--probabilities").stdout
     table = pd.read_csv(io.StringIO(output), keep_default_na=False)
-    assert list(table) == ["prediction", "probability_hId", "probability_hid", "probability_NA"]
+    assert list(table) == ["prediction", "probability_hId", "probability_hid", "probability_Na"]
     assert (table["prediction"] == mixed["kind"]).mean() > 0.85
     assert hybridsel.load(model).predict(new).tolist() == table["prediction"].tolist()
     command("predict", model, csv(new[:1], name="one.csv"), "-o", "one-out.csv")
@@ -74,9 +74,9 @@ def test_a_model_remembers_how_its_numbers_were_written():
     assert hybridsel.load("m").predict("new.csv").tolist() == ["hi", "lo"]
 
 
-def test_skipped_empty_rows_are_announced(command, model, csv, mixed):
+def test_empty_rows_are_announced(command, model, csv, mixed):
     mixed.loc[3] = None
-    assert "all empty" in command("predict", model, csv(mixed)).stderr
+    assert "empty on line 5" in command("predict", model, csv(mixed)).stderr
 
 
 def test_bad_files_get_clear_errors(command, model, csv, mixed):
@@ -84,7 +84,7 @@ def test_bad_files_get_clear_errors(command, model, csv, mixed):
     lacking = csv(mixed.drop(columns="width"), name="lacking.csv")
     assert "'width'" in command("predict", model, lacking, status=1).stderr
     assert "itself" in command("predict", model, source, "-o", source, status=1).stderr
-    write_archive(Path("newer"), read_archive(Path(model)) | {"format_version": 2})
+    write_archive(Path("newer"), read_archive(Path(model)) | {"format_version": 99})
     assert "Upgrade" in command("predict", "newer", source, status=1).stderr
     flipped = intact[:300] + bytes([intact[300] ^ 1]) + intact[301:]
     for content in (b"", intact[:-100], flipped, b"a,b\n1,2\n"):

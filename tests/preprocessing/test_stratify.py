@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hybridsel.preprocessing.stratify import assign_parts, default_groups, equal_rows
+from hybridsel.preprocessing.stratify import assign_parts
 
 
 def naive_parts(labels, groups, shares, rng):
@@ -34,12 +34,3 @@ def test_each_part_gets_its_share_of_each_class(shares):
     for part, share in enumerate(shares):
         counts = np.bincount(labels[parts == part], minlength=4)
         assert np.abs(counts - share * np.bincount(labels)).max() < 1
-
-
-def test_copies_share_a_group_unless_rows_repeat_by_nature():
-    rng = np.random.default_rng(0)
-    X = np.where(rng.random((50, 6)) < 0.1, np.nan, rng.normal(size=(50, 6)))
-    assert default_groups(np.vstack([X, X])).tolist() == [*range(50)] * 2
-    few = rng.integers(3, size=(200, 2))
-    assert equal_rows(few)[1]
-    assert default_groups(few).tolist() == list(range(200))

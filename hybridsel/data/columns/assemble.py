@@ -1,143 +1,146 @@
 """From a RawTable and the user's options to a Dataset."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Self, cast
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
-from hybridsel._core.arrays import Ints
-from hybridsel.data.columns.features import Feature, Interpreter, stack
-from hybridsel.data.columns.target import classes_of, default_target, ends_in_totals, labelled
-from hybridsel.data.columns.values import Cells, TextCells, read_columns
-from hybridsel.data.dataset import Dataset
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel.data.columns.as_trained import find_columns, read_as_trained
+from hybridsel.data.columns.features import read_features
+from hybridsel.data.columns.reader import ColumnReader
+from hybridsel.data.columns.roles import find_roles
+from hybridsel.data.columns.spellings import match_levels
+from hybridsel.data.columns.splitting_columns import (
+    check_time,
+    number_groups,
+    read_folds,
+    read_time,
+    read_weights,
+)
+from hybridsel.data.columns.target import class_type, labelled_rows, read_classes
+from hybridsel.data.dataset import Column, Dataset, GivenSplit
 from hybridsel.data.describe import counted, listed
 from hybridsel.data.options import SourceOptions
-from hybridsel.data.readers.raw import RawTable
-from hybridsel.errors import InputError
+from hybridsel.data.readers.raw import RawTable, as_text
+from hybridsel.preprocessing.duplicates import join_copies
 
-
-class _Roles(NamedTuple):
-    """The options, as positions of columns."""
-
-    target: int
-    groups: int | None
-    categorical: set[int]
-    numeric: set[int]
-    left_out: dict[int, str]  # with the reason
-
-    @classmethod
-    def of(cls, table: RawTable, options: SourceOptions) -> Self:
-        drop, categorical, numeric = (
-            {table.find(name, option) for name in getattr(options, option)}
-            for option in ("drop", "categorical", "numeric")
-        )
-        groups = None if options.groups is None else table.find(options.groups, "groups")
-        taken = drop if groups is None else drop | {groups}
-        if options.target is None:
-            target = default_target(table, taken)
-        else:
-            target = table.find(options.target, "target")
-        if target in taken:
-            option = "drop" if target in drop else "groups"
-            raise InputError(f"The target {table.names[target]!r} cannot also be in `{option}`.")
-        if both := categorical & numeric:
-            name = table.names[min(both)]
-            raise InputError(f"{name!r} is under both `categorical` and `numeric`.")
-        ruled_out = dict.fromkeys(table.targets, "another target") | dict(table.excluded)
-        left_out = {i: why for i, why in ruled_out.items() if i not in categorical | numeric}
-        left_out |= dict.fromkeys(drop, "listed under `drop`")
-        left_out = {i: why for i, why in left_out.items() if i not in (target, groups)}
-        return cls(target, groups, categorical, numeric, left_out)
+# Opens the test file, given the names of the training file's columns.
+TestOpener = Callable[[Sequence[str]], AbstractContextManager[ColumnReader]]
 
 
 def assemble(
-    name: str, table: RawTable, options: SourceOptions, origin: Mapping[str, str]
+    name: str,
+    table: RawTable,
+    options: SourceOptions,
+    origin: Mapping[str, str],
+    open_test: TestOpener | None = None,
 ) -> Dataset:
-    roles = _Roles.of(table, options)
-    wanted = [index for index in range(len(table.names)) if index not in roles.left_out]
-    labels = {roles.target, *roles.categorical, *(table.nominal - roles.numeric)}
-    if roles.groups is not None:
-        labels.add(roles.groups)
-    cells = read_columns(table, wanted, labels, options)
-    notes = list(table.notes)
-    rows = _keep_labelled_rows(table, cells, roles.target, notes)
-    reader = Interpreter(options, lambda row: table.place(int(rows[row])), notes)
+    reader = ColumnReader.of(table, options)
+    roles = find_roles(table, options)
+    reader = labelled_rows(reader, roles.target)
+    y, classes = read_classes(reader, roles.target, roles.target in roles.categorical)
+    time = None if roles.time is None else read_time(reader, roles.time)
+    X, columns, found_groups = read_features(reader, roles)
+    groups = roles.groups if found_groups is None else found_groups
 
-    target = table.names[roles.target]
-    trusted = roles.target in roles.categorical | table.nominal
-    target_cells = cast(TextCells, cells.pop(roles.target))
-    y, classes = classes_of(target, target_cells, trusted)
-    reader.note_misspellings(target, target_cells)
-    groups = (
-        None if roles.groups is None else _groups(cast(TextCells, cells.pop(roles.groups)), notes)
+    def name_of(index: int | None) -> str | None:
+        return None if index is None else table.names[index]
+
+    kept = set(map(name_of, roles.keep))
+    dataset = Dataset(
+        name,
+        X,
+        y,
+        columns,
+        table.names[roles.target],
+        classes,
+        reader.rows,
+        origin=origin,
+        weights=None if roles.weights is None else read_weights(reader, roles.weights),
+        time=None if time is None else time.values,
+        keep=tuple(position for position, column in enumerate(columns) if column.name in kept),
+        groups_column=name_of(groups),
+        weights_column=name_of(roles.weights),
+        time_column=name_of(roles.time),
+        folds_column=name_of(roles.folds),
+        class_type=class_type(table, roles.target, classes),
     )
-    columns, values = zip(*_features(table, cells, roles, reader), strict=True)
-    X = stack(values)
-    return Dataset(name, X, y, columns, target, classes, rows, groups, tuple(notes), origin)
+    group_cells = [] if groups is None else [as_text(reader.cells(groups))]
+    if roles.folds is not None:
+        splits = read_folds(reader, roles.folds)
+        dataset = replace(dataset, splits=splits, split_source="folds column")
+    if open_test:
+        with open_test(table.names) as test:
+            test = labelled_rows(test, find_columns(test.table, [dataset.target])[0])
+            dataset = _with_test_rows(dataset, test, time.column if time else None)
+            if dataset.groups_column:
+                group_cells.append(_group_cells(test, dataset.groups_column))
+        reader.notes.extend(f"In the test file: {note}" for note in test.notes)
+    if group_cells:
+        numbers = number_groups(group_cells, reader)
+        _note_shared_groups(dataset, numbers, reader.notes)
+        if found_groups is not None:
+            numbers = join_copies(dataset.X, numbers)
+            reader.notes.append(
+                f"The id {dataset.groups_column!r} repeats, so it is taken as `groups` and is no "
+                "feature. `categorical` makes it a feature, and `groups: none` splits plainly."
+            )
+        dataset = replace(dataset, groups=numbers)
+    return replace(dataset, notes=tuple(reader.notes))
 
 
-def _keep_labelled_rows(
-    table: RawTable, cells: dict[int, Cells], target: int, notes: list[str]
-) -> Ints:
-    """Cut every column down to the rows that have a class, and return their positions."""
-    keep = labelled(cast(TextCells, cells[target]))
-    if not keep.all():
-        notes.append(
-            f"Left out {counted(int((~keep).sum()), 'row')} with no target, the first on "
-            f"{table.place(int(keep.argmin()))}."
+def _with_test_rows(dataset: Dataset, test: ColumnReader, time_column: Column | None) -> Dataset:
+    n_train, n_test = len(dataset.y), len(test.rows)
+    weights, time = dataset.weights, dataset.time
+    if weights is not None:
+        index = test.table.match(str(dataset.weights_column))
+        weights = np.append(
+            weights, np.ones(n_test) if index is None else read_weights(test, index)
         )
-    if keep[-1] and ends_in_totals(cells.values()):
-        keep[-1] = False
-        notes.append(f"Left out {table.place(len(keep) - 1)}: totals.")
-    rows = np.flatnonzero(keep)
-    if len(rows) < len(keep):
-        for index, column in cells.items():
-            cells[index] = column.take(rows)
-    return rows
+    if time is not None and time_column:
+        time = np.append(time, _later_times(test, time_column, time.max()))
+    split = GivenSplit(0, 0, np.arange(n_train), n_train + np.arange(n_test))
+    return replace(
+        dataset,
+        X=np.vstack([dataset.X, read_as_trained(test, dataset.columns)]),
+        y=np.append(dataset.y, _test_classes(dataset, test)),
+        source_rows=np.append(dataset.source_rows, np.full(n_test, -1)),
+        weights=weights,
+        time=time,
+        splits=(split,),
+        split_source="test file",
+    )
 
 
-def _groups(cells: TextCells, notes: list[str]) -> Ints:
-    positions, names = cells.labels()
-    groups = np.append(positions, -1)[cells.codes]
-    if loose := int((groups < 0).sum()):
-        groups[groups < 0] = len(names) + np.arange(loose)
-        notes.append(f"Each row with no group ({loose:,} in all) is a group of its own.")
-    return groups
+def _test_classes(dataset: Dataset, test: ColumnReader) -> Ints:
+    (index,) = find_columns(test.table, [dataset.target])
+    cells = test.text(index, dataset.classes)
+    y = cells.spread(match_levels(cells, dataset.classes), gap=-1)
+    known = listed([repr(label) for label in dataset.classes])
+    test.refuse(index, y < 0, f"which is not among the training file's classes: {known}")
+    return y
 
 
-def _features(
-    table: RawTable, cells: dict[int, Cells], roles: _Roles, reader: Interpreter
-) -> list[Feature]:
-    features, left_out = [], dict(roles.left_out)
-    headerless = not any(table.header)
-    for index in list(cells):
-        name, column = table.names[index], cells.pop(index)
-        outcome: Feature | str
-        if index in roles.categorical and len(cast(TextCells, column).texts):
-            outcome = reader.categories(name, cast(TextCells, column))
-        elif index in roles.numeric:
-            outcome = reader.numbers(name, column)
-        else:
-            named = headerless or bool(table.header[index])
-            outcome = reader.infer(name, column, named, index in table.nominal)
-        if not isinstance(outcome, str):
-            features.append(outcome)
-        elif table.header[index] or outcome != "no values":  # padding needs no note
-            left_out[index] = outcome
-    omissions = list(_omissions(table, left_out))
-    if not any(np.fmin.reduce(values) < np.fmax.reduce(values) for _, values in features):
-        problem = "Every usable column is constant." if features else "No usable column is left."
-        if any(np.isnan(values).any() for _, values in features):
-            problem += " Blank cells count as missing: if they mean no, fill them in."
-        target = f"The target is {table.names[roles.target]!r}."
-        raise InputError(" ".join([problem, target, *omissions]))
-    reader.notes.extend(omissions)
-    return features
+def _later_times(test: ColumnReader, column: Column, latest: float) -> Float64:
+    (index,) = find_columns(test.table, [column.name])
+    times = read_as_trained(test, [column])[:, 0]
+    check_time(test, index, times)
+    test.refuse(index, times <= latest, "but `time` needs test rows later than every training row")
+    return times
 
 
-def _omissions(table: RawTable, left_out: Mapping[int, str]) -> Iterable[str]:
-    by_reason = defaultdict(list)
-    for index, reason in sorted(left_out.items()):
-        by_reason[reason].append(repr(table.names[index]))
-    return (f"Left out {listed(names, 15)}: {reason}." for reason, names in by_reason.items())
+def _group_cells(test: ColumnReader, name: str) -> pa.Array:
+    index = test.table.match(name)
+    return as_text(pa.nulls(len(test.rows)) if index is None else test.cells(index))
+
+
+def _note_shared_groups(dataset: Dataset, groups: Ints, notes: list[str]) -> None:
+    shared = sum(int(np.isin(groups[s.test], groups[s.train]).sum()) for s in dataset.splits)
+    if shared:
+        notes.append(
+            f"The {dataset.split_source} has {counted(shared, 'test row')} whose "
+            f"{dataset.groups_column!r} is among the training rows too, which can flatter a score."
+        )

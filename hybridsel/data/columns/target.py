@@ -1,21 +1,26 @@
 """Which column is the target, which rows have one, and whether it holds classes."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel.data import limits
-from hybridsel.data.columns.values import Cells, TextCells
-from hybridsel.data.readers.numbers import NOT_AVAILABLE, plain_numbers
+from hybridsel.data.columns.reader import ColumnReader
+from hybridsel.data.columns.text_cells import TextCells
+from hybridsel.data.dataset import ClassType
+from hybridsel.data.describe import counted, listed
+from hybridsel.data.readers.numbers import plain_numbers
 from hybridsel.data.readers.raw import RawTable, as_text
 from hybridsel.errors import InputError
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_TARGET_NAMES = ("class", "target", "label")
 _WAY_OUT = "If another column holds the classes, name it as `target`."
 
 
@@ -23,12 +28,21 @@ def default_target(table: RawTable, taken: Collection[int]) -> int:
     """The declared target, or else the last column that is neither taken nor mere padding."""
     if table.targets:
         return table.targets[0]
-    for index in reversed(range(len(table.header))):
-        if index in taken or index in table.excluded:
-            continue
-        if table.header[index] or any(map(str.strip, as_text(table.column(index)).to_pylist())):
-            return index
-    raise InputError("No column is left to be the target.")
+    free = [i for i in range(len(table.header)) if i not in taken and i not in table.excluded]
+    last = next((i for i in reversed(free) if table.header[i] or _has_values(table, i)), None)
+    if last is None:
+        raise InputError("No column is left to be the target.")
+    rivals = [index for index in free if table.names[index].casefold() in _TARGET_NAMES]
+    if rivals and last not in rivals:
+        raise InputError(
+            f"The target could be {table.names[rivals[0]]!r}, by its name, or "
+            f"{table.names[last]!r}, the last column. Name one as `target`."
+        )
+    return last
+
+
+def _has_values(table: RawTable, index: int) -> bool:
+    return any(map(str.strip, as_text(table.column(index)).unique().to_pylist()))
 
 
 def join_indicators(table: RawTable) -> RawTable:
@@ -48,37 +62,58 @@ def join_indicators(table: RawTable) -> RawTable:
     )
 
 
-def labelled(target: TextCells) -> Mask:
-    """The rows that have a class. NA is a class among words, and a gap among numbers."""
-    absent = pc.is_in(pc.utf8_lower(target.texts), pa.array(list(NOT_AVAILABLE)))
-    present = ~absent.to_numpy(zero_copy_only=False)
-    if present.sum() < 2 or np.isnan(target.parsed.values[present]).any():
-        return target.codes >= 0
-    return target.among(present)
+def labelled_rows(reader: ColumnReader, target: int) -> ColumnReader:
+    """A reader of the rows that have a class, less a last row of totals."""
+    cells = reader.text(target)
+    keep = cells.among(_are_classes(cells))
+    if not keep.any():
+        raise InputError(f"The target {reader.table.names[target]!r} has no values. {_WAY_OUT}")
+    if not keep.all():
+        written = as_text(reader.cells(target).filter(~keep)).unique().to_pylist()
+        marks = sorted({repr(text.strip()) for text in written if text.strip()})
+        reader.notes.append(
+            f"Left out {counted(int((~keep).sum()), 'row')} with no target, the first on "
+            f"{reader.place(int(keep.argmin()))}."
+        )
+        if marks:
+            reader.notes[-1] += f" Taken for no target: {listed(marks)}."
+    if keep[-1] and keep[:-1].any() and _ends_in_totals(reader):
+        keep[-1] = False
+        reader.notes.append(f"Left out {reader.place(len(keep) - 1)}: totals.")
+    return reader.only(keep)
 
 
-def ends_in_totals(columns: Iterable[Cells]) -> bool:
+def _are_classes(cells: TextCells) -> Mask:
+    """Which texts are classes. A dash or a point is one among words, and a gap among numbers."""
+    is_number = ~np.isnan(cells.parsed.values)
+    if cells.declared or is_number.sum() < 2 or cells.parsed.words.any():
+        return np.ones(len(cells.texts), dtype=np.bool_)
+    return is_number | pc.equal(pc.utf8_lower(cells.texts), "none").to_numpy(zero_copy_only=False)
+
+
+def _ends_in_totals(reader: ColumnReader) -> bool:
     """Whether the last row sums up the others: it begins with a word like Total, as no other."""
-    for cells in columns:
-        if not isinstance(cells, TextCells):
-            if not np.isnan(cells[-1]):
-                return False
-        elif cells.codes[-1] >= 0:
-            return bool(_TOTAL.fullmatch(cells.at(-1))) and cells.counts[cells.codes[-1]] == 1
+    for index in range(len(reader.table.header)):
+        cells = as_text(reader.cells(index))
+        if last := cells[-1].as_py().strip():
+            return bool(_TOTAL.fullmatch(last)) and pc.sum(pc.equal(cells, cells[-1])).as_py() == 1
     return False
 
 
-def classes_of(name: str, target: TextCells, trusted: bool) -> tuple[Ints, tuple[str, ...]]:
-    """Each row's class, and the classes. A `trusted` target is never taken for a quantity."""
+def read_classes(reader: ColumnReader, index: int, vouched: bool) -> tuple[Ints, tuple[str, ...]]:
+    """Each row's class, and the classes. A target that is `vouched` for is never a quantity."""
+    name, target = reader.table.names[index], reader.text(index)
+    trusted = vouched or index in reader.table.nominal
     rows, distinct = len(target.codes), len(target.texts)
-    if rows == 0:
-        raise InputError(f"The target {name!r} has no values. {_WAY_OUT}")
     if rows < limits.MIN_ROWS:
         raise InputError(
             f"There are too few rows to train and test on: {rows} with a class, where "
             f"{limits.MIN_ROWS} is the least."
         )
     values = target.parsed.values
+    if not target.declared and not target.parsed.words.any():
+        infinite = target.among(np.isinf(values))
+        reader.refuse(index, infinite, "which is no class. Correct it, or list it under `missing`")
     scattered = distinct > 0.8 * rows or (
         distinct > 20 and (rows < 5 * distinct or np.mean(target.counts == 1) > 0.25)
     )
@@ -94,10 +129,29 @@ def classes_of(name: str, target: TextCells, trusted: bool) -> tuple[Ints, tuple
             f"The target {name!r} has {distinct:,} different values in {rows:,} rows. A classifier "
             f"needs several rows a class, and at most {limits.MAX_CLASSES:,} classes. {_WAY_OUT}"
         )
-    positions, classes = target.labels()
+    codes, classes, _ = reader.levels(index, target)
     if len(classes) == 1:
         raise InputError(
             f"The target {name!r} has only one class, {classes[0]!r}, and a classifier needs two. "
             + _WAY_OUT
         )
-    return positions[target.codes], classes
+    return codes[target.codes], classes
+
+
+def class_type(table: RawTable, index: int, classes: Sequence[str]) -> ClassType:
+    """The type of the labels in the user's data frame, or in the one that pandas would read."""
+    if table.typed:
+        kind = table.column(index).type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        if pa.types.is_floating(kind):
+            return "float"
+        if not (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+            return "str"
+    if sorted(label.lower() for label in classes) == ["false", "true"]:
+        return "bool"
+    numbers = pd.to_numeric(pd.Series(classes), errors="coerce")
+    if numbers.isna().any() or not numbers.is_unique:
+        return "str"
+    if numbers.dtype.kind == "i":
+        return "int"
+    return "float" if numbers.abs().max() < 2**53 else "str"

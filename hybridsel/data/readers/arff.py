@@ -1,27 +1,33 @@
 """Weka's ARFF, dense or sparse, and KEEL's form of it."""
 
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import chain
 
-from hybridsel.data.readers.numbers import BLANKS
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hybridsel.data import limits
+from hybridsel.data.options import WEIGHTS_NAME
+from hybridsel.data.readers.arff_header import (
+    QUOTED,
+    Attribute,
+    Statement,
+    between_commas,
+    read_declarations,
+    unquote,
+    weka_tokens,
+)
+from hybridsel.data.readers.numbers import BLANKS, plain_numbers
 from hybridsel.data.readers.raw import RawTable, Record, table_of
 from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"((?>{_QUOTED}|[^\s{{]+))\s*(?:\{{(.*)\}}|([a-zA-Z]+))")
-_ITEM = re.compile(rf",((?:\s*\d+\s)?\s*(?:{_QUOTED})\s*(?=,|$)|[^,]*)")
-_UNCOMMENTED = re.compile(rf"((?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*).*")
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_TYPES = ("numeric", "real", "integer", "string", "date")
-
-
-class _Attribute(NamedTuple):
-    name: str
-    levels: frozenset[str] | None
-    default: str  # what a sparse row means by leaving it out
+_UNCOMMENTED = re.compile(rf"((?:(?<![^\s,{{])(?:{QUOTED})|[^%])*).*")
+_WEIGHT = re.compile(r"(?<=[\s,}])\{\s*([-+.\w]+)\s*\}$")
 
 
 def is_arff(file: TextFile) -> bool:
@@ -30,104 +36,119 @@ def is_arff(file: TextFile) -> bool:
 
 
 def read_arff(file: TextFile) -> RawTable:
-    attributes, roles, data_line = _declarations(_statements(file))
-    nominal = [(i, each.levels) for i, each in enumerate(attributes) if each.levels is not None]
+    statements = _statements(file)
+    attributes, roles = read_declarations(statements)
+    names = [attribute.name for attribute in attributes]
+    weights: dict[int, str] = {}
+    rows = list(_without_weights(statements, weights))
+    if any(text.startswith("{") for _, text in rows):
+        written = _sparse_table(rows, attributes)
+    else:
+        written = table_of(names, (_dense_record(row, len(names)) for row in rows))
 
-    def records() -> Iterator[Record]:
-        for line, text in _statements(file):
-            if line > data_line:
-                cells = _sparse(line, text, attributes) if text[0] == "{" else _dense(text)
-                if len(cells) != len(attributes):
-                    raise InputError(
-                        f"Line {line} has {len(cells)} values for {len(attributes)} attributes."
-                    )
-                for index, levels in nominal:
-                    if cells[index].strip() not in levels:
-                        raise InputError(
-                            f"Line {line} has {cells[index].strip()!r}, which is not among the "
-                            f"declared values of {attributes[index].name!r}."
-                        )
-                yield line, cells
+    def column(index: int) -> pa.Array:
+        if index == len(names):
+            return pa.array([weights.get(line, "1") for line in written.lines])
+        return _values(written.column(index), attributes[index], written.place)
 
-    table = table_of([attribute.name for attribute in attributes], records())
+    table = RawTable(
+        [*names, WEIGHTS_NAME] if weights else names,
+        column,
+        written.lines,
+        nominal=frozenset(index for index, each in enumerate(attributes) if each.is_nominal),
+        declares_types=True,
+    )
     targets = tuple(table.find(name, "@outputs") for name in roles.get("@output", ()))
     inputs = {table.match(name) for name in roles.get("@input", table.names)}
     # A misspelt input must not cost the table a column.
     others = set() if None in inputs else set(range(len(attributes))) - inputs
     excluded = dict.fromkeys(others, "not among the file's @inputs")
-    declared = frozenset(index for index, _ in nominal)
-    return replace(table, nominal=declared, targets=targets, excluded=excluded)
+    return replace(table, targets=targets, excluded=excluded)
 
 
-def _statements(file: TextFile) -> Iterator[tuple[int, str]]:
+def _statements(file: TextFile) -> Iterator[Statement]:
     for line, text in enumerate(map(str.strip, file.lines()), start=1):
         if statement := _UNCOMMENTED.sub(r"\1", text).rstrip() if "%" in text else text:
             yield line, statement
 
 
-def _declarations(
-    statements: Iterator[tuple[int, str]],
-) -> tuple[list[_Attribute], dict[str, list[str]], int]:
-    """The attributes, the names that KEEL lists as inputs and outputs, and the line of @data."""
-    attributes, roles = [], {}
-    for line, text in statements:
-        keyword = text.split()[0].lower()
-        rest = text[len(keyword) :].strip()
-        if keyword == "@attribute":
-            while not _ATTRIBUTE.match(rest) and (more := next(statements, (0, "@"))[1])[0] != "@":
-                rest += f" {more}"  # a list of values over several lines
-            attributes.append(_attribute(line, rest))
-        elif keyword.removesuffix("s") in ("@input", "@output"):
-            roles[keyword.removesuffix("s")] = [_unquote(name) for name in _items(rest)]
-        elif keyword == "@data" and attributes:
-            return attributes, roles, line
-        elif keyword != "@relation":
-            raise InputError(f"Line {line} has {text[:40]!r} where @attribute or @data belongs.")
-    raise InputError("There is no @data line.")
+def _without_weights(rows: Iterable[Statement], weights: dict[int, str]) -> Iterator[Statement]:
+    """The rows, less the `{0.5}` that may end one. It goes into `weights`, by line."""
+    for line, text in rows:
+        if text.endswith("}") and (weight := _WEIGHT.search(text)):
+            weights[line], text = weight[1], text[: weight.start()].rstrip(", \t")
+        yield line, text
 
 
-def _attribute(line: int, text: str) -> _Attribute:
-    match = _ATTRIBUTE.match(text)
-    if match is None or (match[3] and match[3].lower() not in _TYPES):
-        raise InputError(
-            f"Line {line} needs a name and a type: {', '.join(_TYPES)} or a list in braces."
-        )
-    if match[3]:
-        default = "?" if match[3].lower() in ("string", "date") else "0"
-        return _Attribute(_unquote(match[1]), None, default)
-    levels = [_unquote(level).strip() for level in _items(match[2])]
-    return _Attribute(_unquote(match[1]), frozenset([*levels, *BLANKS]), levels[0])
+def _dense_record(row: Statement, width: int) -> Record:
+    line, text = row
+    cells = between_commas(text)  # KEEL's values may hold blanks
+    if len(cells) != width and len(cells := weka_tokens(text)) != width:
+        raise InputError(f"Line {line} has {len(cells)} values for {width} attributes.")
+    return line, cells
 
 
-def _items(text: str) -> list[str]:
-    """Split at the commas outside quotes."""
-    return _ITEM.findall(f",{text}")
-
-
-def _unquote(item: str) -> str:
-    item = item.strip()
-    if len(item) < 2 or item[0] not in "'\"" or item[-1] != item[0]:
-        return item
-    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), item[1:-1])
-
-
-def _dense(text: str) -> list[str]:
-    if "," not in text:  # Weka also takes blanks as separators
-        return [_unquote(item) for item in re.findall(rf"{_QUOTED}|\S+", text)]
-    return list(map(_unquote, _items(text))) if "'" in text or '"' in text else text.split(",")
-
-
-def _sparse(line: int, text: str, attributes: list[_Attribute]) -> list[str]:
-    cells = [attribute.default for attribute in attributes]
-    inside, brace, _ = text[1:].rpartition("}")
-    if not brace:
+def _sparse_entries(row: Statement, width: int) -> Iterable[tuple[int, str]]:
+    line, text = row
+    if not text.startswith("{"):
+        return enumerate(_dense_record(row, width)[1])
+    if not text.endswith("}"):
         raise InputError(f"Line {line} lacks its closing brace.")
-    for item in filter(str.strip, _items(inside)):
-        index, *value = item.split(maxsplit=1)
-        if not (value and index.isdecimal() and int(index) < len(cells)):
+    tokens = weka_tokens(text[1:-1])
+    pairs = list(zip(tokens[::2], chain(tokens[1::2], [""]), strict=False))
+    for index, value in pairs:
+        if not (value and index.isdecimal() and int(index) < width):
             raise InputError(
-                f"Line {line} has {item.strip()!r} where an attribute's number, from 0 to "
-                f"{len(cells) - 1}, and a value belong."
+                f"Line {line} has {f'{index} {value}'.strip()!r} where an attribute's number, from "
+                f"0 to {width - 1}, and a value belong."
             )
-        cells[int(index)] = _unquote(value[0])
-    return cells
+    return [(int(index), value) for index, value in pairs]
+
+
+def _sparse_table(rows: Sequence[Statement], attributes: Sequence[Attribute]) -> RawTable:
+    """A table that holds only the cells that were written, until a column is asked for."""
+    limits.check_shape(len(rows), len(attributes))
+    filled_rows = [array("q") for _ in attributes]
+    texts = [[attribute.default] for attribute in attributes]
+    for position, row in enumerate(rows):
+        for index, value in _sparse_entries(row, len(attributes)):
+            filled_rows[index].append(position)
+            texts[index].append(value)
+
+    def column(index: int) -> pa.Array:
+        cells = pa.array(texts[index])
+        if (
+            attributes[index].kind == "numeric"
+            and (values := plain_numbers(cells, ".")) is not None
+        ):
+            cells = pa.array(values)
+        positions = np.zeros(len(rows), dtype=np.int32)
+        positions[filled_rows[index]] = np.arange(1, len(cells))
+        return cells.take(positions)
+
+    return RawTable([each.name for each in attributes], column, [line for line, _ in rows])
+
+
+def _values(cells: pa.Array, attribute: Attribute, place: Callable[[int], str]) -> pa.Array:
+    """Cells without their quotes, checked against their declaration. Only a bare ? is a gap."""
+    if attribute.kind == "numeric" and (
+        cells.type == pa.float64() or not pc.any(pc.match_substring_regex(cells, "['\"]")).as_py()
+    ):
+        return cells
+    distinct = cells.dictionary_encode()
+    values = []
+    for position, text in enumerate(map(str.strip, distinct.dictionary.to_pylist())):
+        value = unquote(text).strip()
+        if text in BLANKS or (value in BLANKS and value not in attribute.levels):
+            values.append("")
+        elif (checked := attribute.checked(value)) is not None:
+            values.append(checked)
+        else:
+            row = pc.index(distinct.indices, position).as_py()
+            problem = "the date format" if attribute.kind == "date" else "among the declared values"
+            raise InputError(
+                f"{place(row).capitalize()} has {value!r}, which is not {problem} of "
+                f"{attribute.name!r}."
+            )
+    texts = pa.array(values, pa.string()).take(distinct.indices)
+    return texts.dictionary_encode() if attribute.kind == "nominal" else texts

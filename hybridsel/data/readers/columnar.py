@@ -1,5 +1,7 @@
 """Tables whose columns have types: Parquet files and data frames."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,22 +9,40 @@ import pandas as pd
 import pyarrow as pa
 
 from hybridsel.data import limits
-from hybridsel.data.readers.raw import RawTable
+from hybridsel.data.readers.raw import RawTable, as_text
 from hybridsel.errors import InputError
 
 
 def read_parquet(path: Path) -> RawTable:
-    import pyarrow.parquet
+    """One file, or a folder of them, as Spark and pandas write it."""
+    import pyarrow.dataset
 
-    with pyarrow.parquet.ParquetFile(path) as file:
-        schema, facts = file.schema_arrow, file.metadata
-        limits.check_shape(facts.num_rows, len(schema))
-        unpacked = sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups))
-        limits.check_size(unpacked, path.stat().st_size)
-        table = _table(file.read(use_threads=False))
-    # pandas stores a frame's index after its columns, where the target is looked for.
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    indices = {i: "a data frame's index" for i, name in enumerate(schema.names) if name in index}
+    files = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+    parts = list(files.get_fragments())
+    if not parts:
+        raise InputError("The folder holds no Parquet files.")
+    limits.check_shape(files.count_rows(), len(files.schema))
+    unpacked = sum(group.total_byte_size for part in parts for group in part.row_groups)
+    limits.check_size(unpacked, sum(Path(part.path).stat().st_size for part in parts))
+    stored = parts[0].physical_schema.names
+    for part in parts:
+        if set(part.physical_schema.names) != set(stored):
+            raise InputError(f"{part.path} has other columns than {parts[0].path}.")
+    # What the folders' names give goes first, so that the last column is still the files' last.
+    from_folders = [name for name in files.schema.names if name not in stored]
+    order = [*from_folders, *stored] if path.is_dir() else stored
+    rows = files.to_table(order, use_threads=False)
+
+    # Parquet itself keeps neither pandas' index nor its categories of numbers apart.
+    facts = files.schema.pandas_metadata or {}
+    categories = [
+        column.get("field_name")
+        for column in facts.get("columns", [])
+        if column.get("pandas_type") == "categorical"
+    ]
+    table = _table(rows, categories)
+    index = facts.get("index_columns", [])
+    indices = {i: "a data frame's index" for i, name in enumerate(order) if name in index}
     return replace(table, excluded={**table.excluded, **indices})
 
 
@@ -37,24 +57,38 @@ def _array(cells: pd.Series) -> pa.Array:
         cells = pd.Series(cells.to_numpy(), name=cells.name)
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.categories.dtype.kind == "O":
         cells = cells.astype("string").astype("category")
-    try:
-        return pa.array(cells.astype("string") if cells.dtype == object else cells)
-    except pa.ArrowException:
-        raise InputError(f"Column {cells.name!r} holds {cells.dtype}, not plain cells.") from None
+    with suppress(pa.ArrowException, OverflowError):
+        array = pa.array(cells)
+        return array.cast(pa.string()) if array.type == pa.binary() else array
+    if cells.dtype == object:  # of mixed types
+        return pa.array(cells.astype("string"))
+    raise InputError(f"Column {cells.name!r} holds {cells.dtype}, not plain cells.")
 
 
-def _table(rows: pa.Table) -> RawTable:
-    kinds = list(enumerate(rows.schema.types))
-    opaque = {index: "not numbers or text" for index, kind in kinds if _is_opaque(kind)}
+def _table(rows: pa.Table, categories: Collection[str] = ()) -> RawTable:
+    fields = list(enumerate(rows.schema))
+    opaque = {index: "not numbers or text" for index, field in fields if _is_opaque(field.type)}
+    nominal = frozenset(
+        index
+        for index, field in fields
+        if pa.types.is_dictionary(field.type) or field.name in categories
+    )
+
+    def column(index: int) -> pa.Array:
+        if index in opaque:
+            return pa.nulls(len(rows))
+        cells = rows.column(index).combine_chunks()
+        return as_text(cells) if isinstance(cells.type, pa.BaseExtensionType) else cells
+
+    lines = range(1, len(rows) + 1)
     return RawTable(
-        rows.column_names,
-        lambda index: pa.nulls(len(rows)) if index in opaque else rows[index].combine_chunks(),
-        range(1, len(rows) + 1),
-        unit="row",
-        nominal=frozenset(index for index, kind in kinds if pa.types.is_dictionary(kind)),
-        excluded=opaque,
+        rows.column_names, column, lines, "row", nominal=nominal, excluded=opaque, typed=True
     )
 
 
 def _is_opaque(kind: pa.DataType) -> bool:
-    return pa.types.is_nested(kind) or kind in (pa.binary(), pa.large_binary())
+    return (
+        pa.types.is_nested(kind)
+        or pa.types.is_fixed_size_binary(getattr(kind, "storage_type", kind))
+        or kind in (pa.binary(), pa.large_binary())
+    )

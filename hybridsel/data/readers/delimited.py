@@ -2,16 +2,19 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from hybridsel.data.readers.layout import TableLayout
 from hybridsel.data.readers.numbers import EITHER_MARK
-from hybridsel.data.readers.raw import RawTable, Record
+from hybridsel.data.readers.raw import RawTable, Record, count_names
 from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError
+
+_SEPARATORS = ",;\t| "
+_NO_SEPARATOR = "\N{INFORMATION SEPARATOR ONE}"
 
 
 class Dialect(NamedTuple):
@@ -19,9 +22,13 @@ class Dialect(NamedTuple):
     quote: str = '"'
 
 
-def read_delimited(file: TextFile, header: bool | None, known: Dialect | None = None) -> RawTable:
+def read_delimited(
+    file: TextFile, header: bool | None, expected: Collection[str], known: Dialect | None = None
+) -> RawTable:
     dialect = known or _dialect(file)
-    table = TableLayout(_records(file, dialect), header).table()
+    if expected:
+        dialect = _dialect_with_names(file, dialect, expected)
+    table = TableLayout(_records(file, dialect), header, expected, "line").table()
     if table.decimal is None and dialect.separator == ";":
         # Semicolons come from the countries that write 1.170 for 1170.
         return replace(table, decimal=EITHER_MARK)
@@ -33,8 +40,22 @@ def _dialect(file: TextFile) -> Dialect:
 
     lines = [line.strip("\r\n ")[:2000] for line in islice(file.lines(), 60) if line.strip()]
     sample = "\n".join(lines).replace("\0", "")  # which clevercsv refuses
-    found = clevercsv.Detector().detect(sample, delimiters=",;\t| ")
+    found = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     return Dialect(found.delimiter or ",", found.quotechar or '"') if found else Dialect()
+
+
+def _dialect_with_names(file: TextFile, guessed: Dialect, expected: Collection[str]) -> Dialect:
+    """The dialect that brings out the most known names. A row or two can mislead the guess."""
+    lines = list(islice(file.lines(), 20))
+
+    def names_found(dialect: Dialect) -> int:
+        rows = (line.replace(dialect.quote, "").split(dialect.separator) for line in lines)
+        return max((count_names(row, expected) for row in rows), default=0)
+
+    # If a whole line is a name, there is one column, and a comma in it is part of a number.
+    others = [guessed._replace(separator=separator) for separator in _SEPARATORS]
+    best = max([guessed._replace(separator=_NO_SEPARATOR), guessed, *others], key=names_found)
+    return best if names_found(best) else guessed
 
 
 def _records(file: TextFile, dialect: Dialect) -> Iterator[Record]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise, product, takewhile, zip_longest
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 from hybridsel.data import limits
 from hybridsel.data.describe import counted, listed, plural
 from hybridsel.data.readers.numbers import BLANKS, NO_NUMBER, decimal_mark, is_number, parse_numbers
-from hybridsel.data.readers.raw import RawTable, Record, table_of, tidy
+from hybridsel.data.readers.raw import RawTable, Record, count_names, table_of, tidy
 from hybridsel.errors import InputError
 
 _MOST_TITLES = 50
@@ -25,12 +25,18 @@ _UNIT = re.compile(
 
 
 class TableLayout:
-    """What the first rows of a grid of cells say about all of it."""
+    """What the first rows of a grid of cells say about all of it.
 
-    def __init__(self, records: Iterator[Record], header: bool | None, unit: str = "line") -> None:
+    For new rows, `expected` has the names of the training columns. Then the header is the row that
+    holds them, and a row of empty cells is data, as it is to pandas.
+    """
+
+    def __init__(
+        self, records: Iterator[Record], header: bool | None, expected: Collection[str], unit: str
+    ) -> None:
         sample = _sample(records)
         self._records, self._unit = chain(sample, records), unit
-        self._skipped_rows = False
+        self._expected = expected
         lines = [line for line, cells in sample if _is_filled(cells)]
         rows = [list(map(str.strip, cells)) for _, cells in sample if _is_filled(cells)]
         if not rows:
@@ -57,10 +63,8 @@ class TableLayout:
         below_names = start = top + 1 if named else top
         if named and start < len(rows) and self._is_units(rows[start]):
             start += 1
-        if start == len(rows):
-            raise InputError("There are no data rows.")
         self._check_separator(lines[:top], start)
-        self.first_line = lines[start]
+        self.first_line = lines[start - 1] + 1 if named else lines[start]
         self.header = self._names(rows[top]) if named else [""] * self.width
         # Joined files repeat their header. One with numbers could equal a row of data.
         names = list(map(tidy, self.header))
@@ -91,19 +95,19 @@ class TableLayout:
 
     def table(self) -> RawTable:
         table = table_of(self.header, self._data(), self._unit)
-        return replace(
-            table, decimal=self.decimal, notes=self.notes, skipped_rows=self._skipped_rows
-        )
+        return replace(table, decimal=self.decimal, notes=self.notes)
 
     def _data(self) -> Iterator[Record]:
         """The data rows, all of one width. Lines of one cell below the last are footnotes."""
         footnotes: list[Record] = []
-        repeats, names = [], self.repeatable
+        repeats, empty, names = [], [], self.repeatable
         for line, cells in self._records:
             if line < self.first_line:
                 continue
             if not _is_filled(cells):
-                self._skipped_rows |= bool(cells)
+                if self._expected and len(cells) == self.width and not footnotes:
+                    empty.append(line)
+                    yield line, cells
             elif len(cells) == 1 < self.width:
                 footnotes.append((line, cells))
                 if len(footnotes) > _MOST_FOOTNOTES or _is_row(cells[0], self.width):
@@ -120,11 +124,15 @@ class TableLayout:
                 yield line, (cells + [""] * self.width)[: self.width]
         self._note_skipped(repeats, "the header again")
         self._note_skipped([line for line, _ in footnotes], "text below the table")
+        if empty:
+            self.notes.append(f"Every cell is empty on {self._places(empty)}.")
 
     def _note_skipped(self, lines: list[int], reason: str) -> None:
         if lines:
-            where = f"{plural(self._unit, len(lines))} {listed(list(map(str, lines)))}"
-            self.notes.append(f"Skipped {where}: {reason}.")
+            self.notes.append(f"Skipped {self._places(lines)}: {reason}.")
+
+    def _places(self, lines: list[int]) -> str:
+        return f"{plural(self._unit, len(lines))} {listed(list(map(str, lines)))}"
 
     @property
     def _reach(self) -> int:
@@ -142,6 +150,12 @@ class TableLayout:
 
     def _top(self, rows: list[list[str]], header: bool | None) -> tuple[int, bool]:
         """The first row below the titles, and whether it names the columns."""
+        if self._expected:
+            found = [count_names(row, self._expected) for row in rows[:_MOST_TITLES]]
+            if max(found):
+                return found.index(max(found)), True
+            if not header:
+                return [len(row) for row in rows].index(self.width), False
         lead = list(takewhile(self._is_heading, rows[:_MOST_TITLES]))
         full = [index for index, row in enumerate(lead) if not self._is_sparse(row)]
         if not full or header is False:
@@ -201,6 +215,8 @@ class TableLayout:
         return counting or over_numbers + unusual > usual - usual_numbers
 
     def _is_units(self, row: list[str]) -> bool:
+        if self._expected and not any(cell and _UNIT.fullmatch(cell) for cell in row):
+            return False  # a few new rows say too little about their columns
         under_numbers = [cell for cell, kind in zip(row, self._numeric, strict=False) if kind]
         return (
             (any(map(_is_word, under_numbers)) or set(row) - {""} == {"-"})
@@ -239,7 +255,7 @@ def _is_filled(cells: list[str]) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    return not (cell in BLANKS or cell.lower() in NO_NUMBER or is_number(cell))
+    return not (cell.lower() in NO_NUMBER or is_number(cell))
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:

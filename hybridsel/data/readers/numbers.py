@@ -11,13 +11,19 @@ import pyarrow.compute as pc
 from hybridsel._core.arrays import Float64, Mask
 from hybridsel.data.readers.raw import as_text
 
-BLANKS = ("", "?", "<null>")  # missing in any column
-# Missing among numbers, in any case. Among words they are words.
-NOT_AVAILABLE = frozenset({"na", "n/a", "n.a.", "nan", "<na>", "null", "\\n", "#n/a"})
-NO_NUMBER = NOT_AVAILABLE | {
-    *("none", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
-    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-}
+BLANKS = ("", "?", "<null>")
+# Missing in any column. They are spelt out, since Na is sodium and Nan a name.
+GAPS = frozenset(
+    {
+        *BLANKS,
+        *("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>", "#NA", "#N/A", "#N/A N/A"),
+        *("NaN", "nan", "NAN", "-NaN", "-nan", "NaT", "NULL", "Null", "null", "\\N"),
+        *("1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
+        *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+    }
+)
+# Missing among numbers, in any case.
+NO_NUMBER = {*map(str.lower, GAPS), "none", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 EITHER_MARK = ".,"  # for a decimal mark: not even 1.234 can be taken for a fraction
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -45,6 +51,7 @@ class ParsedNumbers(NamedTuple):
     words: Mask  # neither a number nor a mark for a missing one
     unclear: Mask  # a number such as 1,234 whose mark could be for decimals or thousands
     mark: str = "."  # what was taken for the decimal mark
+    thousands: bool = False  # whether the other mark occurs
 
 
 def is_number(cell: str) -> bool:
@@ -63,8 +70,10 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
 
 def plain_numbers(cells: pa.Array, decimal: str | None) -> Float64 | None:
     """The quick way for a clean column: its values, or None if any cell needs a closer look."""
-    if cells.type == pa.float64():
-        return cells.to_numpy(zero_copy_only=False)
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if cells.type == pa.float64() or pa.types.is_integer(cells.type):
+        return cells.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
     is_text = cells.type in (pa.string(), pa.large_string())
     cells = as_text(cells)  # through text, a float32 0.1 becomes the 0.1 that a CSV file gives
     if is_text and decimal in (",", EITHER_MARK):
@@ -89,7 +98,7 @@ def _cast(cells: pa.Array) -> Float64 | None:
 
 def parse_numbers(texts: pa.Array, decimal: str | None) -> ParsedNumbers:
     """Read one column's texts by the mark that fits more of them. `decimal` settles a tie."""
-    absent = _mask(pc.is_in(pc.utf8_lower(texts), pa.array([*BLANKS, *NO_NUMBER])))
+    absent = _mask(pc.is_in(pc.utf8_lower(texts), pa.array(NO_NUMBER)))
     if not pc.any(pc.match_substring_regex(texts, r"(?i)\d|inf")).as_py():
         return ParsedNumbers(np.full(len(texts), np.nan), ~absent, np.zeros_like(absent))
     for pattern, replacement in _REWRITES:
@@ -107,7 +116,7 @@ def parse_numbers(texts: pa.Array, decimal: str | None) -> ParsedNumbers:
     unclear = has[other] & (mixed or (lead == 0 and decimal not in _FORMS))
     if lead == 0 and decimal == EITHER_MARK:
         unclear |= has[mark]
-    return ParsedNumbers(values, ~fits[mark] & ~absent, unclear, mark)
+    return ParsedNumbers(values, ~fits[mark] & ~absent, unclear, mark, bool(has[other].any()))
 
 
 def marked_numbers(missing: Iterable[str], decimal: str | None) -> list[float]:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -27,7 +27,9 @@ class RawTable:
     targets: tuple[int, ...] = ()  # columns that it declares to be targets
     excluded: Mapping[int, str] = field(default_factory=dict)  # those it rules out, and why
     notes: list[str] = field(default_factory=list)
-    skipped_rows: bool = False  # whether empty rows were passed over
+    typed: bool = False  # whether the cells come with their types, as from a data frame
+    declares_types: bool = False  # whether it says of every column what it is, as ARFF does
+    curated: bool = False  # whether it also says which columns are features, as a server does
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
@@ -54,8 +56,14 @@ class RawTable:
         """The column of this name, or the only one that differs from it by case alone."""
         if (name := tidy(name)) in self.positions:
             return self.positions[name]
-        alike = [i for i, own in enumerate(self.names) if own.casefold() == name.casefold()]
-        return alike[0] if len(alike) == 1 else None
+        return self._caseless_positions.get(name.casefold())
+
+    @cached_property
+    def _caseless_positions(self) -> dict[str, int | None]:
+        positions: dict[str, int | None] = {}
+        for index, name in enumerate(map(str.casefold, self.names)):
+            positions[name] = None if name in positions else index
+        return positions
 
     def find(self, name: str, option: str) -> int:
         """The column that an option gives by name, or else by its number from 1."""
@@ -69,6 +77,11 @@ class RawTable:
 def tidy(text: str) -> str:
     """Text without padding, and with accents stored one way."""
     return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff\u200b"))
+
+
+def count_names(cells: Iterable[str], names: Collection[str]) -> int:
+    """How many of these names a row holds, in any case."""
+    return len({tidy(cell).casefold() for cell in cells}.intersection(map(str.casefold, names)))
 
 
 def as_text(cells: pa.Array) -> pa.Array:

@@ -7,7 +7,8 @@ from hybridsel._core.arrays import Float32, Ints, Mask
 from hybridsel.errors import InputError
 from hybridsel.networks.engine.inference import outputs
 from hybridsel.networks.engine.layers import Net
-from hybridsel.preprocessing.stratify import assign_parts, default_groups
+from hybridsel.preprocessing.duplicates import default_groups
+from hybridsel.preprocessing.stratify import assign_parts
 
 
 def set_aside(

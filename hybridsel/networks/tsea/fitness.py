@@ -30,7 +30,7 @@ from hybridsel._numba.vectors import (
     where,
 )
 from hybridsel.networks.tsea.genes import BIASES, GeneLayout, Span
-from hybridsel.preprocessing.stratify import equal_rows
+from hybridsel.preprocessing.duplicates import number_rows
 
 TILE = 4 * LANES  # rows scored at once: four independent chains hide the latency of each
 
@@ -59,7 +59,7 @@ class TiledRows(NamedTuple):
     @classmethod
     def of(cls, logs: Float64, labels: Ints, classes: int) -> Self:
         """Lay out the natural logarithms of the inputs, and the class numbers."""
-        codes, _ = equal_rows(np.column_stack((logs, labels)))
+        codes = number_rows(np.column_stack((logs, labels)))
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
         order = np.argsort(counts, kind="stable")
         kept, plain_tiles = firsts[order], int(np.sum(counts == 1)) // TILE

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hybridsel._core.arrays import Ints
-from hybridsel.preprocessing.stratify import equal_rows
+from hybridsel.preprocessing.duplicates import number_rows
 from hybridsel.selection.neighbours.nearest import NOBODY
 from hybridsel.selection.neighbours.space import Space
 
@@ -67,7 +67,7 @@ def find_copies(space: Space) -> Copies:
     runs = np.bincount(np.cumsum(projections[1:] != projections[:-1]))
     if runs @ runs < _MANY * count:
         return Copies(np.arange(count), many=False)
-    return _from_codes(equal_rows(space.exact)[0])
+    return _from_codes(number_rows(space.exact))
 
 
 def _from_codes(codes: Ints) -> Copies:

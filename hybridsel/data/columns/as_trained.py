@@ -1,0 +1,115 @@
+"""Reading new rows as the training rows were read."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hybridsel._core.arrays import Float64
+from hybridsel.data.columns.reader import ColumnReader, store
+from hybridsel.data.columns.spellings import match_levels
+from hybridsel.data.dataset import Column
+from hybridsel.data.describe import counted, listed, plural
+from hybridsel.data.readers.numbers import EITHER_MARK, GAPS
+from hybridsel.data.readers.raw import RawTable
+from hybridsel.errors import InputError
+
+_LOST_IN_PANDAS = (GAPS - {"?", "<null>"}) | {"None", "none", "NONE"}
+
+
+def had_header(names: Sequence[str]) -> bool:
+    return not all(re.fullmatch(r"column\d+", name) for name in names)
+
+
+def with_trained_names(table: RawTable, names: list[str]) -> RawTable:
+    """The table with its columns named as in training, where pandas or a lack of names hid them."""
+    counting = list(table.header) == [str(index) for index in range(len(table.header))]
+    if not any(table.header) or (table.typed and counting and not had_header(names)):
+        # Either the features alone, or each where it was in training.
+        bare = replace(table, header=[""] * len(table.header))
+        if len(table.header) == len(names):
+            return replace(table, header=names)
+        if bare.match(names[-1]) is None:
+            raise InputError(
+                f"There are {len(table.header)} columns and no header. Give the {len(names)} "
+                "features alone, or all the columns that the training file had."
+            )
+        return bare
+    known, written = set(names), set(table.header)
+
+    def as_in_file(name: str) -> str:
+        stem, _, number = name.rpartition(".")
+        # pandas calls a repeated name x.1, where we call it x.2.
+        if number.isdecimal() and stem in written and f"{stem}.1" in written - known:
+            return stem if f"{stem}.2" in known else name
+        return "" if re.fullmatch(r"Unnamed: \d+", name) and name not in known else name
+
+    return replace(table, header=[as_in_file(name) for name in table.header])
+
+
+def find_columns(table: RawTable, names: Sequence[str]) -> list[int]:
+    positions = [table.match(name) for name in names]
+    if absent := [repr(name) for name, at in zip(names, positions, strict=True) if at is None]:
+        raise InputError(
+            f"The model needs the {plural('column', len(absent))} {listed(absent)}, but the "
+            f"table has only {listed([repr(name) for name in table.names], 20)}."
+        )
+    return [index for index in positions if index is not None]
+
+
+def read_as_trained(reader: ColumnReader, columns: Sequence[Column]) -> Float64:
+    """These columns, found by name. A category that training did not have gets the code -1."""
+    positions = find_columns(reader.table, [column.name for column in columns])
+    X = np.empty((len(reader.rows), len(columns)))
+    for position, (index, column) in enumerate(zip(positions, columns, strict=True)):
+        if column.levels is not None:
+            values = _categories(reader, index, column, column.levels)
+        elif column.is_date:
+            values = reader.dates(index, reader.text(index, ()), column.notation.day_first).values
+        else:
+            values = _in_notation(reader, column).numbers(index).values
+        store(X, position, values)
+    return X
+
+
+def _in_notation(reader: ColumnReader, column: Column) -> ColumnReader:
+    """A reader that takes 5.250 as training did, unless the new file shows the other mark."""
+    table, trained = reader.table, column.notation.decimal
+    shown = None if table.typed or table.decimal == EITHER_MARK else table.decimal
+    if reader.options.decimal or trained is None or shown not in (None, trained):
+        return reader
+    if trained == "," or column.notation.thousands:
+        return replace(reader, options=reader.options.model_copy(update={"decimal": trained}))
+    if table.decimal == EITHER_MARK:
+        return replace(reader, table=replace(table, decimal=None))
+    return reader
+
+
+def _categories(
+    reader: ColumnReader, index: int, column: Column, levels: tuple[str, ...]
+) -> Float64:
+    cells = reader.text(index, levels)
+    codes = match_levels(cells, levels)
+    if unknown := int(cells.counts[codes < 0].sum()):
+        examples = listed([repr(text[:40]) for text in cells.texts.filter(codes < 0).to_pylist()])
+        # A few rows may all be new by chance, the more so among many levels.
+        if (codes < 0).all() and unknown > max(1, len(levels) / 10):
+            raise InputError(
+                f"Column {column.name!r} has none of the values that it had in training. It has "
+                f"{examples}, where training had {listed([repr(level) for level in levels])}."
+            )
+        reader.notes.append(
+            f"Column {column.name!r} has a value that training did not have in "
+            f"{counted(unknown, 'row')}: {examples}."
+        )
+    # pandas reads the word None as a gap. If training had no gaps, that is where they came from.
+    lost = [code for code, level in enumerate(levels) if level in _LOST_IN_PANDAS]
+    if len(lost) == 1 and not column.notation.has_gaps:
+        return cells.spread(codes, gap=float(lost[0]))
+    if lost and reader.table.typed and (cells.codes < 0).any() and lost[0] not in codes:
+        reader.notes.append(
+            f"Column {column.name!r} has gaps, and pandas reads its level {levels[lost[0]]!r} as "
+            "one. Give the file's path, or read it with keep_default_na=False."
+        )
+    return cells.spread(codes)

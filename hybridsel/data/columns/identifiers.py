@@ -1,0 +1,88 @@
+"""Columns that name a row, or the person or thing behind it, and so are no features."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel.data.columns.text_cells import TextCells
+
+MANY = 20  # more distinct values than a set of codes usually has
+_ID_NAME = re.compile(r"(?i:(^|[ _.-]|row|record|case|sample)(uu|gu)?id:?$|^id[ _.-])|[a-z]I[Dd]$")
+_PERSON = "patient|subject|participant|respondent|customer|client|user|person|speaker|student"
+_PERSON_NAME = re.compile(rf"(?i)id:?|({_PERSON})[ _.-]?(id|no|nr|nbr|num|number|code|key|name|#)?")
+_CODE_NAME = re.compile(r"(?i)(type|kind|category|class|status|source)[ _.-]?id$")
+# These also name measurements, so they count only if no value repeats.
+_ROW_NAME = re.compile(
+    r"(?i)(idx|index|key|row|no|nr|#|unnamed: \d+|(row|record|case|serial|sample)[ _.]?"
+    r"(no|nr|num|number|names?))\.?"
+)
+
+
+class Identifier(NamedTuple):
+    reason: str  # for leaving it out
+    # Whether it can be the groups, and how good a choice: the greatest is taken.
+    rank: tuple[bool, bool, int] | None = None
+
+
+def has_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name) or _PERSON_NAME.fullmatch(name))
+
+
+def id_in_numbers(name: str, values: Float64, named: bool, declared: bool) -> Identifier | None:
+    """Distinct whole numbers may be measurements, so an id needs a name or a gapless run."""
+    first = values[:200]
+    if (first > np.floor(first)).any():
+        return None
+    if named and not has_id_name(name) and 2 * len(set(first.tolist())) < len(first):
+        return None
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    unique, many = len(distinct) == len(values), len(distinct) > MANY
+    identifier = _by_name(name, counts, declared, "`numeric` keeps such a column")
+    if identifier and identifier.rank:
+        return identifier
+    if (np.diff(distinct) == 1).all() and (unique or (counts == 2).all()):
+        ascending = (np.diff(values[: len(distinct)]) == 1).all()
+        if (ascending and (unique or many)) or (many and distinct[0] in (0, 1)):
+            return Identifier("row numbers; `numeric` keeps such a column")
+    if (unique and _ROW_NAME.fullmatch(name)) or (not named and (unique or many)):
+        return Identifier("an id; `numeric` keeps such a column")
+    return identifier
+
+
+def id_in_words(name: str, cells: TextCells, declared: bool) -> Identifier | None:
+    counts, way_out = cells.counts, "`categorical` keeps such a column"
+    few_words = len(counts) <= MANY and not re.search(r"\d", "".join(cells.texts.to_pylist()))
+    # The few words under `subject` or `customer` are kinds, such as Physics or Loyal.
+    kinds = few_words and not _ID_NAME.search(name)
+    if not kinds and (identifier := _by_name(name, counts, declared, way_out)):
+        return identifier
+    reason = f"names, ids or free text; {way_out}"
+    if len(counts) >= 0.9 * len(cells.codes):
+        return Identifier(reason)
+    if not declared and len(counts) >= MANY and 2 * len(counts) >= counts.sum():
+        # A stock phrase in free text would make one large group.
+        small_groups = 1 < counts.max() <= max(5, len(cells.codes) / 100)
+        return Identifier(reason, _rank(counts, by_name=False) if small_groups else None)
+    return None
+
+
+def _by_name(name: str, counts: Ints, declared: bool, way_out: str) -> Identifier | None:
+    """Of the columns that are named like ids, those with a few values are codes, and features."""
+    is_person = bool(_PERSON_NAME.fullmatch(name))
+    if not is_person and not _ID_NAME.search(name):
+        return None
+    reason = f"an id; {way_out}"
+    if counts.max() == 1:
+        return Identifier(reason) if len(counts) > 1 else None
+    if not is_person and (declared or len(counts) <= MANY or _CODE_NAME.search(name)):
+        return None
+    if len(counts) < 5 or (len(counts) <= 100 and 4 * counts.max() > counts.sum()):
+        return None  # too few or too uneven to make five folds of
+    return Identifier(reason, _rank(counts, by_name=True))
+
+
+def _rank(counts: Ints, by_name: bool) -> tuple[bool, bool, int]:
+    """The finest id wins, but not one that repeats only here and there."""
+    return by_name, bool(len(counts) < 0.9 * counts.sum()), len(counts)

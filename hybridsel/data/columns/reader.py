@@ -1,0 +1,161 @@
+"""Reading a table's columns as numbers, dates or categories, with errors that give the line."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from hybridsel._core.arrays import Float64, Ints, Mask
+from hybridsel.data import limits
+from hybridsel.data.columns.dates import parse_dates
+from hybridsel.data.columns.spellings import Levels, levels_of
+from hybridsel.data.columns.text_cells import TextCells
+from hybridsel.data.dataset import Column, Notation
+from hybridsel.data.describe import listed
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.readers.numbers import marked_numbers, plain_numbers
+from hybridsel.data.readers.raw import RawTable
+from hybridsel.errors import InputError
+
+_MEND = "Correct it, or list it under `missing`"
+
+
+class Feature(NamedTuple):
+    column: Column
+    values: Float64
+
+
+@dataclass(frozen=True)
+class ColumnReader:
+    """Reads some rows of a table. A column is given by its position."""
+
+    table: RawTable
+    options: SourceOptions
+    rows: Ints
+    notes: list[str]
+
+    @classmethod
+    def of(cls, table: RawTable, options: SourceOptions) -> Self:
+        if not table.lines:
+            raise InputError("There are no data rows.")
+        return cls(table, options, np.arange(len(table.lines)), list(table.notes))
+
+    def only(self, kept: Mask) -> Self:
+        return replace(self, rows=self.rows[kept])
+
+    @property
+    def decimal(self) -> str | None:
+        return self.options.decimal or self.table.decimal
+
+    def place(self, row: int) -> str:
+        return self.table.place(int(self.rows[row]))
+
+    def cells(self, index: int) -> pa.Array:
+        return self.table.column(index).take(self.rows)
+
+    def text(self, index: int, levels: tuple[str, ...] | None = None) -> TextCells:
+        return TextCells.read(self.cells(index), self.options.missing, self.decimal, levels)
+
+    def plain_numbers(self, index: int) -> Feature | None:
+        """A column of numbers that needs no closer look, or else None."""
+        values = plain_numbers(self.cells(index), self.decimal)
+        if values is None:
+            return None
+        if self.options.missing:
+            marks = marked_numbers(self.options.missing, self.decimal)
+            values = np.where(np.isin(values, marks), np.nan, values)
+        mark = self.decimal if self.decimal in (".", ",") else None
+        if mark is None and (values > np.floor(values)).any():
+            mark = "."
+        return self._within_limits(index, values, Notation(mark, self.options.decimal == "."))
+
+    def numbers(self, index: int) -> Feature:
+        return self.plain_numbers(index) or self.written_numbers(index, self.text(index, ()))
+
+    def written_numbers(self, index: int, cells: TextCells) -> Feature:
+        """Numbers with thousands marks, currency signs and the like."""
+        parsed = cells.parsed
+        self.refuse(
+            index,
+            cells.among(parsed.words),
+            f"among numbers. {_MEND}, or list the column under `categorical` or `drop`",
+        )
+        if self.options.decimal != parsed.mark:
+            self.refuse(
+                index,
+                cells.among(parsed.unclear),
+                'where the mark could be for decimals or thousands. Set `decimal` to "," or ".", '
+                "and write the whole column that way",
+            )
+        notation = Notation(parsed.mark, parsed.thousands or self.options.decimal == ".")
+        return self._within_limits(index, cells.spread(parsed.values), notation)
+
+    def dates(self, index: int, cells: TextCells, day_first: bool | None = None) -> Feature:
+        parsed = parse_dates(cells.texts, day_first)
+        self.refuse(
+            index,
+            cells.among(parsed.unclear),
+            "where the day or the month could come first. Write dates as 2024-01-31",
+        )
+        self.refuse(
+            index,
+            cells.among(np.isnan(parsed.days)),
+            f"among dates. {_MEND}, or list the column under `categorical` or `drop`",
+        )
+        notation = Notation(day_first=parsed.day_first)
+        return Feature(
+            Column(self.table.names[index], None, True, notation), cells.spread(parsed.days)
+        )
+
+    def categories(self, index: int, cells: TextCells) -> Feature:
+        levels = self.levels(index, cells)
+        notation = Notation(has_gaps=bool((cells.codes < 0).any()))
+        column = Column(self.table.names[index], levels.labels, notation=notation)
+        return Feature(column, cells.spread(levels.codes))
+
+    def levels(self, index: int, cells: TextCells) -> Levels:
+        levels = levels_of(cells)
+        if levels.joined:
+            pairs = [f"{other!r} to {label!r}" for other, label in sorted(levels.joined.items())]
+            self.notes.append(
+                f"Joined spellings in column {self.table.names[index]!r}: {listed(pairs)}."
+            )
+        self._note_slips(index, cells, levels)
+        return levels
+
+    def _note_slips(self, index: int, cells: TextCells, levels: Levels) -> None:
+        """Point out a rare label that was not joined to a common one, as a is not to A."""
+        counts = np.bincount(levels.codes, cells.counts)
+        commonest: dict[str, int] = {}
+        slips = []
+        for code in np.argsort(-counts, kind="stable").tolist():
+            usual = commonest.setdefault(levels.labels[code].casefold(), code)
+            if 4 * counts[code] <= counts[usual]:
+                slips.append(f"{levels.labels[code]!r} from the commoner {levels.labels[usual]!r}")
+        if slips:
+            self.notes.append(f"Column {self.table.names[index]!r} keeps apart {listed(slips)}.")
+
+    def refuse(self, index: int, faulty: Mask, problem: str) -> None:
+        """Raise an error for the first faulty row, if there is one."""
+        if faulty.any():
+            row = int(faulty.argmax())
+            cell = self.cells(index)[row].as_py()
+            written = "" if cell is None else str(cell).strip()
+            shown = repr(written[:60]) if written else "no value"
+            raise InputError(
+                f"Column {self.table.names[index]!r} has {shown} on {self.place(row)}, {problem}."
+            )
+
+    def _within_limits(self, index: int, values: Float64, notation: Notation) -> Feature:
+        self.refuse(
+            index,
+            np.abs(values) > limits.MAX_MAGNITUDE,
+            f"but numbers must lie within ±{limits.MAX_MAGNITUDE:g}. {_MEND}",
+        )
+        return Feature(Column(self.table.names[index], notation=notation), values)
+
+
+def store(X: Float64, position: int, values: Float64) -> None:
+    """Set a column, with one kind of zero and of NaN, so that equal tables hash equally."""
+    X[:, position] = np.where(np.isnan(values), np.nan, values + 0.0)

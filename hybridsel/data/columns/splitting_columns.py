@@ -1,0 +1,67 @@
+"""The columns that say how rows are split and counted: groups, folds, time and weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel.data import limits
+from hybridsel.data.columns.dates import holds_dates
+from hybridsel.data.columns.reader import ColumnReader, Feature
+from hybridsel.data.columns.spellings import levels_of
+from hybridsel.data.columns.text_cells import TextCells
+from hybridsel.data.dataset import GivenSplit
+from hybridsel.errors import InputError
+
+
+def number_groups(parts: Sequence[pa.Array], reader: ColumnReader) -> Ints:
+    """A group for each cell of these texts, which are numbered together."""
+    cells = TextCells.read(pa.concat_arrays(parts), reader.options.missing, reader.decimal)
+    levels = levels_of(cells)
+    groups = cells.spread(levels.codes, gap=-1)
+    if loose := int((groups < 0).sum()):
+        groups[groups < 0] = len(levels.labels) + np.arange(loose)
+        reader.notes.append(f"Each row with no group ({loose:,} in all) is a group of its own.")
+    return groups
+
+
+def read_folds(reader: ColumnReader, index: int) -> tuple[GivenSplit, ...]:
+    cells = reader.text(index)
+    reader.refuse(index, cells.codes < 0, "but `folds` needs a fold for every row")
+    levels = reader.levels(index, cells)
+    most = min(limits.MAX_FOLDS, limits.MAX_CELLS // len(cells.codes))
+    if not 2 <= len(levels.labels) <= most:
+        raise InputError(
+            f"Each value of {reader.table.names[index]!r} is one test fold, so it needs from 2 to "
+            f"{most:,} of them, and it has {len(levels.labels):,}."
+        )
+    folds = levels.codes[cells.codes]
+    return tuple(
+        GivenSplit(0, fold, np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+        for fold in range(len(levels.labels))
+    )
+
+
+def read_time(reader: ColumnReader, index: int) -> Feature:
+    cells = reader.text(index, ())
+    if len(cells.texts) and holds_dates(cells.texts):
+        time = reader.dates(index, cells)
+    else:
+        words = cells.among(cells.parsed.words)
+        reader.refuse(index, words, "but `time` needs numbers, or dates such as 2024-01-31")
+        time = reader.numbers(index)
+    check_time(reader, index, time.values)
+    return time
+
+
+def check_time(reader: ColumnReader, index: int, values: Float64) -> None:
+    reader.refuse(index, np.isnan(values), "but `time` needs a time for every row")
+
+
+def read_weights(reader: ColumnReader, index: int) -> Float64:
+    weights = reader.numbers(index).values + 0.0
+    reader.refuse(index, ~(weights >= 0), "but every row needs a weight of 0 or more")
+    if not weights.any():
+        raise InputError(f"Every weight in {reader.table.names[index]!r} is 0.")
+    return weights

@@ -1,0 +1,63 @@
+"""A column of text, held as its distinct cells."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hybridsel._core.arrays import Ints, Mask
+from hybridsel.data.readers.numbers import GAPS, ParsedNumbers, is_marked, parse_numbers
+from hybridsel.data.readers.raw import as_text
+
+
+@dataclass(frozen=True)
+class TextCells:
+    """The distinct texts, and each row's position among them, or -1 if its cell is missing."""
+
+    texts: pa.Array
+    codes: Ints
+    decimal: str | None
+    declared: bool  # whether the source lists these texts as its levels
+
+    @classmethod
+    def read(
+        cls,
+        cells: pa.Array,
+        missing: Sequence[str],
+        decimal: str | None,
+        levels: Collection[str] | None = None,
+    ) -> Self:
+        """A usual mark for a missing cell is one, unless it is among `levels`, or declared."""
+        declared = levels is None and pa.types.is_dictionary(cells.type)
+        gaps = {""} if declared else GAPS.difference(levels or ())
+        column = as_text(cells).dictionary_encode()
+        texts = pc.utf8_trim_whitespace(column.dictionary)
+        if missing:
+            texts = pc.if_else(is_marked(texts, missing, decimal), "", texts)
+        distinct = pc.if_else(pc.is_in(texts, pa.array(gaps)), None, texts).dictionary_encode()
+        codes = distinct.indices.fill_null(-1).to_numpy().take(column.indices.to_numpy())
+        return cls(distinct.dictionary, codes, decimal, declared)
+
+    @cached_property
+    def parsed(self) -> ParsedNumbers:
+        return parse_numbers(self.texts, self.decimal)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def spread(self, values: NDArray[Any], gap: float = np.nan) -> NDArray[Any]:
+        """From a value for each text to one for each row."""
+        return np.append(values, gap).take(self.codes)
+
+    def among(self, chosen: Mask) -> Mask:
+        """The rows that hold one of the chosen texts."""
+        return self.spread(chosen, gap=False)
+
+    def at(self, row: int) -> str:
+        return "" if self.codes[row] < 0 else self.texts[self.codes[row]].as_py()
