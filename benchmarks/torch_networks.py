@@ -5,8 +5,9 @@ import torch
 from torch import nn
 
 from hybridsel.networks.engine.activations import RADIAL, RULES
-from hybridsel.networks.engine.training import Examples
+from hybridsel.networks.engine.passes import Examples
 from hybridsel.networks.gaussian_network import first_units
+from hybridsel.preprocessing.targets import new_targets
 
 
 class GaussianNet(nn.Module):
@@ -14,7 +15,8 @@ class GaussianNet(nn.Module):
 
     def __init__(self, X, y, count, fuzzy):
         super().__init__()
-        examples, rng = Examples(X, y, np.arange(len(X))), np.random.default_rng(0)
+        examples = Examples(X, new_targets(y, y.max() + 1), np.arange(len(X)))
+        rng = np.random.default_rng(0)
         kind, breadth = (RULES, 2.0) if fuzzy else (RADIAL, 1.0)
         units, _ = first_units(examples, kind, count, breadth, rng)
         centres, widths, weights, biases = (torch.tensor(a, dtype=torch.float32) for a in units)

@@ -3,6 +3,7 @@ from .data.sources import load_dataset as load_dataset
 from .errors import InputError as InputError
 from .experiment.final_fit import fit as fit
 from .experiment.runner import run as run
+from .networks.boosting import BoostingClassifier as BoostingClassifier
 from .networks.mlp import MLPClassifier as MLPClassifier
 from .networks.neuro_fuzzy import NeuroFuzzyClassifier as NeuroFuzzyClassifier
 from .networks.product_unit import ProductUnitClassifier as ProductUnitClassifier

@@ -97,6 +97,7 @@ METHODS = (
     _network("punn", "ProductUnitClassifier", "Product units evolved by TSEA", scale="none"),
     _network("rbf", "RBFClassifier", "Radial basis function network"),
     _network("knn", "KNNClassifier", "scikit-learn's 1-nearest neighbour", scale="minmax"),
+    _network("boosting", "BoostingClassifier", "scikit-learn's boosted trees", scale="none"),
     _network("tree", "TreeClassifier", "scikit-learn's entropy tree (not C4.5)"),
 )
 

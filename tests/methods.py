@@ -3,6 +3,7 @@
 from hybridsel.registry import methods
 
 QUICK = {
+    "boosting": {"max_iter": 10, "learning_rate": 0.3, "min_samples_leaf": 5},
     "punn": {"population_size": 30, "generations": 10},
     "anteda": {"max_iter": 20},
     "eda": {"max_iter": 20},

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -48,7 +48,11 @@ def awkward_tables():
 
 @each()
 def test_passes_scikit_learns_checks(estimator):
-    results = check_estimator(estimator, on_skip=None)
+    expected = {}
+    if is_classifier(estimator):
+        reason = "A weight equals repeated rows in expectation, not in each batch or leaf."
+        expected = {"check_sample_weight_equivalence_on_dense_data": reason}
+    results = check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 25
 
 
@@ -65,7 +69,15 @@ def test_learns_in_an_imbalanced_learn_pipeline(estimator):
     assert pipeline.score(X[180:], y[180:]) > 0.8
 
 
-SERIAL = {"POP", "RandomSelector", "PCA", "FDA", "GuidedColumns", "TreeClassifier"}
+SERIAL = {
+    "BoostingClassifier",
+    "POP",
+    "RandomSelector",
+    "PCA",
+    "FDA",
+    "GuidedColumns",
+    "TreeClassifier",
+}
 # Settings that give a fit enough work to share, for each method that has them.
 MUCH_WORK = {
     "batch_size": 4096,

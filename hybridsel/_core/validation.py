@@ -1,5 +1,6 @@
 """The checks on input that every estimator makes, which also fix the array types for kernels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hybridsel._core.arrays import Ints
-from hybridsel._core.parameters import check_params
+from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.parameters import Whole, check_params
 from hybridsel.errors import InputError
+
+CategoricalFeatures = Sequence[bool] | Sequence[Whole] | None  # a mask, or column positions
 
 LARGEST = 1e15  # squares, summed over the features, must fit in float32
 _FLOATS = [np.float64, np.float32]
@@ -45,6 +48,19 @@ def new_data(estimator: Any, X: Any, dtype: Any = np.float32) -> NDArray[Any]:
     """Check rows that a fitted estimator is applied to."""
     check_is_fitted(estimator)
     return for_kernels(estimator, validate_data(estimator, X, dtype=_FLOATS, reset=False), dtype)
+
+
+def categorical_mask(estimator: Any) -> Mask:
+    """The estimator's `categorical_features` as a mask over the columns that it was given."""
+    mask = np.zeros(estimator.n_features_in_, dtype=np.bool_)
+    if estimator.categorical_features is not None and len(estimator.categorical_features):
+        try:
+            mask[np.asarray(estimator.categorical_features)] = True
+        except IndexError:
+            raise InputError(
+                f"categorical_features does not fit the data's {len(mask)} columns."
+            ) from None
+    return mask
 
 
 def _in_range(X: NDArray[Any]) -> bool:

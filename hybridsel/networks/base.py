@@ -1,12 +1,20 @@
 """What all classifiers share."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from hybridsel._core.arrays import Float64
+from hybridsel._core.parameters import NonNegative
+from hybridsel._core.validation import training_data
+from hybridsel.errors import InputError
+from hybridsel.networks.engine.passes import Examples
+from hybridsel.preprocessing.scaling import reciprocal
+from hybridsel.preprocessing.targets import new_targets, with_absent_classes
+
+ClassWeight = Literal["balanced"] | dict[Any, NonNegative] | None
 
 
 class Network(ClassifierMixin, BaseEstimator):
@@ -27,3 +35,30 @@ class Network(ClassifierMixin, BaseEstimator):
         """The most probable class of each row."""
         winners = np.argmax(self.predict_proba(X), axis=1)
         return self.classes_[winners]
+
+
+def training_examples(
+    network: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    soft_labels: ArrayLike | None,
+) -> tuple[Examples, NDArray[Any]]:
+    """Check what a gradient-trained network's `fit` was given. Return it, and the classes."""
+    data, labels, classes = training_data(network, X, y)
+    labels, classes = with_absent_classes(labels, classes, soft_labels)
+    targets = new_targets(labels, len(classes), sample_weight, soft_labels)
+    if network.class_weight is not None:
+        weights = _class_weights(network.class_weight, classes.tolist(), targets.shares())
+        targets = new_targets(labels, len(classes), sample_weight, soft_labels, weights)
+    return Examples(data, targets, np.flatnonzero(targets.weights)), classes
+
+
+def _class_weights(setting: str | dict[Any, float], classes: list[Any], shares: Float64) -> Float64:
+    if isinstance(setting, str):
+        return reciprocal(shares)
+    unknown = [name for name in setting if name not in classes]
+    # As in scikit-learn, a class may be absent from these rows if all the others are named.
+    if unknown and not setting.keys() >= set(classes):
+        raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {classes}.")
+    return np.array([setting.get(name, 1.0) for name in classes], dtype=np.float64)

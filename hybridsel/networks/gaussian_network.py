@@ -10,8 +10,9 @@ from hybridsel.networks.engine.activations import FLOOR, RADIAL, RULES
 from hybridsel.networks.engine.gaussians import Gaussians, derive_weights
 from hybridsel.networks.engine.inference import outputs
 from hybridsel.networks.engine.layers import Net, assign, new_net, views
+from hybridsel.networks.engine.passes import Examples
 from hybridsel.networks.engine.schedule import default_decay, new_schedule
-from hybridsel.networks.engine.training import Examples, Trainer
+from hybridsel.networks.engine.training import Trainer
 from hybridsel.preprocessing.sampling import class_order
 from hybridsel.preprocessing.scaling import moments
 
@@ -42,13 +43,16 @@ def first_units(
 
     Distances grow with the root of the feature count, so the widths are `breadth` times that.
     """
-    X, labels, _ = examples
+    X, targets, order = examples
+    if len(order) < len(X):
+        X = X[order]
+    labels = targets.labels[order]
     _, _, means, scales = moments(X)
     if kind == RADIAL:  # a round unit has one width
         scales = np.sqrt(np.mean(scales**2, keepdims=True))
     scales = np.where(scales > 1e-15, scales, 1)  # its inverse square must fit a float32
-    sizes = np.bincount(labels)
-    owners = np.argsort(-sizes, kind="stable")[np.arange(count) % len(sizes)]
+    sizes = np.bincount(labels, minlength=targets.classes)
+    owners = np.argsort(-sizes, kind="stable")[np.arange(count) % np.count_nonzero(sizes)]
     rows = X[class_order(labels)[(np.cumsum(sizes) - sizes)[owners] + rng.integers(sizes[owners])]]
     jitter = scales * rng.uniform(-0.1, 0.1, rows.shape)  # parts units that drew one row
     centres = 0.7 * rows + 0.3 * means + jitter  # a unit on an outlier would rarely fire
@@ -63,7 +67,7 @@ def train_units(
     """The trained units, and each epoch's loss. Decay pulls them to their first, common width."""
     breadth, rate, divisor = _DEFAULTS[kind]
     units, scaling = first_units(examples, kind, count, breadth, rng)
-    rows, features = examples.X.shape
+    rows, features = len(examples.order), examples.X.shape[1]
     decay = default_decay(rows, features, len(units.biases)) / divisor
     schedule = new_schedule(estimator, rows, rate, decay)
     precision = float(scaling.scales[0] / units.widths[0, 0]) ** 2

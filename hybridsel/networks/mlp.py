@@ -8,15 +8,16 @@ from pydantic import Field
 
 from hybridsel._core.arrays import Float32, Float64
 from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, estimator, generator
-from hybridsel._core.validation import new_data, training_data
+from hybridsel._core.validation import new_data
 from hybridsel.errors import InputError
-from hybridsel.networks.base import Network
+from hybridsel.networks.base import ClassWeight, Network, training_examples
 from hybridsel.networks.engine.activations import LOGISTIC, RELU
-from hybridsel.networks.engine.early_stopping import EarlyStop, set_aside
+from hybridsel.networks.engine.early_stopping import EarlyStop
 from hybridsel.networks.engine.inference import outputs
 from hybridsel.networks.engine.layers import Net, assign, new_net, views
 from hybridsel.networks.engine.schedule import Schedule, default_decay, default_units, new_schedule
-from hybridsel.networks.engine.training import Examples, Trainer
+from hybridsel.networks.engine.training import Trainer
+from hybridsel.preprocessing.stratify import InnerSplitter
 
 
 @estimator
@@ -40,6 +41,7 @@ class MLPClassifier(Network):
             together.
         n_iter_no_change: The epochs that early stopping waits for a lower loss.
         warm_start: Start from the fitted weights, with a new optimiser and schedule.
+        class_weight: "balanced", or a weight for each class by its label.
         random_state: Seeds the first weights, the batches and the rows set aside.
     """
 
@@ -55,26 +57,39 @@ class MLPClassifier(Network):
     validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1
     n_iter_no_change: Count = 10
     warm_start: bool = False
+    class_weight: ClassWeight = None
     random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Train the network. Only early stopping reads `groups`."""
-        data, labels, classes = training_data(self, X, y)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        soft_labels: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Self:
+        """Train the network. `groups` and `time` decide which rows are set aside to validate."""
+        examples, classes = training_examples(self, X, y, sample_weight, soft_labels)
+        data, targets, rows = examples
         rng = generator(self.random_state)
         hidden = self.hidden_layer_sizes
         hidden = default_units(len(classes)) if hidden is None else hidden
         sizes = [data.shape[1], *np.atleast_1d(hidden).tolist(), len(classes)]
-        aside = np.zeros(len(data), dtype=np.bool_)
+        aside = np.zeros(len(rows), dtype=np.bool_)
         if self.early_stopping:
-            aside = set_aside(data, labels, groups, self.validation_fraction, rng)
-        net, rows, stop = self._first_net(sizes, classes, rng), np.flatnonzero(~aside), None
+            splitter = InnerSplitter.of(data, targets.labels, groups, time).take(rows)
+            (aside,) = splitter.validation_sets(1, self.validation_fraction, rng)
+        net, stop = self._first_net(sizes, classes, rng), None
         self.notes_: list[str] = []
         if aside.any():
-            stop = EarlyStop(net, data[aside], labels[aside], self.n_iter_no_change)
+            stop = EarlyStop(net, examples._replace(order=rows[aside]), self.n_iter_no_change)
         elif self.early_stopping:
             self.notes_.append("The MLP had too few rows to set any aside for early stopping.")
-        schedule = self._schedule(len(rows), sizes)
-        self.loss_curve_ = Trainer(net, None, Examples(data, labels, rows), schedule, rng).run(stop)
+        examples = examples._replace(order=rows[~aside])
+        schedule = self._schedule(len(examples.order), sizes)
+        self.loss_curve_ = Trainer(net, None, examples, schedule, rng).run(stop)
         if self.early_stopping:
             self.validation_loss_curve_ = np.array(stop.losses if stop else [])
         weights, biases = views(stop.best if stop else net.parameters, net.layers)

@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Float64
 from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, estimator, generator
-from hybridsel._core.validation import new_data, training_data
-from hybridsel.networks.base import Network
+from hybridsel._core.validation import new_data
+from hybridsel.networks.base import ClassWeight, Network, training_examples
 from hybridsel.networks.engine.activations import RULES
 from hybridsel.networks.engine.schedule import default_units
-from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import Units, first_units, train_units, unit_outputs
 from hybridsel.networks.paper_solver import train_by_rows
 
@@ -32,6 +31,7 @@ class NeuroFuzzyClassifier(Network):
         batch_size: The most rows in a step of "adam". Default: as the MLP's.
         learning_rate: It falls linearly to 0. Default: 0.04, or 1 for "paper".
         weight_decay: That of "adam". It also pulls the rules towards broad, central ones.
+        class_weight: "balanced", or a weight for each class by its label.
         random_state: Seeds the first centres and the order of the rows.
     """
 
@@ -43,13 +43,20 @@ class NeuroFuzzyClassifier(Network):
     batch_size: Count | None = None
     learning_rate: Positive | None = None
     weight_decay: NonNegative | None = None
+    class_weight: ClassWeight = None
     random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        soft_labels: ArrayLike | None = None,
+    ) -> Self:
         """Train the centres, widths and consequents."""
-        data, labels, classes = training_data(self, X, y)
-        rng, rows = generator(self.random_state), len(data)
-        examples = Examples(data, labels, np.arange(rows))
+        examples, classes = training_examples(self, X, y, sample_weight, soft_labels)
+        rng, rows = generator(self.random_state), len(examples.order)
         count = self.n_rules or default_units(len(classes), usual=32)
         if self.solver == "paper":
             rules, scaling = first_units(examples, RULES, count, 0.6, rng)

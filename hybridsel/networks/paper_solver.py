@@ -26,8 +26,10 @@ from hybridsel._numba.vectors import (
     store,
 )
 from hybridsel.networks.engine.activations import FLOOR
-from hybridsel.networks.engine.training import Examples, check_converged
+from hybridsel.networks.engine.passes import Examples
+from hybridsel.networks.engine.training import check_converged
 from hybridsel.networks.gaussian_network import Scaling, Units
+from hybridsel.preprocessing.targets import Targets
 
 PREMISE_RATE = 0.3  # the paper's alpha, as a share of its eta
 NARROWEST = 0.05  # in standard deviations: Eq 9 alone could take a width through zero
@@ -54,14 +56,14 @@ def train_by_rows(
     rng: np.random.Generator,
 ) -> tuple[Units, Float64]:
     """The trained rules, and each epoch's mean error. The rate falls linearly to zero."""
-    X, labels, _ = examples
+    X, targets, _ = examples
     rules = _new_rules(units, scaling)
     standard = X - scaling.means.astype(np.float32)
     standard /= scaling.scales.astype(np.float32)
     losses, fall = np.zeros(epochs), rate / (epochs * len(X))
     spans = blocks(len(X), max(1, _CALL_WORK // sum(array.size for array in rules)))
     for epoch in range(epochs):
-        order = rng.permutation(len(X))
+        order, labels = _draw_epoch(targets, rng)
         for start, stop in spans:
             checkpoint()
             now = rate - fall * (epoch * len(X) + start)
@@ -71,6 +73,21 @@ def train_by_rows(
     centres, widths, weights = np.hsplit(table.T.astype(np.float64), [X.shape[1], 2 * X.shape[1]])
     centres, widths = scaling.means + scaling.scales * centres, scaling.scales * widths
     return Units(centres, widths, weights, units.biases), losses / len(X)
+
+
+def _draw_epoch(targets: Targets, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """The rows to visit, and each row's label.
+
+    A step scaled by a large weight would overshoot, so weights and soft labels are drawn from
+    instead. The expected step is the same.
+    """
+    labels, weights, soft = targets
+    if len(soft):
+        labels = (soft.cumsum(axis=1)[:, :-1] <= rng.random((len(soft), 1))).sum(axis=1)
+    if (weights == 1).all():
+        return rng.permutation(len(labels)), labels
+    chances = weights.astype(np.float64)
+    return rng.choice(len(labels), len(labels), p=chances / chances.sum()), labels
 
 
 def _new_rules(units: Units, scaling: Scaling) -> _Rules:

@@ -2,16 +2,14 @@
 
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Float64
 from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, estimator, generator
-from hybridsel._core.validation import new_data, training_data
-from hybridsel.networks.base import Network
+from hybridsel._core.validation import new_data
+from hybridsel.networks.base import ClassWeight, Network, training_examples
 from hybridsel.networks.engine.activations import RADIAL
 from hybridsel.networks.engine.schedule import default_units
-from hybridsel.networks.engine.training import Examples
 from hybridsel.networks.gaussian_network import Units, train_units, unit_outputs
 
 
@@ -29,6 +27,7 @@ class RBFClassifier(Network):
         batch_size: The most rows in a step. Default: as the MLP's.
         learning_rate: It falls linearly to 0. Default: 0.1.
         weight_decay: AdamW's. It also pulls the units towards broad, central ones.
+        class_weight: "balanced", or a weight for each class by its label.
         random_state: Seeds the first centres and the batches.
     """
 
@@ -39,12 +38,20 @@ class RBFClassifier(Network):
     batch_size: Count | None = None
     learning_rate: Positive | None = None
     weight_decay: NonNegative | None = None
+    class_weight: ClassWeight = None
     random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        sample_weight: ArrayLike | None = None,
+        soft_labels: ArrayLike | None = None,
+    ) -> Self:
         """Train the centres, widths and output weights."""
-        data, labels, classes = training_data(self, X, y)
-        examples, rng = Examples(data, labels, np.arange(len(data))), generator(self.random_state)
+        examples, classes = training_examples(self, X, y, sample_weight, soft_labels)
+        rng = generator(self.random_state)
         count = self.n_units or default_units(len(classes))
         units, self.loss_curve_ = train_units(self, examples, RADIAL, count, rng)
         self.centres_, self.widths_ = units.centres, units.widths[:, 0]

@@ -74,13 +74,13 @@ class TreeClassifier(Network):
     min_samples_leaf: Count = 1
     random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Grow the tree, and keep its nodes."""
         from sklearn.tree import DecisionTreeClassifier
 
         data, labels, self.classes_ = training_data(self, X, y)
         grower = DecisionTreeClassifier(criterion="entropy", **self.get_params())
-        tree = grower.fit(data, labels).tree_
+        tree = grower.fit(data, labels, sample_weight).tree_
         self.children_ = np.column_stack((tree.children_left, tree.children_right))  # -1 in a leaf
         self.features_, self.thresholds_ = tree.feature.copy(), tree.threshold.copy()
         self.shares_, self.depth_ = tree.value[:, 0].copy(), int(tree.max_depth)

@@ -2,11 +2,69 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Float64, Ints, Mask
 from hybridsel._numba.jit import kernel
+from hybridsel.errors import InputError
+from hybridsel.preprocessing.duplicates import default_groups
+
+
+class InnerSplitter(NamedTuple):
+    """Splits training rows again: by time if there is one, or else by class and in whole groups."""
+
+    labels: Ints
+    groups: Ints
+    times: Ints | None  # numbers from 0, in the order of time
+
+    @classmethod
+    def of(
+        cls, X: NDArray[Any], labels: Ints, groups: ArrayLike | None, time: ArrayLike | None
+    ) -> Self:
+        """Without `groups`, copies of a row stay together."""
+        return cls(
+            labels,
+            default_groups(X) if groups is None else _numbered("groups", groups, len(labels)),
+            None if time is None else _numbered("time", time, len(labels)),
+        )
+
+    def take(self, rows: Ints) -> "InnerSplitter":
+        times = None if self.times is None else self.times[rows]
+        return InnerSplitter(self.labels[rows], self.groups[rows], times)
+
+    def parts(self, shares: Sequence[float], rng: np.random.Generator) -> Ints:
+        """Give each row a part. With times, the parts follow each other, and equal times meet."""
+        if self.times is None:
+            return assign_parts(self.labels, self.groups, shares, rng)
+        sizes = np.bincount(self.times)
+        middles = (sizes.cumsum() - sizes / 2) / len(self.times)
+        return np.searchsorted(np.cumsum(shares)[:-1], middles)[self.times]
+
+    def validation_sets(self, count: int, share: float, rng: np.random.Generator) -> list[Mask]:
+        """Disjoint sets of about `share` of the rows each or, with times, the latest rows each.
+
+        No set takes all rows of a class, so it can be empty.
+        """
+        if self.times is not None:
+            latest = self.parts((1 - share, share), rng) == 1
+            return [latest & np.isin(self.labels, self.labels[~latest])] * count
+        rest = 1 - count * share
+        parts = self.parts([rest] + [share] * count if rest > 1e-9 else [share] * count, rng)
+        first = 1 if rest > 1e-9 else 0
+        return [self._sparing_classes(parts == part) for part in range(first, first + count)]
+
+    def _sparing_classes(self, aside: Mask) -> Mask:
+        trained = np.bincount(self.labels, ~aside) > 0
+        return aside & ~np.isin(self.groups, self.groups[~trained[self.labels]])
+
+
+def _numbered(name: str, values: ArrayLike, rows: int) -> Ints:
+    if np.shape(values) != (rows,):
+        raise InputError(f"{name} should hold one value for each of the {rows} rows.")
+    return np.unique(values, return_inverse=True)[1]
 
 
 def assign_parts(

@@ -10,16 +10,29 @@ from hybridsel.networks.engine import training
 from hybridsel.networks.engine.activations import LOGISTIC, RADIAL, RELU, RULES
 from hybridsel.networks.engine.layers import assign, new_net, views
 from hybridsel.networks.engine.optimiser import MEAN_MEMORY
+from hybridsel.networks.engine.passes import Examples
 from hybridsel.networks.engine.schedule import Schedule
-from hybridsel.networks.engine.training import Examples, Trainer
+from hybridsel.networks.engine.training import Trainer
 from hybridsel.networks.gaussian_network import Scaling, Units, _as_net
+from hybridsel.preprocessing.targets import new_targets
 from tests.networks import naive_gradient_networks as naive
 
+each_kind_of_target = pytest.mark.parametrize("target", ["plain", "weighted", "soft"])
 
-def examples(rows, features, classes):
+
+def examples(rows, features, classes, target="plain"):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, features)).astype(np.float32)
-    return Examples(X, rng.integers(classes, size=rows), np.arange(rows))
+    labels = rng.integers(classes, size=rows)
+    weights = None if target == "plain" else rng.exponential(size=rows)
+    soft = rng.dirichlet(np.ones(classes), rows) if target == "soft" else None
+    return Examples(X, new_targets(labels, classes, weights, soft), np.arange(rows))
+
+
+def expected_loss(shares, data):
+    labels, weights, soft = data.targets
+    wanted = soft if len(soft) else np.eye(shares.shape[1])[labels]
+    return np.average(-(wanted * np.log(shares)).sum(axis=1), weights=weights)
 
 
 def first_step(net, gaussians, data):
@@ -34,8 +47,9 @@ def first_step(net, gaussians, data):
 @pytest.mark.parametrize(
     ("rows", "sizes"), [(5, [1, 1, 2]), (70, [17, 33, 5]), (131, [3, 35, 6, 18, 19])]
 )
-def test_mlp(rows, sizes, activation):
-    rng, data = np.random.default_rng(1), examples(rows, sizes[0], sizes[-1])
+@each_kind_of_target
+def test_mlp(rows, sizes, activation, target):
+    rng, data = np.random.default_rng(1), examples(rows, sizes[0], sizes[-1], target)
     net = new_net(sizes, RELU if activation == "relu" else LOGISTIC)
     weights, biases = (
         [rng.normal(0.05, 0.3, view.shape) for view in part]
@@ -44,7 +58,7 @@ def test_mlp(rows, sizes, activation):
     assign(net.parameters, net.layers, weights + biases)
 
     def loss():
-        return naive.cross_entropy(naive.mlp(data.X, weights, biases, activation), data.labels)
+        return expected_loss(naive.mlp(data.X, weights, biases, activation), data)
 
     our_loss, by_weights, by_biases = first_step(net, None, data)
     assert our_loss == pytest.approx(loss(), rel=1e-5)
@@ -54,8 +68,9 @@ def test_mlp(rows, sizes, activation):
 
 @pytest.mark.parametrize("kind", [RULES, RADIAL])
 @pytest.mark.parametrize(("rows", "features", "count"), [(9, 1, 3), (70, 17, 5), (40, 3, 35)])
-def test_gaussian_layers(rows, features, count, kind):
-    rng, data = np.random.default_rng(1), examples(rows, features, 3)
+@each_kind_of_target
+def test_gaussian_layers(rows, features, count, kind, target):
+    rng, data = np.random.default_rng(1), examples(rows, features, 3, target)
     n_widths = features if kind == RULES else 1
     centres = rng.normal(size=(count, features))
     logarithms = rng.normal(-np.log(features), 0.3, (count, n_widths))
@@ -67,7 +82,7 @@ def test_gaussian_layers(rows, features, count, kind):
             shares = naive.rbf(data.X, centres, widths, weights, biases)
         else:
             shares = softmax(naive.fuzzy_scores(data.X, centres, widths, weights) + biases, axis=1)
-        return naive.cross_entropy(shares, data.labels)
+        return expected_loss(shares, data)
 
     units = Units(centres, np.exp(-logarithms / 2), weights, biases)
     scaling = Scaling(np.zeros(features), np.ones(n_widths))
@@ -81,7 +96,7 @@ def test_gaussian_layers(rows, features, count, kind):
 
 
 def test_shards_add_up_to_the_gradient_of_the_whole_batch(monkeypatch):
-    data, results = examples(1100, 4, 3), []
+    data, results = examples(1100, 4, 3, "soft"), []
     for work in (1 << 40, 1):
         monkeypatch.setattr(training, "_SHARD_WORK", work)
         net = new_net([4, 8, 3], RELU)
@@ -105,7 +120,7 @@ def test_the_papers_rule_descends_on_the_squared_error_row_by_row():
 
         def error(row=row):
             scores = naive.fuzzy_scores(data.X[[row]], *arrays)
-            return ((scores - np.eye(3)[data.labels[row]]) ** 2).sum() / 2
+            return ((scores - np.eye(3)[data.targets.labels[row]]) ** 2).sum() / 2
 
         errors.append(error())
         slopes = [naive.finite_differences(error, array) for array in arrays]

@@ -5,13 +5,19 @@ from sklearn.datasets import make_classification, make_moons
 
 import hybridsel
 from hybridsel import InputError, MLPClassifier
-from hybridsel.networks.engine.early_stopping import set_aside
 from hybridsel.networks.engine.layers import new_net
+from hybridsel.networks.engine.passes import Examples
 from hybridsel.networks.engine.schedule import Schedule
-from hybridsel.networks.engine.training import Examples, Trainer
+from hybridsel.networks.engine.training import Trainer
+from hybridsel.preprocessing.stratify import InnerSplitter
+from hybridsel.preprocessing.targets import new_targets
 from tests.networks import naive_gradient_networks as naive
 
 X, y = make_classification(203, 19, n_informative=6, n_classes=3, flip_y=0.3, random_state=0)
+
+
+def set_aside(X, labels, groups, share, rng):
+    return InnerSplitter.of(X, labels, groups, None).validation_sets(1, share, rng)[0]
 
 
 @pytest.mark.parametrize("activation", ["relu", "logistic", "sigmoid"])
@@ -40,17 +46,17 @@ def test_given_epochs_are_exact_and_the_default_gives_few_rows_more():
     assert MLPClassifier().fit(X[:20], y[:20]).n_iter_ > MLPClassifier().fit(X, y).n_iter_
 
 
-def test_every_epoch_visits_each_row_once_with_its_own_label():
+def test_every_epoch_visits_each_row_once():
     rows = 20_000  # more than the shuffle's window
-    data = Examples(np.zeros((rows, 1), np.float32), np.arange(rows) % 3, np.arange(rows))
+    targets = new_targets(np.arange(rows) % 3, 3)
+    data = Examples(np.zeros((rows, 1), np.float32), targets, np.arange(rows))
     schedule = Schedule(epochs=2, batch_size=100, rate=0.01, decay=0)
     trainer = Trainer(new_net([1, 1, 3], 0), None, data, schedule, np.random.default_rng(0))
-    before = trainer.shards[0].order.copy()
+    before = trainer.shards[0].examples.order.copy()
     trainer.run()
-    order = trainer.shards[0].order
+    order = trainer.shards[0].examples.order
     assert (order == before).mean() < 0.01
     assert_array_equal(np.sort(order), np.arange(rows))
-    assert_array_equal(trainer.shards[0].labels, order % 3)
 
 
 def test_a_large_fit_gives_the_same_bits_on_any_number_of_threads():
@@ -106,3 +112,12 @@ def test_a_warm_start_goes_on_from_the_fitted_weights():
     assert_allclose(model.predict_proba(X), before, atol=1e-5)
     with pytest.raises(InputError, match="warm_start"):
         model.fit(X, y + 1)
+
+
+def test_with_time_early_stopping_validates_on_the_latest_rows():
+    time = np.random.default_rng(0).permutation(len(y)) // 3
+    model = MLPClassifier(early_stopping=True, validation_fraction=0.2, random_state=0)
+    model.fit(X, y, time=time)
+    latest = time >= 54
+    loss = naive.cross_entropy(model.predict_proba(X[latest]), y[latest])
+    assert loss == pytest.approx(model.validation_loss_curve_.min())

@@ -6,7 +6,17 @@ from hybridsel._core.arrays import Float32
 from hybridsel._numba.elementary import exp, log
 from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import inline
-from hybridsel._numba.vectors import LANES, lane_sum, load, maximum, minimum, splat, store, where
+from hybridsel._numba.vectors import (
+    LANES,
+    bits,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+)
 from hybridsel.networks.engine.layers import BLOCK, Layer
 
 RELU, LOGISTIC, RULES, RADIAL = range(4)
@@ -79,13 +89,15 @@ def cross_entropy(
     keep_compact()
     loss = splat(0)
     for row in range(0, BLOCK, LANES):
-        target, likelihood = load(targets, row), splat(1)
+        mass = splat(0)
         for label in range(layer.units):
-            at = layer.start + label * BLOCK + row
-            share = load(values, at)
-            likelihood = where(target == label, share, likelihood)
-            delta = where(target < 0.0, 0.0, where(target == label, share - 1.0, share) * weight)
+            mass += load(targets, label * BLOCK + row)
+        for label in range(layer.units):
+            at, target = layer.start + label * BLOCK + row, load(targets, label * BLOCK + row)
+            share = where(mass > 0.0, load(values, at), 1.0)  # the padding may hold anything
+            delta = (share * mass - target) * weight
             store(values, at, delta)
             gradient[layer.biases + label] += lane_sum(delta)
-        loss -= log(likelihood)
+            if bits(target > 0.0):
+                loss -= target * log(share)
     return lane_sum(loss)

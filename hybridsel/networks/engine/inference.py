@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32, Float64
+from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import kernel
@@ -10,6 +10,7 @@ from hybridsel.networks.engine.activations import softmax
 from hybridsel.networks.engine.gaussians import Gaussians
 from hybridsel.networks.engine.layers import BLOCK, Buffers, Net, new_buffers
 from hybridsel.networks.engine.passes import copy_row, forward
+from hybridsel.preprocessing.targets import Targets
 
 _TASK_WORK = 1 << 26  # multiplications: about a millisecond, which repays starting a thread
 
@@ -42,3 +43,9 @@ def _predict(
             line = output.start + label * BLOCK
             for row in range(rows):
                 out[np.uintp(start + row), label] = values[np.uintp(line + row)]
+
+
+def mean_loss(probabilities: Float64, targets: Targets, rows: Ints) -> float:
+    """The weighted mean cross-entropy of those rows' probabilities."""
+    losses = -np.einsum("ij,ij->i", np.log(probabilities), targets.matrix(rows))
+    return float(np.average(losses, weights=targets.weights[rows]))

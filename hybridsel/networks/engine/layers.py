@@ -44,7 +44,7 @@ class Buffers(NamedTuple):
     values: Float32
     deltas: Float32
     transposed: Float32  # a transposed matrix
-    targets: Float32  # each row's class number, or -1 past the block's last row
+    targets: Float32  # a class to a line: weight times probability, and 0 past the last row
 
 
 def new_net(sizes: Sequence[int], activation: int) -> Net:
@@ -69,8 +69,7 @@ def new_buffers(net: Net) -> Buffers:
     size = int(net.layers["start"][-1]) + BLOCK * steps[-1]
     widest = max(steps[:-1])
     transposed = widest * (BLOCK if len(steps) == 2 else max(BLOCK, widest))
-    room = aligned_zeros(2 * size + transposed + BLOCK)
-    return Buffers(room[:size], room[size : 2 * size], room[2 * size : -BLOCK], room[-BLOCK:])
+    return Buffers(*map(aligned_zeros, (size, size, transposed, BLOCK * steps[-1])))
 
 
 def views(parameters: Float32, layers: NDArray[Any]) -> tuple[list[Float32], list[Float32]]:

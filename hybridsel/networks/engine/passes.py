@@ -3,6 +3,8 @@
 Where `gaussians` is None, Numba drops their branches before it compiles.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Ints
@@ -19,8 +21,17 @@ from hybridsel.networks.engine.activations import (
 from hybridsel.networks.engine.gaussians import Gaussians, add_squares, centre_deltas, fire
 from hybridsel.networks.engine.layers import BLOCK, Buffers, Net
 from hybridsel.networks.engine.matrices import ADD, PLAIN, TRANSPOSED, multiply, transpose
+from hybridsel.preprocessing.targets import Targets
 
 _ZERO, _BLOCK = np.intp(0), np.intp(BLOCK)  # Numba compiles a callee anew for a Python constant
+
+
+class Examples(NamedTuple):
+    """The rows of X that `order` lists are those to train on."""
+
+    X: Float32
+    targets: Targets
+    order: Ints
 
 
 @inline
@@ -93,25 +104,28 @@ def add_gradient(
     net: Net,
     gaussians: Gaussians | None,
     buffers: Buffers,
-    examples: tuple[Float32, Ints, Ints],
+    examples: Examples,
     weight: float,
     gradient: Float32,
 ) -> float:
-    """Add `weight` times the gradient of the summed cross-entropy, and return that sum.
-
-    The examples are X, the rows of it to use, and those rows' labels.
-    """
+    """Add `weight` times the gradient of the summed cross-entropy, and return that sum."""
     keep_compact()
     net, gaussians, buffers, gradient = borrowed((net, gaussians, buffers, gradient))
-    X, order, labels = borrowed(examples)
+    X, (labels, weights, soft), order = borrowed(examples)
     values, targets, output = buffers.values, buffers.targets, net.layers[-1]
     loss = 0.0
     for start in range(0, len(order), BLOCK):
         rows = min(BLOCK, len(order) - start)
-        for row in range(BLOCK):
-            targets[row] = labels[start + row] if row < rows else -1
-        for row in range(rows):
-            copy_row(values, row * net.layers[0].input_step, X, order[start + row])
+        for at in range(0, output.units * BLOCK, LANES):
+            store(targets, at, 0.0)
+        for place in range(rows):
+            row = order[start + place]
+            copy_row(values, place * net.layers[0].input_step, X, row)
+            if len(soft):
+                for label in range(output.units):
+                    targets[label * BLOCK + place] = weights[row] * soft[row, label]
+            else:
+                targets[labels[row] * BLOCK + place] = weights[row]
         forward(net, gaussians, buffers, rows)
         softmax(values, net.parameters, output, rows)
         loss += cross_entropy(values, targets, gradient, output, weight)

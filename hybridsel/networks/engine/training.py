@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.arrays import Float32, Float64
 from hybridsel._core.threads import blocks, checkpoint, parallel_map
 from hybridsel._numba.hints import borrowed, keep_compact, prefetch
 from hybridsel._numba.jit import inline, kernel
@@ -15,7 +15,7 @@ from hybridsel.errors import InputError
 from hybridsel.networks.engine.gaussians import Gaussians, chain_gradient, derive_weights
 from hybridsel.networks.engine.layers import BLOCK, Buffers, Net, new_buffers
 from hybridsel.networks.engine.optimiser import AdamW, adamw_step, new_adamw
-from hybridsel.networks.engine.passes import add_gradient
+from hybridsel.networks.engine.passes import Examples, add_gradient
 from hybridsel.networks.engine.schedule import Schedule
 
 # Work is counted in rows x parameters.
@@ -26,22 +26,12 @@ _MOST_SHARDS = 16
 _WINDOW = 1 << 14  # after the first shuffle, swaps reach no further, and so stay in the cache
 
 
-class Examples(NamedTuple):
-    """The rows of X that `order` lists are those to train on."""
-
-    X: Float32
-    labels: Ints
-    order: Ints
-
-
 class BatchShard(NamedTuple):
     """Some examples, which give a share of every batch, with the room to work on them."""
 
-    X: Float32
-    order: Ints
-    labels: Ints  # of the rows in `order`, and shuffled with it
+    examples: Examples
     batches: int  # each epoch shuffles the examples and cuts them into so many, of even size
-    weight: float  # of one row in the gradient
+    weight: float  # in the gradient, of a row whose own weight is 1
     state: State
     buffers: Buffers
     gradient: Float32
@@ -60,9 +50,9 @@ class Trainer:
         rng: np.random.Generator,
     ) -> None:
         self.net, self.gaussians, self.schedule = net, gaussians, schedule
-        X, labels, order = examples
-        order = rng.permutation(order)
+        order = rng.permutation(examples.order)
         self.rows = len(order)
+        self.total_weight = float(examples.targets.weights[order].sum(dtype=np.float64))
         self.batches = -(-self.rows // schedule.batch_size)
         batch = min(schedule.batch_size, self.rows)
         self.step_work = max(batch, BLOCK) * len(net.parameters)
@@ -73,11 +63,9 @@ class Trainer:
         count = 1 << count.bit_length() - 1  # a power of two loads the usual core counts evenly
         self.shards = [
             BatchShard(
-                X,
-                order[index::count].copy(),
-                labels[order[index::count]],
+                examples._replace(order=order[index::count].copy()),
                 self.batches,
-                self.batches / self.rows,
+                self.batches / self.total_weight,
                 new_state(rng),
                 new_buffers(net),
                 aligned_zeros(len(trained)) if index else self.adam.gradient,
@@ -88,13 +76,18 @@ class Trainer:
 
     def run(self, should_stop: Callable[[], bool] | None = None) -> Float64:
         """Train, asking `should_stop` after each epoch. Return each epoch's mean loss."""
-        epochs = self.schedule.epochs
+        epochs, rate = self.schedule.epochs, self.schedule.rate
         for first, last in blocks(epochs, 1 if should_stop else epochs):
             self._advance(first * self.batches, last * self.batches)
-            check_converged(self.adam.parameters, self.schedule.rate)
+            losses = np.sum([shard.losses[:last] for shard in self.shards], axis=0)
+            losses /= self.total_weight
+            # Decay and the clamped softmax keep all numbers finite, so only the loss shows it. At
+            # a lower rate, such a loss comes from unscaled features, and training may recover.
+            overshot = rate > 1 and losses.max() > 1 + 2 * np.log(self.net.layers["units"][-1])
+            check_converged(self.adam.parameters, rate, overshot)
             if should_stop and should_stop():
                 break
-        return sum((shard.losses[:last] for shard in self.shards), np.zeros(last)) / self.rows
+        return losses
 
     def _advance(self, start: int, stop: int) -> None:
         span = max(1, _CALL_WORK // self.step_work) if len(self.shards) == 1 else 1
@@ -116,8 +109,8 @@ class Trainer:
         _update(net, gaussians, adam, step)
 
 
-def check_converged(parameters: Float32, rate: float) -> None:
-    if not np.abs(parameters).max() < 1e9:
+def check_converged(parameters: Float32, rate: float, overshot: bool = False) -> None:
+    if overshot or not np.abs(parameters).max() < 1e9:
         raise InputError(f"Training diverged. Lower learning_rate, which is {rate:g}.")
 
 
@@ -125,11 +118,12 @@ def check_converged(parameters: Float32, rate: float) -> None:
 def _draw(shard: BatchShard, first: int, last: int) -> None:
     """Fill order[first:last] by Fisher and Yates's shuffle, and send for those rows."""
     keep_compact()
-    X, order, labels = shard.X, shard.order, shard.labels
+    X, targets, order = shard.examples
     for at in range(first, last):
         other = at + below(shard.state, min(len(order) - at, _WINDOW))
         order[at], order[other] = order[other], order[at]
-        labels[at], labels[other] = labels[other], labels[at]
+        prefetch(targets.labels, order[at])
+        prefetch(targets.weights, order[at])
         prefetch(X, order[at] * X.shape[1])
         prefetch(X, (order[at] + 1) * X.shape[1] - 1)
 
@@ -155,12 +149,12 @@ def _descend(
     """For each step in the range, draw a batch, add up its gradient and perhaps apply it."""
     net, gaussians, shard, adam, steps = borrowed((net, gaussians, shard, adam, steps))
     keep_compact()
-    X, order, labels, batches, weight, _, buffers, gradient, losses = shard
+    (X, targets, order), batches, weight, _, buffers, gradient, losses = shard
     for step in range(steps[0], steps[1]):
         first = step % batches * len(order) // batches
         last = (step % batches + 1) * len(order) // batches
         _draw(shard, first, last)
-        batch = (X, order[first:last], labels[first:last])
+        batch = Examples(X, targets, order[first:last])
         losses[step // batches] += add_gradient(net, gaussians, buffers, batch, weight, gradient)
         if update:
             _update(net, gaussians, adam, step)

@@ -16,9 +16,10 @@ from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.vectors import aligned_zeros
 from hybridsel.networks.engine.activations import RADIAL
 from hybridsel.networks.engine.layers import new_buffers, new_net, views
-from hybridsel.networks.engine.passes import add_gradient
+from hybridsel.networks.engine.passes import Examples, add_gradient
 from hybridsel.networks.tsea.weights import Weights
 from hybridsel.preprocessing.scaling import moments, reciprocal
+from hybridsel.preprocessing.targets import new_targets
 
 _ITERATIONS = 300
 _LOSS_FLOOR = 0.05  # keeps some penalty on classes that can be told apart perfectly
@@ -59,7 +60,8 @@ class Objective:
         # Only half way to equal spreads: a rare level would otherwise dominate the exponentials.
         self.scale = reciprocal(np.sqrt(spread * spread.sum()))
         self.curvature = max(1, int(np.count_nonzero(spread))) ** -0.5
-        self.X, self.labels = ((logs - self.centre) * self.scale).astype(np.float32), labels
+        self.X = ((logs - self.centre) * self.scale).astype(np.float32)
+        self.targets = new_targets(labels, classes)
         self.shape = inputs, nodes, classes
         strength = penalty / max(rows, _FEW_ROWS)
         self.penalties = np.full((inputs + classes) * nodes + classes, strength)
@@ -115,8 +117,8 @@ class Objective:
         return directions.reshape(inputs, nodes), slopes.reshape(nodes, classes), point[-classes:]
 
     def _shard(self, index: int) -> float:
-        rows = np.arange(*self.spans[index])
-        examples, gradient = (self.X, rows, self.labels[rows]), self.gradients[index]
+        examples = Examples(self.X, self.targets, np.arange(*self.spans[index]))
+        gradient = self.gradients[index]
         return add_gradient(self.net, None, self.buffers[index], examples, 1.0, gradient)
 
 

@@ -1,0 +1,169 @@
+"""scikit-learn's histogram gradient boosting, as a reference that can be saved without pickle.
+
+scikit-learn has no public way to read out these trees. Storing the rows to fit them again would
+put the data in the model file, and let its predictions change with the library's version. So
+fitting and predicting use the public interface alone. Only saving reads private attributes, and it
+checks what it has read against `predict_proba`.
+"""
+
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
+from scipy.special import softmax
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+from hybridsel._core.arrays import Float64
+from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, check_params, estimator
+from hybridsel._core.validation import CategoricalFeatures, categorical_mask
+from hybridsel.errors import InputError
+from hybridsel.networks.base import Network
+from hybridsel.preprocessing.targets import checked_weights
+
+_MOST_LEVELS = 254  # scikit-learn takes 255, and the last stands for all the rarer ones
+_PROBE_ROWS = 512
+
+Trees = dict[str, NDArray[Any]]
+
+
+@estimator
+class BoostingClassifier(Network):
+    """Boosted trees, which take gaps (NaN) and category codes as they are, and need no scaling.
+
+    The defaults are scikit-learn's, but it never stops early: that would split the rows without
+    regard to groups or time. It runs on one thread, so that one seed gives one result.
+
+    Args:
+        max_iter: The trees for each class.
+        learning_rate: The share of its fitted step that each tree takes.
+        max_leaf_nodes: The most leaves of a tree.
+        min_samples_leaf: The fewest training rows in a leaf.
+        l2_regularization: Pulls the leaves' values towards 0.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
+            Levels beyond a column's 254 commonest count as one.
+        random_state: Seeds the rows that place the bins of a large table.
+    """
+
+    stored_state = (*Network.stored_state, "categorical_", "levels_", "trees_")
+
+    max_iter: Count = 100
+    learning_rate: Positive = 0.1
+    max_leaf_nodes: Annotated[int, Field(ge=2)] = 31
+    min_samples_leaf: Count = 20
+    l2_regularization: NonNegative = 0.0
+    categorical_features: CategoricalFeatures = None
+    random_state: Seed = None
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the trees."""
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        check_params(self)
+        data, target = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_classification_targets(target)
+        self.classes_, labels = np.unique(target, return_inverse=True)
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(data))
+        self.categorical_ = categorical_mask(self)
+        self.levels_ = [_commonest(codes) for codes in data.T[self.categorical_]]
+        inputs = self._inputs(data)
+        inputs[:, np.isnan(inputs).all(axis=0)] = 0  # scikit-learn cannot bin an empty column
+        leading = np.arange(data.shape[1]) < len(self.levels_)
+        settings = self.get_params() | {"categorical_features": leading, "early_stopping": False}
+        with threadpool_limits(1, "openmp"):
+            self._booster = HistGradientBoostingClassifier(**settings).fit(inputs, labels, weights)
+        self._probe_rows = inputs[:: 1 + len(inputs) // _PROBE_ROWS].copy()
+        self.n_iter_ = self._booster.n_iter_
+        self.__dict__.pop("trees_", None)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Float64:
+        check_is_fitted(self)
+        data = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        if len(self.classes_) == 1:
+            return np.ones((len(data), 1))
+        if not hasattr(self, "_booster"):  # it comes from a model file
+            return _probabilities(self.trees_, self._inputs(data))
+        with threadpool_limits(1, "openmp"):
+            return self._booster.predict_proba(self._inputs(data))
+
+    @cached_property
+    def trees_(self) -> Trees:
+        """The nodes of all trees, as arrays."""
+        booster, rows = self._booster, self._probe_rows
+        try:
+            trees = _read_trees(booster)
+            if np.allclose(_probabilities(trees, rows), booster.predict_proba(rows), atol=1e-9):
+                return trees
+        except (AttributeError, IndexError, KeyError, ValueError):
+            pass
+        raise InputError(
+            "The boosted trees of this version of scikit-learn cannot be saved. "
+            "Upgrade hybridsel, or install an earlier scikit-learn."
+        )
+
+    def _inputs(self, data: Float64) -> Float64:
+        """The categorical columns, numbered anew, and then the others: scikit-learn's own order."""
+        inputs = data[:, np.argsort(~self.categorical_, kind="stable")]
+        for column, levels in enumerate(self.levels_):
+            codes = inputs[:, column]
+            known, gaps = np.isin(codes, levels), np.isnan(codes)
+            other = _MOST_LEVELS if len(levels) > _MOST_LEVELS else np.nan
+            pooled = np.argsort(levels)[np.searchsorted(np.sort(levels), codes[known])]
+            codes[known], codes[~known & ~gaps] = pooled, other
+        return inputs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _commonest(codes: Float64) -> Float64:
+    """The codes, the commonest first. The one past `_MOST_LEVELS` takes in all that are left."""
+    levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
+    return levels[np.argsort(-counts, kind="stable")][: _MOST_LEVELS + 1]
+
+
+def _read_trees(booster: Any) -> Trees:
+    trees = [tree for iteration in booster._predictors for tree in iteration]
+    nodes = np.concatenate([tree.nodes for tree in trees])
+    sizes = np.array([len(tree.nodes) for tree in trees])
+    roots = sizes.cumsum() - sizes
+    children = np.column_stack((nodes["left"], nodes["right"])) + np.repeat(roots, sizes)[:, None]
+    left_levels = np.zeros((len(nodes), 8), dtype=np.uint32)
+    for root, tree in zip(roots, trees, strict=True):
+        splits = np.flatnonzero(tree.nodes["is_categorical"])
+        left_levels[root + splits] = tree.raw_left_cat_bitsets[tree.nodes["bitset_idx"][splits]]
+    return {
+        "baseline": booster._baseline_prediction.ravel(),  # one score if there are two classes
+        "roots": roots,  # the trees take the scores in turn
+        "children": np.where(nodes["is_leaf"][:, None], -1, children),
+        "features": nodes["feature_idx"].copy(),
+        "thresholds": np.where(nodes["is_categorical"], np.nan, nodes["num_threshold"]),
+        "left_levels": left_levels,  # a bit for each level
+        "gaps_go_left": nodes["missing_go_to_left"].astype(np.bool_),
+        "values": nodes["value"].copy(),
+    }
+
+
+def _probabilities(trees: Trees, X: Float64) -> Float64:
+    scores = np.tile(trees["baseline"], (len(X), 1))
+    for number, root in enumerate(trees["roots"]):
+        nodes, moving = np.full(len(X), root), np.arange(len(X))
+        while len(moving := moving[trees["children"][nodes[moving], 0] >= 0]):
+            here = nodes[moving]
+            cells, thresholds = X[moving, trees["features"][here]], trees["thresholds"][here]
+            left, gaps = cells <= thresholds, np.isnan(cells)
+            by_level = np.isnan(thresholds) & ~gaps
+            word, bit = np.divmod(cells[by_level].astype(np.intp), 32)
+            left[by_level] = trees["left_levels"][here[by_level], word] >> bit & 1
+            left[gaps] = trees["gaps_go_left"][here[gaps]]
+            nodes[moving] = trees["children"][here, np.where(left, 0, 1)]
+        scores[:, number % scores.shape[1]] += trees["values"][nodes]
+    if scores.shape[1] == 1:
+        scores = np.column_stack((np.zeros(len(X)), scores))
+    return softmax(scores, axis=1)
