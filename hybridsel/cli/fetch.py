@@ -2,6 +2,7 @@
 
 import click
 
+from hybridsel.cli.terminal import printable
 from hybridsel.errors import InputError
 
 
@@ -11,13 +12,21 @@ from hybridsel.errors import InputError
 def fetch(sources: tuple[str, ...], refresh: bool) -> None:
     """Download data sets for use offline.
 
-    Each SOURCE is openml:ID, openml:NAME or uci:ID. They go to the user's cache folder, or to the
-    one that HYBRIDSEL_CACHE names.
+    Each SOURCE is openml:ID, openml:NAME, openml-task:ID, openml-suite:ID or uci:ID. They go to the
+    user's cache folder, or to the one that HYBRIDSEL_CACHE names.
     """
+    from hybridsel.data.options import is_suite
+    from hybridsel.data.remote import cache
+
     failures = []
-    for source in sources:
+    waiting = list(sources)
+    while waiting:
+        source = waiting.pop(0)
         try:
-            click.echo(f"{source}: {_fetch_one(source, refresh)}")
+            if is_suite(source):
+                waiting[:0] = cache.suite_sources(source, refresh)
+            else:
+                click.echo(printable(f"{source}: {_fetch_one(source, refresh)}"))
         except InputError as error:
             failures.append(f"{source}: {error}")
     if failures:
@@ -38,8 +47,9 @@ def _fetch_one(source: str, refresh: bool) -> str:
     parts = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
     with Progress(*parts, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(source, total=None)
-        download = cache.fetch(
+        download, _ = cache.fetch(
             source, lambda done, total: bar.update(task, completed=done, total=total), refresh
         )
+    download.facts.warn_if_inactive()
     size = download.path.stat().st_size
     return f"{download.facts.title} (id {download.facts.id}), {size:,} bytes in {download.path}"

@@ -24,9 +24,11 @@ class CatalogEntry:
     rows: int
     features: int
     classes: int
+    server_rows: int  # the servers' copies may have rows that the papers' table lacks
     openml_id: int
     openml: ServerRecipe
     uci_id: int | None
+    uci_has_table: bool  # as a CSV file of this set alone
     uci: ServerRecipe
     licence: str
     credit: str
@@ -43,6 +45,14 @@ def entries() -> dict[str, CatalogEntry]:
         return {row["name"]: _entry(row) for row in csv.DictReader(file)}
 
 
+def find(service: str, server_id: int) -> CatalogEntry | None:
+    """The set that has this id on "openml" or "uci"."""
+    for entry in entries().values():
+        if server_id == (entry.openml_id if service == "openml" else entry.uci_id):
+            return entry
+    return None
+
+
 def _entry(row: dict[str, str]) -> CatalogEntry:
     return CatalogEntry(
         name=row["name"],
@@ -51,9 +61,11 @@ def _entry(row: dict[str, str]) -> CatalogEntry:
         rows=int(row["rows"]),
         features=int(row["features"]),
         classes=int(row["classes"]),
+        server_rows=int(row["server_rows"] or row["rows"]),
         openml_id=int(row["openml_id"]),
         openml=ServerRecipe(row["openml_target"], tuple(row["openml_drop"].split())),
         uci_id=int(row["uci_id"]) if row["uci_id"] else None,
+        uci_has_table=row["uci_has_table"] == "yes",
         uci=ServerRecipe(row["uci_target"], tuple(row["uci_drop"].split())),
         licence=row["licence"],
         credit=row["credit"],

@@ -22,7 +22,12 @@ WEIGHTS_NAME = "sample_weight"
 
 def is_remote(source: object) -> bool:
     """Whether a source names a data set on a server."""
-    return isinstance(source, str) and source.lower().startswith(("openml:", "uci:"))
+    prefixes = "openml:", "openml-task:", "openml-suite:", "uci:"
+    return isinstance(source, str) and source.lower().startswith(prefixes)
+
+
+def is_suite(source: str) -> bool:
+    return source.lower().startswith("openml-suite:")
 
 
 def _as_tuple(value: object) -> object:
@@ -89,6 +94,9 @@ class SourceOptions(BaseModel):
         default=(), description="More words or numbers that stand for a missing cell."
     )
     sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+    strict: bool = Field(
+        default=True, description="Whether a download must match its description and the catalog."
+    )
 
     @model_validator(mode="after")
     def _check_one_split(self) -> Self:

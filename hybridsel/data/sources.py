@@ -5,10 +5,9 @@ import logging
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -20,13 +19,16 @@ from hybridsel.data.columns.assemble import assemble
 from hybridsel.data.columns.reader import ColumnReader
 from hybridsel.data.columns.target import join_indicators
 from hybridsel.data.dataset import Column, Dataset
-from hybridsel.data.options import SourceOptions, is_remote
+from hybridsel.data.options import SourceOptions, is_remote, is_suite
 from hybridsel.data.readers.by_format import read_file
 from hybridsel.data.readers.columnar import read_frame
 from hybridsel.data.readers.delimited import Dialect, read_delimited
 from hybridsel.data.readers.raw import RawTable
 from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from hybridsel.data.remote.remote_set import RemoteSet
 
 SourceLike = str | Path | pd.DataFrame
 _FRAME = "data frame"
@@ -37,22 +39,32 @@ class OpenedSource(NamedTuple):
     table: RawTable
     options: SourceOptions
     origin: dict[str, str]
+    remote: "RemoteSet | None" = None
 
 
 def load_dataset(source: SourceLike, **options: Any) -> Dataset:
-    """Read a bundled set, a file, a data frame, `openml:ID`, `openml:NAME` or `uci:ID`.
+    """Read a bundled set, a file, a data frame, `openml:ID`, `openml-task:ID` or `uci:ID`.
 
     The options are those of `SourceOptions`: `target`, `drop`, `categorical`, `numeric`, `keep`,
-    `groups`, `weights`, `time`, `folds`, `test`, `header`, `decimal`, `missing` and `sheet`.
+    `groups`, `weights`, `time`, `folds`, `test`, `header`, `decimal`, `missing`, `sheet` and
+    `strict`.
     """
     chosen = SourceOptions.checked(options)
     open_test = None if chosen.test is None else partial(_test_rows, source, chosen)
     with opened(source, chosen) as found:
-        return assemble(found.name, found.table, found.options, found.origin, open_test)
+        read = partial(assemble, found.name, found.table, origin=found.origin, open_test=open_test)
+        return found.remote.dataset(read) if found.remote else read(found.options)
 
 
 def expand_source(source: str) -> list[str]:
-    """The files that a pattern such as `data/*.dat` matches, in order, or else the source."""
+    """A suite's tasks, the files that a pattern such as `data/*.dat` matches, or the source."""
+    if is_suite(source):
+        from hybridsel.data.remote.cache import suite_sources  # with its HTTP modules
+
+        try:
+            return suite_sources(source)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
     path = Path(source).expanduser()
     if is_remote(source) or glob.escape(source) == source or path.exists():
         return [source]
@@ -124,10 +136,11 @@ def _open(source: SourceLike, options: SourceOptions, expected: Collection[str])
         return OpenedSource(_FRAME, read_frame(source), options, {"source": _FRAME})
     origin = {"source": str(source)}
     if is_remote(source):
-        from hybridsel.data.remote.roles import read_remote  # with its HTTP modules
+        from hybridsel.data.remote.remote_set import RemoteSet  # with its HTTP modules
 
-        table, options, facts = read_remote(str(source), options)
-        return OpenedSource(str(source), replace(table, curated=True), options, origin | facts)
+        remote = RemoteSet(str(source), options)
+        origin |= remote.origin
+        return OpenedSource(str(source), remote.table, remote.options, origin, remote)
     entry = catalog.entries().get(source) if isinstance(source, str) else None
     if entry and entry.bundled:
         table = read_delimited(

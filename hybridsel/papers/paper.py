@@ -38,7 +38,7 @@ def study_config(study: str, wanted: Sequence[str] = (), server: str = "bundled"
 def _source(entry: CatalogEntry, server: str) -> str:
     if server == "bundled" and entry.bundled:
         return entry.name
-    if server == "uci" and entry.uci_id:
+    if server == "uci" and entry.uci_has_table:
         return f"uci:{entry.uci_id}"
     return f"openml:{entry.openml_id}"
 

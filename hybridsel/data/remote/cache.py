@@ -1,23 +1,34 @@
-"""Downloaded data sets on disk. Only a whole, checked download gets in, by an atomic rename."""
+"""Downloads on disk. Only a whole, checked download gets in, by an atomic rename."""
 
 import hashlib
 import json
 import os
 import re
-from http.client import HTTPException
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
-from urllib.error import HTTPError
+from typing import NamedTuple, TypeVar
 
 import platformdirs
 
-from hybridsel._core.files import replacing, write_whole
-from hybridsel.data.remote import servers
-from hybridsel.data.remote.servers import Facts, Progress
+from hybridsel._core.files import (
+    DamagedFileError,
+    read_archive,
+    replacing,
+    write_archive,
+    write_whole,
+)
+from hybridsel.data.dataset import GivenSplit
+from hybridsel.data.remote import servers, uci_client
+from hybridsel.data.remote.servers import DownloadError, Facts, Progress
+from hybridsel.data.remote.tasks import Task
 from hybridsel.errors import InputError
 
-_SOURCE = re.compile(r"(?i)(openml):\s*(\w[\w.()+-]{0,127})|(uci):\s*([0-9]{1,9})")
+_ID, _NAME = r"[0-9]{1,9}", r"\w[\w.()+-]{0,127}"
+_KEYS = {"openml": _NAME, "openml-task": _ID, "openml-suite": _NAME, "uci": _ID}
+
+Cached = TypeVar("Cached")
 
 
 class Download(NamedTuple):
@@ -35,23 +46,132 @@ def folder() -> Path:
     return Path(os.environ.get("HYBRIDSEL_CACHE") or platformdirs.user_cache_dir("hybridsel"))
 
 
-def fetch(source: str, progress: Progress = lambda *_: None, refresh: bool = False) -> Download:
-    """A source's download, from the cache if it is there and came from the same server."""
-    match = _SOURCE.fullmatch(source)
-    if match is None:
-        raise InputError("A source on a server is openml:ID, openml:NAME or uci:ID.")
-    service, key = (part.lower() for part in match.groups() if part)
-    cached = None if refresh else _cached(service, key)
-    if cached and cached.server == servers.address(service):
+def fetch(
+    source: str, progress: Progress = lambda *_: None, refresh: bool = False
+) -> tuple[Download, Task | None]:
+    """A source's data set, and its task if it is one."""
+    kind, key = _parse(source)
+    if kind == "openml-suite":
+        raise InputError(
+            "A suite holds several tasks. Give it as the `dataset` of a config, or name one task "
+            "as openml-task:ID; `hybridsel fetch` lists them."
+        )
+    if kind == "openml-task":
+        task = _fetch_task(int(key), refresh)
+        return _fetch_set("openml", str(task.dataset_id), progress, refresh), task
+    return _fetch_set(kind, key, progress, refresh), None
+
+
+def suite_sources(source: str, refresh: bool = False) -> list[str]:
+    """The tasks of `openml-suite:ID`, as sources."""
+    kind, key = _parse(source)
+    path = folder() / kind / f"{key.lower()}.json"
+
+    def read() -> tuple[str, list[int]]:
+        record = json.loads(path.read_bytes())
+        return record["server"], record["tasks"]
+
+    def download(server: str) -> list[int]:
+        with _downloading():
+            from hybridsel.data.remote.openml_client import download_suite  # takes seconds
+
+            tasks = download_suite(key)
+        write_whole(path, json.dumps({"server": server, "tasks": tasks}))
+        return tasks
+
+    return [f"openml-task:{task}" for task in _cached_or_new("openml", read, download, refresh)]
+
+
+def _parse(source: str) -> tuple[str, str]:
+    kind, _, key = source.partition(":")
+    kind, key = kind.lower(), key.strip()
+    if kind not in _KEYS or not re.fullmatch(_KEYS[kind], key):
+        raise InputError(
+            "A source on a server is openml:ID, openml:NAME, openml-task:ID, openml-suite:ID or "
+            "uci:ID."
+        )
+    return kind, key
+
+
+def _fetch_task(task_id: int, refresh: bool) -> Task:
+    path = folder() / "openml-task" / f"{task_id}.npz"
+
+    def read() -> tuple[str, Task]:
+        record = read_archive(path)
+        splits = [GivenSplit(*fields) for fields in record["splits"]]
+        return record["server"], Task(task_id, record["dataset_id"], record["target"], splits)
+
+    def download(server: str) -> Task:
+        with _downloading():
+            from hybridsel.data.remote.openml_client import download_task  # takes seconds
+
+            task = download_task(task_id)
+        splits = [[split.repeat, split.fold, split.train, split.test] for split in task.splits]
+        record = {"dataset_id": task.dataset_id, "target": task.target, "splits": splits}
+        write_archive(path, {"server": server, **record})
+        return task
+
+    return _cached_or_new("openml", read, download, refresh)
+
+
+def _fetch_set(service: str, key: str, progress: Progress, refresh: bool) -> Download:
+    home = folder() / service
+
+    def read() -> tuple[str, Download]:
+        record = json.loads((home / f"{key.lower()}.json").read_bytes())
+        cached = Download(service, record.pop("server"), record.pop("sha256"), Facts(**record))
+        if _sha256(cached.path) != cached.sha256:
+            raise DamagedFileError(cached.path)
+        return cached.server, cached
+
+    def download(server: str) -> Download:
+        home.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as scratch:
+            path = Path(scratch, "download")
+            facts = _download_set(service, key, path, progress)
+            new = Download(service, server, _sha256(path), facts)
+            # The data goes first and is named by its hash, so no record points at other bytes.
+            with replacing(new.path) as partial:
+                path.replace(partial)
+        record = {"server": server, "sha256": new.sha256, **facts._asdict()}
+        for name in {key.lower(), str(facts.id)}:
+            write_whole(home / f"{name}.json", json.dumps(record, indent=1))
+        return new
+
+    return _cached_or_new(service, read, download, refresh)
+
+
+def _download_set(service: str, key: str, path: Path, progress: Progress) -> Facts:
+    with _downloading():
+        if service == "uci":
+            return uci_client.download_set(key, path, progress)
+        from hybridsel.data.remote import openml_client  # takes seconds
+
+        return openml_client.download_set(key, path, progress)
+
+
+def _cached_or_new(
+    service: str,
+    read: Callable[[], tuple[str, Cached]],
+    download: Callable[[str], Cached],
+    refresh: bool,
+) -> Cached:
+    """The cache's item if it came from the present server, or if that server fails."""
+    server = servers.address(service)
+    try:
+        cached_server, cached = (None, None) if refresh else read()
+    except (OSError, ValueError, KeyError, TypeError, DamagedFileError):
+        cached_server, cached = None, None  # a damaged entry counts as none
+    if cached is not None and cached_server == server:
         return cached
     try:
-        return _download(service, key, progress)
-    except ConnectionError as error:
-        if cached:
+        return download(server)
+    except DownloadError as error:
+        if cached is not None:
             return cached
         raise InputError(
-            f"The download from {servers.address(service)} failed: {error}. Try again later, or "
-            "get the file another way and give its path as the source."
+            f"The download from {server} failed: {error}. Try again later, or get the file "
+            "another way and give its path as the source."
         ) from None
     except OSError as error:
         raise InputError(
@@ -60,50 +180,14 @@ def fetch(source: str, progress: Progress = lambda *_: None, refresh: bool = Fal
         ) from None
 
 
-def _cached(service: str, key: str) -> Download | None:
-    """A damaged entry counts as none."""
+@contextmanager
+def _downloading() -> Iterator[None]:
     try:
-        record = json.loads((folder() / service / f"{key}.json").read_bytes())
-        download = Download(service, record.pop("server"), record.pop("sha256"), Facts(**record))
-        return download if _sha256(download.path) == download.sha256 else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-
-
-def _download(service: str, key: str, progress: Progress) -> Download:
-    home = folder() / service
-    home.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=home, ignore_cleanup_errors=True) as scratch:
-        path = Path(scratch, "download")
-        client = servers.from_openml if service == "openml" else servers.from_uci
-        try:
-            facts = client(key, path, progress)
-        except InputError:
-            raise
-        except Exception as error:  # a bad reply makes the OpenML client raise almost anything
-            raise ConnectionError(_reason(error)) from None
-        download = Download(service, servers.address(service), _sha256(path), facts)
-        # The data goes first and is named by its hash, so a record never points at other bytes.
-        with replacing(download.path) as partial:
-            path.replace(partial)
-    record = {"server": download.server, "sha256": download.sha256, **facts._asdict()}
-    for name in {key, facts.id}:
-        write_whole(home / f"{name}.json", json.dumps(record, indent=1))
-    return download
-
-
-def _reason(error: BaseException) -> str:
-    if isinstance(error, HTTPError):
-        return f"HTTP status {error.code}"
-    # HTTP libraries wrap the plain cause in several layers, each in its own way.
-    for inner in (error.__cause__, getattr(error, "reason", None), *error.args):
-        if isinstance(inner, BaseException):
-            return _reason(inner)
-    if not isinstance(error, OSError | HTTPException):
-        return "its reply is not a description of a data set"
-    if isinstance(error, TimeoutError):
-        return f"no answer within {servers.TIMEOUT:g} s"
-    return " ".join(str(getattr(error, "strerror", None) or error).split())[:200]
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # a bad reply makes the openml package raise almost anything
+        raise DownloadError(servers.reason(error)) from None
 
 
 def _sha256(path: Path) -> str:

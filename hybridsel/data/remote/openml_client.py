@@ -1,0 +1,188 @@
+"""Data sets, tasks and suites of OpenML, through the openml package."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+from xml.etree import ElementTree
+
+import openml
+import pyarrow as pa
+import pyarrow.parquet
+import requests
+from openml.exceptions import OpenMLPrivateDatasetError, OpenMLServerError, OpenMLServerException
+
+from hybridsel.data.dataset import GivenSplit
+from hybridsel.data.remote import servers
+from hybridsel.data.remote.servers import DownloadError, Facts, Progress
+from hybridsel.data.remote.tasks import Task
+from hybridsel.errors import InputError
+
+_REFUSALS = {  # by the server's error code
+    111: "OpenML has no such data set.",
+    151: "OpenML has no such task.",
+    601: "OpenML has no such suite.",
+    602: "This suite is private.",
+}
+_client_lock = threading.Lock()
+
+
+def download_set(key: str, path: Path, progress: Progress) -> Facts:
+    """Save a set's ARFF file, which has a checksum, or else its Parquet file.
+
+    The package would hold the first in memory with no limit, and get the second over plain HTTP.
+    """
+    with _client() as folder:
+        try:
+            found = openml.datasets.get_dataset(key)
+        except RuntimeError:
+            raise InputError("OpenML has no active data set of this name.") from None
+        # The package saves the whole description, but shows neither the status nor Parquet's URL.
+        description = ElementTree.parse(next(folder.rglob("description.xml")))
+    parquet_url = description.findtext("{*}parquet_url")
+    try:
+        if not found.url:
+            raise DownloadError("there is no ARFF file")
+        servers.with_retries(lambda: _save_arff(found.url, found.md5_checksum, path, progress))
+    except (requests.RequestException, DownloadError) as arff_error:
+        if not parquet_url:
+            raise
+        try:
+            servers.with_retries(lambda: _save_parquet(parquet_url, path, progress))
+        except (requests.RequestException, DownloadError) as error:
+            raise DownloadError(
+                f"for ARFF, {servers.reason(arff_error)}; for Parquet, {servers.reason(error)}"
+            ) from None
+    return Facts(
+        found.dataset_id,
+        found.name,
+        str(found.version),
+        targets=[found.default_target_attribute] if found.default_target_attribute else [],
+        ignored=list(filter(None, found.ignore_attribute or [])),
+        ids=[found.row_id_attribute] if found.row_id_attribute else [],
+        status=description.findtext("{*}status") or "active",
+    )
+
+
+def _save_arff(url: str, stated_checksum: str | None, path: Path, progress: Progress) -> None:
+    checksum = servers.download(url, path, progress)
+    if stated_checksum is None:
+        servers.read_download(path)
+    elif checksum != stated_checksum:
+        raise DownloadError("the file does not match its checksum")
+
+
+def _save_parquet(url: str, path: Path, progress: Progress) -> None:
+    servers.download(url, path, progress)
+    try:
+        pyarrow.parquet.read_metadata(path)  # which stands at the end of the file
+    except (pa.ArrowException, OSError):
+        raise DownloadError("the file is not a whole table") from None
+
+
+def download_task(task_id: int) -> Task:
+    """A classification task with its published splits."""
+    # To list the classes, which we do not need, the package may download the whole set by itself.
+    with _client(), patch.object(openml.OpenMLDataset, "retrieve_class_labels", return_value=None):
+        try:
+            found = openml.tasks.get_task(task_id)
+        except (NotImplementedError, ValueError) as error:
+            if not re.search("Task ?[Tt]ype", str(error)):  # a type that the package lacks
+                raise
+            raise InputError("This task is not one of Supervised Classification.") from None
+        if found.task_type_id != openml.tasks.TaskType.SUPERVISED_CLASSIFICATION:
+            raise InputError(
+                f"This task's type is {found.task_type}, and hybridsel runs Supervised "
+                f"Classification only. Its data set is openml:{found.dataset_id}."
+            )
+        try:
+            repeats, folds, _ = found.get_split_dimensions()
+        except (OSError, OpenMLServerError, DownloadError):
+            raise
+        except Exception:  # the package's ARFF parser has errors of its own
+            raise DownloadError("the file of splits is not a whole table") from None
+    splits = [
+        GivenSplit(repeat, fold, *found.get_train_test_split_indices(fold=fold, repeat=repeat))
+        for repeat, fold in product(range(repeats), range(folds))
+    ]
+    return Task(task_id, found.dataset_id, found.target_name, splits)
+
+
+def download_suite(key: str) -> list[int]:
+    """The ids of a suite's tasks."""
+    with _client():
+        try:
+            tasks = openml.study.get_suite(key).tasks
+        except ValueError as error:
+            if "entity type" not in str(error):
+                raise
+            raise InputError("This is a study of runs, and not a suite of tasks.") from None
+    if not tasks:
+        raise InputError("This suite has no tasks.")
+    return tasks
+
+
+@contextmanager
+def _client() -> Iterator[Path]:
+    """Give the package our settings and an empty cache, whose folder is yielded.
+
+    The settings are global, so the caller's are put back.
+    """
+    silence = logging.NullHandler()  # or the package would give the root logger a handler to stderr
+    with _client_lock, TemporaryDirectory(ignore_cleanup_errors=True) as folder, _timed_requests():
+        theirs = openml.config.get_config_as_dict()
+        ours = {
+            "server": servers.address("openml"),
+            "apikey": "",  # a user's key must not go to whichever server the environment names
+            "retry_policy": "human",
+            "connection_n_retries": servers.ATTEMPTS,
+            "cachedir": folder,
+        }
+        _configure(ours)
+        logging.root.addHandler(silence)
+        try:
+            yield Path(folder)
+        except OpenMLPrivateDatasetError:
+            raise InputError("This data set is private.") from None
+        except OpenMLServerException as error:
+            if error.code in _REFUSALS:
+                raise InputError(_REFUSALS[error.code]) from None
+            message = " ".join(error.message.removesuffix(" - None").split())[:200]
+            raise DownloadError(f"it reports {message.rstrip('.')!r}") from None
+        except OpenMLServerError as error:
+            status = re.search(r"Status code: ([3-5]\d\d)", str(error))
+            raise (DownloadError(f"HTTP status {status[1]}") if status else error) from None
+        finally:
+            _configure(theirs)
+            logging.root.removeHandler(silence)
+
+
+def _configure(settings: dict[str, Any]) -> None:
+    openml.config.server, openml.config.apikey = settings["server"], settings["apikey"]
+    openml.config.set_retry_policy(settings["retry_policy"], settings["connection_n_retries"])
+    openml.config.set_root_cache_directory(settings["cachedir"])
+
+
+@contextmanager
+def _timed_requests() -> Iterator[None]:
+    """Give this thread's requests a timeout. The package sets none, and takes no session."""
+    request, thread = requests.Session.request, threading.current_thread()
+
+    def timed(*arguments: Any, **options: Any) -> Any:
+        if threading.current_thread() is not thread:
+            return request(*arguments, **options)
+        try:
+            return request(*arguments, **options | {"timeout": servers.TIMEOUT})
+        except requests.RequestException as error:
+            if servers.is_lasting(error):  # in a form that the package does not try again
+                raise DownloadError(servers.reason(error)) from None
+            raise
+
+    with patch.object(requests.Session, "request", timed):
+        yield

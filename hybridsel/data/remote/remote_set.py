@@ -1,0 +1,140 @@
+"""A data set on a server, with the roles that the server and our catalog give its columns."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from hybridsel.data.columns.identifiers import has_id_name, id_in_words
+from hybridsel.data.columns.reader import ColumnReader
+from hybridsel.data.columns.roles import find_roles
+from hybridsel.data.dataset import Dataset
+from hybridsel.data.describe import listed
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.readers.by_format import read_file
+from hybridsel.data.remote import cache
+from hybridsel.data.remote.catalog_copy import CatalogCopy
+from hybridsel.errors import InputError
+from hybridsel.preprocessing.duplicates import join_copies
+
+_IGNORED = "not a feature, says the server"
+
+
+class RemoteSet:
+    """A download's table. Only `dataset` checks it, as rows to predict need no target."""
+
+    def __init__(self, source: str, options: SourceOptions) -> None:
+        self._download, self._task = cache.fetch(source)
+        self._facts = facts = self._download.facts
+        self.options = options.model_copy(update={"missing": (*options.missing, *facts.missing)})
+        self.origin = {
+            "id": str(facts.id),
+            "title": facts.title,
+            "version": facts.version,
+            "status": facts.status,
+            "sha256": self._download.sha256,
+            "server": self._download.server,
+        }
+        self.table = read_file(self._download.path, SourceOptions(header=True))
+        self._targets = [self._task.target] if self._task else self._split(facts.targets)
+        self._ignored = self._split([*facts.ids, *facts.ignored])
+        self.table = replace(
+            self.table,
+            decimal=".",
+            curated=True,
+            nominal=self.table.nominal.union(self._positions(facts.nominal)),
+            targets=self._positions(self._targets),
+            excluded=dict.fromkeys(self._positions(self._ignored), _IGNORED)
+            | dict(self.table.excluded),
+        )
+        # A task stays as published, so that results can be compared with other people's.
+        self._copy = None if self._task else CatalogCopy.find(self._download.service, facts.id)
+        if self._copy:
+            self.table = self._copy.apply(self.table)
+
+    def dataset(self, assemble: Callable[[SourceOptions], Dataset]) -> Dataset:
+        """The data set, if the table is what the server and the catalog say it is."""
+        self._facts.warn_if_inactive()
+        if self.options.target is None:
+            self._check_target()
+        if absent := self._absent([*self._ignored, *self._facts.nominal]):
+            self._mismatch(f"The server describes columns that its file lacks: {absent}.")
+        if self._task:
+            self._task.check_options(self.options)
+            return self._task.give_splits(assemble(self.options), len(self.table.lines))
+        if self._copy:
+            self._check_shape(self._copy)
+        elif groups := self._repeating_id():
+            self.table.notes.append(
+                f"The id {groups!r} repeats, so it is taken as `groups`. "
+                "`groups: none` splits plainly."
+            )
+            dataset = assemble(self.options.model_copy(update={"groups": groups}))
+            assert dataset.groups is not None
+            return replace(dataset, groups=join_copies(dataset.X, dataset.groups))
+        return assemble(self.options)
+
+    def _check_target(self) -> None:
+        way_out = f"Name the class column as `target`: {self._columns()}."
+        if self._copy and self.table.targets != self._positions(self._targets):
+            self.table.notes.append(
+                f"The target is {self.table.names[self.table.targets[0]]!r}, as in the catalog's "
+                f"{self._copy.entry.name}."
+            )
+        elif not self._targets:
+            raise InputError(f"The server names no target. {way_out}")
+        elif absent := self._absent(self._targets):
+            raise InputError(f"The server's target, {absent}, is not in its file. {way_out}")
+
+    def _check_shape(self, copy: CatalogCopy) -> None:
+        """The catalog is surer of its counts than of a server's names, so the counts decide."""
+        absent = self._absent(copy.names)
+        remark = f"The catalog names columns that the file lacks: {absent}." if absent else ""
+        if differences := copy.differences(self.table, self._facts.missing):
+            problem = f"This is not the catalog's {copy.entry.name}: it has {listed(differences)}."
+            self._mismatch(f"{problem} {remark}".strip())
+        elif remark:
+            self.table.notes.append(f"{remark} The shape is the catalog's all the same.")
+
+    def _mismatch(self, problem: str) -> None:
+        if self.options.strict:
+            raise InputError(
+                f"{problem} Its columns are {self._columns()}. To use it as it is, set "
+                "`strict: false` and `drop` any that give the class away, or use the file "
+                f"{self._download.path}."
+            )
+        self.table.notes.append(problem)
+
+    def _repeating_id(self) -> str | None:
+        """Of the ids that the server leaves out, the one that would be a file's `groups`."""
+        roles = find_roles(self.table, self.options)
+        if not roles.finds_groups:
+            return None
+        reader, ranks = ColumnReader.of(self.table, self.options), {}
+        declared = self._positions(self._split(self._facts.ids))
+        for index, reason in roles.left_out.items():
+            name = self.table.names[index]
+            if reason == _IGNORED and (index in declared or has_id_name(name)):
+                cells = reader.text(index)
+                identifier = id_in_words("id", cells, declared=False) if len(cells.texts) else None
+                if identifier and identifier.rank:
+                    ranks[name] = identifier.rank
+        return max(ranks, key=ranks.__getitem__, default=None)
+
+    def _split(self, names: Iterable[str]) -> list[str]:
+        """OpenML's uploaders often give several names as one text, with commas and quotes."""
+        parts = []
+        for name in names:
+            if self.table.match(name) is None:
+                parts += [part.strip("\"' ") for part in name.split(",")]
+            else:
+                parts.append(name)
+        return [part for part in parts if part]
+
+    def _positions(self, names: Iterable[str]) -> tuple[int, ...]:
+        return tuple(index for name in names if (index := self.table.match(name)) is not None)
+
+    def _absent(self, names: Iterable[str]) -> str:
+        absent = [repr(name) for name in dict.fromkeys(names) if self.table.match(name) is None]
+        return listed(absent, 15)
+
+    def _columns(self) -> str:
+        return listed([repr(name) for name in self.table.names], 40)

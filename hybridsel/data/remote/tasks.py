@@ -1,0 +1,58 @@
+"""An OpenML task: a data set, a target and published splits."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._core.arrays import Ints
+from hybridsel.data.dataset import Dataset, GivenSplit
+from hybridsel.data.options import SourceOptions
+from hybridsel.errors import InputError
+
+
+class Task(NamedTuple):
+    id: int
+    dataset_id: int
+    target: str
+    splits: list[GivenSplit]  # in the rows of the server's file, from 0
+
+    def check_options(self, options: SourceOptions) -> None:
+        groups = None if options.groups in (False, "none") else options.groups
+        given = {
+            "test": options.test,
+            "folds": options.folds,
+            "time": options.time,
+            "groups": groups,
+        }
+        for name, value in given.items():
+            if value is not None:
+                raise InputError(
+                    f"A task has its own splits, so `{name}` cannot apply. To split its data set "
+                    f"another way, use openml:{self.dataset_id}."
+                )
+
+    def give_splits(self, dataset: Dataset, n_rows: int) -> Dataset:
+        """The data set with the task's splits, less those of the file's rows that it left out."""
+        position = np.full(n_rows, -1)
+        position[dataset.source_rows] = np.arange(len(dataset.y))
+
+        def kept(rows: Ints) -> Ints:
+            if ((rows < 0) | (rows >= n_rows)).any():
+                raise self._unusable(f"name rows outside the {n_rows:,} of its data set")
+            if (position[rows] < 0).all():
+                raise self._unusable("have a fold with no rows to train or to test on")
+            return position[rows][position[rows] >= 0]
+
+        splits = [
+            GivenSplit(split.repeat, split.fold, kept(split.train), kept(split.test))
+            for split in self.splits
+        ]
+        if any(np.isin(split.test, split.train).any() for split in splits):
+            raise self._unusable("test on training rows")
+        return replace(dataset, splits=tuple(splits), split_source="OpenML task")
+
+    def _unusable(self, problem: str) -> InputError:
+        return InputError(
+            f"The task's splits {problem}. Use its data set, openml:{self.dataset_id}."
+        )

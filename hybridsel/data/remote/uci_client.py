@@ -1,0 +1,65 @@
+"""Data sets of the UCI repository."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import requests
+
+from hybridsel.data import catalog
+from hybridsel.data.remote import servers
+from hybridsel.data.remote.servers import DownloadError, Facts, Progress
+from hybridsel.errors import InputError
+
+
+def download_set(key: str, path: Path, progress: Progress) -> Facts:
+    """Save a set's CSV file."""
+    found = servers.with_retries(lambda: _describe(key))
+    if not found["data_url"]:
+        problem = "UCI offers this set only as an archive, with no CSV file."
+        if entry := catalog.find("uci", int(key)):
+            other = f"the bundled {entry.name}" if entry.bundled else f"openml:{entry.openml_id}"
+            raise InputError(f"{problem} Use {other}.")
+        raise InputError(f"{problem} Download it from UCI's site, and give the table's path.")
+
+    def save() -> None:
+        servers.download(found["data_url"], path, progress)
+        _check_csv(path, found)
+
+    def named(field: str, value: str) -> list[str]:
+        return [each["name"] for each in found["variables"] if each.get(field) == value]
+
+    servers.with_retries(save)
+    mark = found.get("missing_values_symbol")
+    return Facts(
+        int(found["uci_id"]),
+        found["name"],
+        found.get("last_updated") or "",
+        targets=named("role", "Target"),
+        ignored=named("role", "Other"),
+        ids=named("role", "ID"),
+        nominal=named("type", "Categorical"),
+        missing=[str(mark)] if mark else [],
+    )
+
+
+def _describe(key: str) -> dict[str, Any]:
+    response = requests.get(servers.address("uci"), {"id": key}, timeout=servers.TIMEOUT)
+    if response.status_code != 404:
+        response.raise_for_status()
+        reply = json.loads(response.content)
+        if reply["status"] == 200:
+            return reply["data"]
+        if reply["status"] not in (400, 404):
+            raise DownloadError(f"it reports status {reply['status']}")
+    raise InputError("UCI has no such data set.")
+
+
+def _check_csv(path: Path, description: dict[str, Any]) -> None:
+    """UCI publishes no checksum, so the columns and rows are checked instead."""
+    table = servers.read_download(path)
+    if all(table.match(each["name"]) is None for each in description["variables"]):
+        raise DownloadError("the file is not the table described")
+    rows, stated_rows = len(table.lines), description.get("num_instances") or 1
+    if rows < 0.95 * stated_rows:  # the stated counts are not exact
+        raise DownloadError(f"the file has {rows:,} of {stated_rows:,} rows")

@@ -1,0 +1,194 @@
+"""OpenML's tasks and suites, with the real client against a loopback server."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hybridsel import InputError, load_dataset
+from hybridsel.data import catalog
+from hybridsel.data.remote import cache, servers
+from hybridsel.data.sources import expand_source
+from tests.data.samples import as_arff, names, patients
+
+FRAME = patients().assign(row=np.arange(40) + 0.5)
+
+
+def published_splits(n_rows=40, repeats=2, folds=4):
+    splits = {}
+    for repeat in range(repeats):
+        order = np.random.default_rng(repeat).permutation(n_rows)
+        for fold in range(folds):
+            test = order[fold::folds]
+            splits[repeat, fold] = order[~np.isin(order, test)].tolist(), test.tolist()
+    return splits
+
+
+SPLITS = published_splits()
+
+
+@pytest.fixture(autouse=True)
+def sample_tasks(server, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    server.add_openml(9001, "patients", as_arff(FRAME), default_target_attribute="income")
+    server.add_task(31, 9001, "outcome", SPLITS)
+    server.add_task(32, 9001, "outcome", {(0, 0): (range(30), range(30, 40))})
+    server.add_suite(99, "Some-Tasks", [31, 32])
+
+
+def file_rows(data):
+    """Each split in the rows of the server's file, as the column `row` tells them."""
+    rows = data.X[:, names(data).index("row")].astype(int)
+    return {
+        (s.repeat, s.fold): (rows[s.train].tolist(), rows[s.test].tolist()) for s in data.splits
+    }
+
+
+def test_a_task_has_its_own_target_and_splits():
+    data = load_dataset("openml-task:31")
+    assert (data.name, data.target, data.split_source) == (
+        "openml-task:31",
+        "outcome",
+        "OpenML task",
+    )
+    assert names(data) == ["age", "dose", "income", "city", "row"] and file_rows(data) == SPLITS
+    assert data.origin["id"] == "9001" and data.digest != load_dataset("openml-task:32").digest
+
+
+@pytest.mark.parametrize("form", ["arff", "parquet"])
+def test_row_ids_stay_right_when_rows_are_left_out(form, server):
+    frame, gone = FRAME.astype({"outcome": float, "age": float}), {0, 11, 12, 20, 39}
+    frame.loc[list(gone), "outcome"] = np.nan
+    frame.loc[20] = np.nan
+    file = as_arff(frame) if form == "arff" else frame.to_parquet()
+    server.add_openml(9001, "patients", **{form: file})
+    assert file_rows(load_dataset("openml-task:31")) == {
+        key: tuple([row for row in rows if row not in gone] for rows in split)
+        for key, split in SPLITS.items()
+    }
+
+
+def test_a_task_downloads_its_data_once_and_nothing_else(server):
+    load_dataset("openml-task:31")
+    files = [path for path in server.requests if not re.search(r"/xml/(task|data)/\d", path)]
+    assert files == ["/splits/31.arff", "/file/9001.arff"]
+
+
+def test_the_catalog_leaves_a_task_as_published(server):
+    frame = pd.read_csv(catalog.entries()["ionosphere"].path).assign(a02=0)
+    server.add_openml(59, "ionosphere", as_arff(frame))
+    server.add_task(57, 59, "class", published_splits(351))
+    assert load_dataset("openml-task:57").X.shape == (351, 34)
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        (2, "type is Supervised Regression.*openml:9001"),
+        (3, "type is Learning Curve"),
+        (5, "type is Clustering"),
+        (8, "not one of Supervised Classification"),
+        (11, "not one of Supervised Classification"),
+    ],
+)
+def test_other_kinds_of_task_are_refused_before_any_download(kind, message, server):
+    server.add_task(33, 9001, "income", SPLITS, kind)
+    with pytest.raises(InputError, match=f"^openml-task:33: .*{message}"):
+        load_dataset("openml-task:33")
+    assert all(path.startswith("/api") for path in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("target", "split", "message"),
+    [
+        ("label", (range(30), range(30, 40)), "target, 'label', is not in its file"),
+        ("outcome", (range(30), range(30, 41)), "outside the 40 of its data set"),
+        ("outcome", (range(-1, 30), range(30, 39)), "outside the 40 of its data set"),
+        ("outcome", (range(40), range(40)), "test on training rows"),
+        ("outcome", (range(40), []), "no rows to train or to test on"),
+    ],
+)
+def test_a_task_that_does_not_fit_its_data(target, split, message, server):
+    server.add_task(33, 9001, target, {(0, 0): split})
+    with pytest.raises(InputError, match=message):
+        load_dataset("openml-task:33")
+
+
+@pytest.mark.parametrize("option", ["groups", "folds", "time"])
+def test_a_task_is_not_split_another_way(option):
+    with pytest.raises(InputError, match=f"`{option}` cannot apply.*openml:9001"):
+        load_dataset("openml-task:31", **{option: "age"})
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("stall", "no answer"), ("502", "status 502"), ("cut", "cut short"), ("html", "not a whole")],
+)
+def test_a_fault_in_the_splits_spares_the_cache(fault, message, server, monkeypatch):
+    digest = load_dataset("openml-task:31").digest
+    server.faults["splits"] = fault
+    monkeypatch.setattr(servers, "TIMEOUT", 0.3 if fault == "stall" else 15)
+    with pytest.raises(InputError, match=message):
+        cache.fetch("openml-task:31", refresh=True)
+    assert load_dataset("openml-task:31").digest == digest
+
+
+@pytest.mark.parametrize("source", ["openml-suite:99", "OpenML-Suite:Some-Tasks"])
+def test_a_suite_stands_for_its_tasks(source):
+    assert expand_source(source) == ["openml-task:31", "openml-task:32"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("openml-suite:404", "no such suite"),
+        ("openml-suite:1", "a study of runs"),
+        ("openml-suite:2", "no tasks"),
+        ("openml-suite:a/b", "openml-suite:ID"),
+    ],
+)
+def test_unusable_suites(source, message, server):
+    server.add_suite(1, "runs", [31], main_entity_type="run")
+    server.add_suite(2, "empty", [])
+    with pytest.raises(InputError, match=f"^{source}: .*{message}"):
+        expand_source(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("openml-task:404", "no such task"),
+        ("openml-task:iris", "openml-task:ID"),
+        ("openml-suite:99", "several tasks"),
+    ],
+)
+def test_sources_that_are_no_task(source, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(source)
+
+
+def test_a_fetched_suite_serves_offline(server, command):
+    lines = command("fetch", "openml-suite:99").stdout.splitlines()
+    assert [line.split(": ")[0] for line in lines] == ["openml-task:31", "openml-task:32"]
+    assert server.requests.count("/file/9001.arff") == 1
+    server.reset()
+    first, second = map(load_dataset, expand_source("openml-suite:99"))
+    assert file_rows(first) == SPLITS and len(second.splits) == 1 and server.requests == []
+
+
+def test_fetch_refreshes_a_suite_and_goes_on_after_a_bad_task(server, command):
+    command("fetch", "openml-suite:99")
+    server.add_suite(99, "Some-Tasks", [404, 32])
+    server.add_task(32, 9001, "outcome", SPLITS)
+    result = command("fetch", "--refresh", "openml-suite:99", status=1)
+    assert "openml-task:404: OpenML has no such task" in result.stderr
+    server.reset()
+    assert file_rows(load_dataset("openml-task:32")) == SPLITS
+
+
+def test_damaged_splits_are_downloaded_again():
+    load_dataset("openml-task:31")
+    path = cache.folder() / "openml-task" / "31.npz"
+    path.write_bytes(path.read_bytes()[:-100])
+    assert file_rows(load_dataset("openml-task:31")) == SPLITS
