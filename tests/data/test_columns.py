@@ -169,6 +169,7 @@ def test_classes_are_as_written_and_in_natural_order(classes, load):
         (["yes", "no", "yes", "no", "Yes", "NO"], ("no", "yes")),
         (["over.", "over.", "over", "under"], ("over", "under")),
         (["Y", "N", "Y", "N", "y", "n"], ("N", "Y")),
+        (["ill", "ill", "\uff49\uff4c\uff4c", "well"], ("ill", "well")),
         (["1", "-1", "1", "+1"], ("-1", "1")),
         (["New York", "New York", "new  york", "Oslo"], ("New York", "Oslo")),
     ],
@@ -217,6 +218,10 @@ def test_dates_are_days_since_1970(cells, load):
     data = load("seen", [*cells, "", "NA"])
     assert data.columns[0].is_date and "1 of dates: seen" in describe(data)
     np.testing.assert_array_equal(data.X[:4, 0], [19_753, 19_754.25, np.nan, np.nan])
+
+
+def test_codes_in_the_shape_of_dates_are_categories(load):
+    assert len(load("part", ["12-34-5678", "45-67-1234", "01-02-2003"]).columns[0].levels) == 3
 
 
 def test_the_last_day_of_all_is_a_date(load):

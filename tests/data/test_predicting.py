@@ -95,6 +95,12 @@ def test_none_beside_real_gaps_cannot_survive_pandas_unannounced(save, caplog):
     assert "keep_default_na=False" in caplog.text
 
 
+def test_none_is_a_gap_to_a_model_that_was_trained_through_pandas(save):
+    path = save("x,kind,y\n" + "0.5,None,a\n7.5,all,b\n2.5,some,b\n" * 3)
+    data = load_dataset(pd.read_csv(path))
+    np.testing.assert_array_equal(read_new_rows(path, data.columns), data.X)
+
+
 def test_names_that_pandas_changes(save):
     path = save("a,a,a,,y\n" + "0.5,1.5,2.5,3.5,p\n4.5,5.5,6.5,7.5,q\n" * 3)
     data = load_dataset(path)

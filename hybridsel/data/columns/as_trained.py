@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from hybridsel._core.arrays import Float64
+from hybridsel.data.columns.dates import parse_dates
 from hybridsel.data.columns.reader import ColumnReader, store
 from hybridsel.data.columns.spellings import match_levels
+from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.dataset import Column
 from hybridsel.data.describe import counted, listed, plural
 from hybridsel.data.readers.numbers import EITHER_MARK, GAPS
@@ -66,7 +68,9 @@ def read_as_trained(reader: ColumnReader, columns: Sequence[Column]) -> Float64:
         if column.levels is not None:
             values = _categories(reader, index, column, column.levels)
         elif column.is_date:
-            values = reader.dates(index, reader.text(index, ()), column.notation.day_first).values
+            cells = reader.text(index, ())
+            dates = parse_dates(cells.texts, column.notation.day_first)
+            values = reader.dates(index, cells, dates).values
         else:
             values = _in_notation(reader, column).numbers(index).values
         store(X, position, values)
@@ -89,7 +93,10 @@ def _in_notation(reader: ColumnReader, column: Column) -> ColumnReader:
 def _categories(
     reader: ColumnReader, index: int, column: Column, levels: tuple[str, ...]
 ) -> Float64:
-    cells = reader.text(index, levels)
+    # pandas reads the word None as a gap. Unless training knew the word, it is one by any route.
+    lost = [code for code, level in enumerate(levels) if level in _LOST_IN_PANDAS]
+    missing = reader.options.missing if lost else (*reader.options.missing, "None")
+    cells = TextCells.read(reader.cells(index), missing, reader.decimal, levels)
     codes = match_levels(cells, levels)
     if unknown := int(cells.counts[codes < 0].sum()):
         examples = listed([repr(text[:40]) for text in cells.texts.filter(codes < 0).to_pylist()])
@@ -103,9 +110,7 @@ def _categories(
             f"Column {column.name!r} has a value that training did not have in "
             f"{counted(unknown, 'row')}: {examples}."
         )
-    # pandas reads the word None as a gap. If training had no gaps, that is where they came from.
-    lost = [code for code, level in enumerate(levels) if level in _LOST_IN_PANDAS]
-    if len(lost) == 1 and not column.notation.has_gaps:
+    if len(lost) == 1 and not column.notation.has_gaps:  # so the gaps can only be that word
         return cells.spread(codes, gap=float(lost[0]))
     if lost and reader.table.typed and (cells.codes < 0).any() and lost[0] not in codes:
         reader.notes.append(

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import NamedTuple
@@ -33,7 +34,9 @@ class ParsedDates(NamedTuple):
 
 def holds_dates(texts: pa.Array) -> bool:
     """Whether distinct texts are dates, but for a few strays."""
-    return 2 * pc.sum(pc.match_substring_regex(texts, _DATE)).as_py() > len(texts)
+    if 2 * pc.sum(pc.match_substring_regex(texts, _DATE)).as_py() <= len(texts):
+        return False
+    return bool(np.isnan(parse_dates(texts[:200]).days).mean() < 0.5)  # 12-34-5678 is a code
 
 
 def parse_dates(texts: pa.Array, day_first: bool | None = None) -> ParsedDates:
@@ -75,8 +78,14 @@ def iso_date(days: float) -> str:
 
 def _microseconds(text: str, day_first: bool) -> float:
     try:
-        with warnings.catch_warnings(action="ignore"):  # of a zone's name, which is passed over
-            moment = parser.parse(text, dayfirst=day_first)
+        moment = _moment(text, day_first)
         return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MICROSECOND
     except (ValueError, OverflowError):
         return np.nan
+
+
+def _moment(text: str, day_first: bool) -> datetime:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)  # most times of day, and far quicker than dateutil
+    with warnings.catch_warnings(action="ignore"):  # of a zone's name, which is passed over
+        return parser.parse(text, dayfirst=day_first)

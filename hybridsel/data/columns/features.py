@@ -66,46 +66,54 @@ def read_features(reader: ColumnReader, roles: Roles) -> Features:
 
 def _interpret(reader: ColumnReader, roles: Roles, index: int) -> Feature | Identifier | str:
     """A column as a feature, or else why it is none."""
-    table, name = reader.table, reader.table.names[index]
     if index in roles.numeric:
         return reader.numbers(index)
-    is_feature = table.curated or index in roles.vouched
-    nominal = index in roles.categorical or index in table.nominal
-    declared = table.declares_types or index in table.nominal
-
-    feature = None if nominal else reader.plain_numbers(index)
-    if feature is None:
-        cells = reader.text(index)
-        if len(cells.texts) == 0:
-            return _NO_VALUES
-        if not nominal and holds_dates(cells.texts):
-            if parse_dates(cells.texts).unclear.any():
-                return "dates whose day or month could come first; write them as 2024-01-31"
-            return reader.dates(index, cells)
-        identifier = None if is_feature else id_in_words(name, cells, declared)
-        if nominal or not _holds_numbers(cells) or (identifier and _has_word_ids(name, cells)):
-            if identifier is None and index not in roles.vouched and len(cells.texts) > 1000:
-                return "more than 1,000 categories"
-            if identifier is None and not nominal:
-                _note_words_among_numbers(reader, index, cells)
-            if identifier is None and not is_feature:
-                _note_id_name(reader, name, len(cells.texts))
-            return identifier or reader.categories(index, cells)
-        feature = reader.written_numbers(index, cells)
-
-    if np.isnan(feature.values).all():
+    vouched = index in roles.vouched
+    nominal = index in roles.categorical or index in reader.table.nominal
+    if not nominal and (numbers := reader.plain_numbers(index)):
+        return _from_numbers(reader, index, numbers, vouched)
+    cells = reader.text(index)
+    if len(cells.texts) == 0:
         return _NO_VALUES
-    if is_feature:
-        return feature
-    named = bool(table.header[index]) or not any(table.header)
-    if identifier := id_in_numbers(name, feature.values, named, declared):
+    if nominal:
+        return _from_words(reader, index, cells, vouched)
+    if holds_dates(cells.texts):
+        dates = parse_dates(cells.texts)
+        if dates.unclear.any():
+            return "dates whose day or month could come first; write them as 2024-01-31"
+        return reader.dates(index, cells, dates)
+    ids_with_words = has_id_name(reader.table.names[index]) and cells.parsed.words.any()
+    if _holds_numbers(cells) and not ids_with_words:
+        return _from_numbers(reader, index, reader.written_numbers(index, cells), vouched)
+    outcome = _from_words(reader, index, cells, vouched)
+    if isinstance(outcome, Feature):
+        _note_words_among_numbers(reader, index, cells)
+    return outcome
+
+
+def _from_numbers(
+    reader: ColumnReader, index: int, numbers: Feature, vouched: bool
+) -> Feature | Identifier | str:
+    if np.isnan(numbers.values).all():
+        return _NO_VALUES
+    if vouched:
+        return numbers
+    if identifier := id_in_numbers(reader.table, index, numbers.values):
         return identifier
-    _note_possible_id(reader, name, feature.values)
-    return feature
+    _note_possible_id(reader, numbers.column.name, numbers.values)
+    return numbers
 
 
-def _has_word_ids(name: str, cells: TextCells) -> bool:
-    return has_id_name(name) and bool(cells.parsed.words.any())
+def _from_words(
+    reader: ColumnReader, index: int, cells: TextCells, vouched: bool
+) -> Feature | Identifier | str:
+    if not vouched:
+        if identifier := id_in_words(reader.table, index, cells):
+            return identifier
+        if len(cells.texts) > 1000:
+            return "more than 1,000 categories"
+        _note_id_name(reader, reader.table.names[index], len(cells.texts))
+    return reader.categories(index, cells)
 
 
 def _holds_numbers(cells: TextCells) -> bool:
@@ -138,7 +146,7 @@ def _note_words_among_numbers(reader: ColumnReader, index: int, cells: TextCells
 
 
 def _note_id_name(reader: ColumnReader, name: str, distinct: int) -> None:
-    if has_id_name(name) and distinct > 1:
+    if has_id_name(name) and distinct > 2:
         reader.notes.append(
             f"Column {name!r} is kept as a feature. If new rows will have other values than its "
             f"{distinct:,}, name it as `groups`."

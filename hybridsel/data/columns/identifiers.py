@@ -7,6 +7,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel.data.columns.text_cells import TextCells
+from hybridsel.data.readers.raw import RawTable
 
 MANY = 20  # more distinct values than a set of codes usually has
 _ID_NAME = re.compile(r"(?i:(^|[ _.-]|row|record|case|sample)(uu|gu)?id:?$|^id[ _.-])|[a-z]I[Dd]$")
@@ -30,16 +31,17 @@ def has_id_name(name: str) -> bool:
     return bool(_ID_NAME.search(name) or _PERSON_NAME.fullmatch(name))
 
 
-def id_in_numbers(name: str, values: Float64, named: bool, declared: bool) -> Identifier | None:
+def id_in_numbers(table: RawTable, index: int, values: Float64) -> Identifier | None:
     """Distinct whole numbers may be measurements, so an id needs a name or a gapless run."""
-    first = values[:200]
-    if (first > np.floor(first)).any():
+    name, first = table.names[index], values[:200]
+    named = bool(table.header[index]) or not any(table.header)
+    if table.curated or (first > np.floor(first)).any():
         return None
     if named and not has_id_name(name) and 2 * len(set(first.tolist())) < len(first):
         return None
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     unique, many = len(distinct) == len(values), len(distinct) > MANY
-    identifier = _by_name(name, counts, declared, "`numeric` keeps such a column")
+    identifier = _by_name(name, counts, table.declares_types, "`numeric` keeps such a column")
     if identifier and identifier.rank:
         return identifier
     if (np.diff(distinct) == 1).all() and (unique or (counts == 2).all()):
@@ -51,14 +53,19 @@ def id_in_numbers(name: str, values: Float64, named: bool, declared: bool) -> Id
     return identifier
 
 
-def id_in_words(name: str, cells: TextCells, declared: bool) -> Identifier | None:
-    counts, way_out = cells.counts, "`categorical` keeps such a column"
+def id_in_words(table: RawTable, index: int, cells: TextCells) -> Identifier | None:
+    name, counts = table.names[index], cells.counts
+    declared = table.declares_types or table.curated or index in table.nominal
+    way_out = "`categorical` keeps such a column"
     few_words = len(counts) <= MANY and not re.search(r"\d", "".join(cells.texts.to_pylist()))
     # The few words under `subject` or `customer` are kinds, such as Physics or Loyal.
     kinds = few_words and not _ID_NAME.search(name)
-    if not kinds and (identifier := _by_name(name, counts, declared, way_out)):
+    if not (kinds or table.curated) and (identifier := _by_name(name, counts, declared, way_out)):
         return identifier
     reason = f"names, ids or free text; {way_out}"
+    if cells.declared:  # a list of levels is believed, unless it merely names the rows
+        names_rows = len(counts) == len(cells.codes) and not table.curated
+        return Identifier(reason) if names_rows else None
     if len(counts) >= 0.9 * len(cells.codes):
         return Identifier(reason)
     if not declared and len(counts) >= MANY and 2 * len(counts) >= counts.sum():

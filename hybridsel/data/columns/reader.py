@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from hybridsel._core.arrays import Float64, Ints, Mask
 from hybridsel.data import limits
-from hybridsel.data.columns.dates import parse_dates
+from hybridsel.data.columns.dates import ParsedDates
 from hybridsel.data.columns.spellings import Levels, levels_of
 from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.dataset import Column, Notation
@@ -91,8 +91,7 @@ class ColumnReader:
         notation = Notation(parsed.mark, parsed.thousands or self.options.decimal == ".")
         return self._within_limits(index, cells.spread(parsed.values), notation)
 
-    def dates(self, index: int, cells: TextCells, day_first: bool | None = None) -> Feature:
-        parsed = parse_dates(cells.texts, day_first)
+    def dates(self, index: int, cells: TextCells, parsed: ParsedDates) -> Feature:
         self.refuse(
             index,
             cells.among(parsed.unclear),

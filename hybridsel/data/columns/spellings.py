@@ -78,7 +78,7 @@ def _spelling_key(text: str) -> str:
 
     Case has a meaning in hId and hid, and in codes as short as A and a, or Aa and AA.
     """
-    label = _FULL_STOP.sub("", " ".join(_label(text).split()))
+    label = _FULL_STOP.sub("", " ".join(unicodedata.normalize("NFKC", _label(text)).split()))
     if _WHOLE.fullmatch(label):
         return str(int(label))
     lower = label.lower()
@@ -90,7 +90,7 @@ def _spelling_key(text: str) -> str:
 
 def _loose_key(text: str) -> str:
     """The same for any case, and for a number as pandas writes it back."""
-    label = unicodedata.normalize("NFKC", _spelling_key(text)).casefold()
+    label = _spelling_key(text).casefold()
     number = label.replace(",", ".")
     return f"{float(number):.15g}" if _DECIMAL.fullmatch(number) else label
 

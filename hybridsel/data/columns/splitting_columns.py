@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel.data import limits
-from hybridsel.data.columns.dates import holds_dates
+from hybridsel.data.columns.dates import holds_dates, parse_dates
 from hybridsel.data.columns.reader import ColumnReader, Feature
 from hybridsel.data.columns.spellings import levels_of
 from hybridsel.data.columns.text_cells import TextCells
@@ -46,7 +46,7 @@ def read_folds(reader: ColumnReader, index: int) -> tuple[GivenSplit, ...]:
 def read_time(reader: ColumnReader, index: int) -> Feature:
     cells = reader.text(index, ())
     if len(cells.texts) and holds_dates(cells.texts):
-        time = reader.dates(index, cells)
+        time = reader.dates(index, cells, parse_dates(cells.texts))
     else:
         words = cells.among(cells.parsed.words)
         reader.refuse(index, words, "but `time` needs numbers, or dates such as 2024-01-31")

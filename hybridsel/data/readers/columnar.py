@@ -58,11 +58,18 @@ def _array(cells: pd.Series) -> pa.Array:
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.categories.dtype.kind == "O":
         cells = cells.astype("string").astype("category")
     with suppress(pa.ArrowException, OverflowError):
-        array = pa.array(cells)
-        return array.cast(pa.string()) if array.type == pa.binary() else array
+        return _decoded(pa.array(cells))
     if cells.dtype == object:  # of mixed types
         return pa.array(cells.astype("string"))
     raise InputError(f"Column {cells.name!r} holds {cells.dtype}, not plain cells.")
+
+
+def _decoded(cells: pa.Array) -> pa.Array:
+    """Bytes as text if they are that, as the labels from SciPy's ARFF reader are."""
+    with suppress(pa.ArrowInvalid):
+        if cells.type == pa.binary():
+            return cells.cast(pa.string())
+    return cells
 
 
 def _table(rows: pa.Table, categories: Collection[str] = ()) -> RawTable:
