@@ -75,6 +75,11 @@ def id_in_words(table: RawTable, index: int, cells: TextCells) -> Identifier | N
     return None
 
 
+def declared_id(cells: TextCells) -> Identifier | None:
+    """A column that its source calls an id, whatever its name."""
+    return _by_name("id", cells.counts, False, "`keep` keeps it") if len(cells.texts) else None
+
+
 def _by_name(name: str, counts: Ints, declared: bool, way_out: str) -> Identifier | None:
     """Of the columns that are named like ids, those with a few values are codes, and features."""
     is_person = bool(_PERSON_NAME.fullmatch(name))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from hybridsel.data.columns.identifiers import has_id_name, id_in_words
+from hybridsel.data.columns.identifiers import declared_id, has_id_name
 from hybridsel.data.columns.reader import ColumnReader
 from hybridsel.data.columns.roles import find_roles
 from hybridsel.data.dataset import Dataset
@@ -114,7 +114,7 @@ class RemoteSet:
             name = self.table.names[index]
             if reason == _IGNORED and (index in declared or has_id_name(name)):
                 cells = reader.text(index)
-                identifier = id_in_words("id", cells, declared=False) if len(cells.texts) else None
+                identifier = declared_id(cells)
                 if identifier and identifier.rank:
                     ranks[name] = identifier.rank
         return max(ranks, key=ranks.__getitem__, default=None)
