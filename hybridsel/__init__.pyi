@@ -12,6 +12,7 @@ from .networks.references import KNNClassifier as KNNClassifier
 from .networks.references import TreeClassifier as TreeClassifier
 from .pipeline.model_file import load as load
 from .pipeline.model_file import save as save
+from .pipeline.table_encoder import TableEncoder as TableEncoder
 from .reduction.filters.birs import BIRS as BIRS
 from .reduction.filters.cfs import CFS as CFS
 from .reduction.filters.consistency import ConsistencyFilter as ConsistencyFilter

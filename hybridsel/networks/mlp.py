@@ -6,35 +6,47 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
-from hybridsel._core.arrays import Float32, Float64
+from hybridsel._core.arrays import Float64
 from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, estimator, generator
 from hybridsel._core.validation import new_data
 from hybridsel.errors import InputError
+from hybridsel.networks import tuning
 from hybridsel.networks.base import ClassWeight, Network, training_examples
 from hybridsel.networks.engine.activations import LOGISTIC, RELU
 from hybridsel.networks.engine.early_stopping import EarlyStop
 from hybridsel.networks.engine.inference import outputs
 from hybridsel.networks.engine.layers import Net, assign, new_net, views
-from hybridsel.networks.engine.schedule import Schedule, default_decay, default_units, new_schedule
+from hybridsel.networks.engine.passes import Examples
+from hybridsel.networks.engine.schedule import default_decay, default_units, new_schedule
 from hybridsel.networks.engine.training import Trainer
-from hybridsel.preprocessing.stratify import InnerSplitter
+from hybridsel.preprocessing.stratify import InnerSplitter, group_equal_inputs
+
+_LEAST_VALIDATION_ROWS = 10
 
 
 @estimator
 class MLPClassifier(Network):
     """A multi-layer perceptron with a softmax output, trained on cross-entropy by AdamW.
 
-    It expects scaled features. An epoch takes O(rows * weights) time. Of equally probable classes
-    the first wins. `coefs_` and `intercepts_` are laid out as scikit-learn's, except that two
-    classes have two outputs. `loss_curve_` holds each epoch's mean training loss.
+    By default it tunes itself: a few members find their weight decay and length of training on
+    rows that they set aside, then train on all rows, and become one network. With `max_iter`,
+    `early_stopping`, `warm_start` or `tune=False` it is one plain fit.
+
+    It expects scaled features, such as `TableEncoder` gives. An epoch takes O(rows * weights) time.
+    Of equally probable classes the first wins. `coefs_` and `intercepts_` are laid out as
+    scikit-learn's, except that two classes have two outputs. `loss_curve_` holds each epoch's mean
+    training loss, and `weight_decay_` the last decay.
 
     Args:
-        hidden_layer_sizes: The units of each hidden layer. Default: 64, or 128 above 10 classes.
+        hidden_layer_sizes: The units of each hidden layer. Default: by the rows and classes.
         activation: Of the hidden units. "sigmoid" is another name for "logistic".
-        max_iter: The exact number of epochs. Default: 40, kept between 200 and 6,000 steps.
+        max_iter: The exact number of epochs. Default: tuned, or 40 within 200 to 6,000 steps.
         batch_size: The most rows in a step. Default: 64, rising to 512 on tall data.
         learning_rate: It falls linearly to 0. Default: 0.02, or 0.1 if logistic; less if wide.
-        weight_decay: AdamW's, on the weights alone. Default: stronger with fewer rows.
+        weight_decay: AdamW's, on the weights alone. Default: tuned, or stronger with fewer rows.
+        tune: Find the decay and the epochs from the training rows.
+        n_members: How many tuned networks of `hidden_layer_sizes` are averaged. Default: 4, or 1 if
+            the layers are given.
         early_stopping: Set rows aside, stop when their loss stalls, and keep the best epoch's
             weights.
         validation_fraction: The share of rows set aside. Copies of a row, or `groups`, stay
@@ -53,6 +65,8 @@ class MLPClassifier(Network):
     batch_size: Count | None = None
     learning_rate: Positive | None = None
     weight_decay: NonNegative | None = None
+    tune: bool = True
+    n_members: Count | None = None
     early_stopping: bool = False
     validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1
     n_iter_no_change: Count = 10
@@ -72,29 +86,18 @@ class MLPClassifier(Network):
     ) -> Self:
         """Train the network. `groups` and `time` decide which rows are set aside to validate."""
         examples, classes = training_examples(self, X, y, sample_weight, soft_labels)
-        data, targets, rows = examples
         rng = generator(self.random_state)
-        hidden = self.hidden_layer_sizes
-        hidden = default_units(len(classes)) if hidden is None else hidden
-        sizes = [data.shape[1], *np.atleast_1d(hidden).tolist(), len(classes)]
-        aside = np.zeros(len(rows), dtype=np.bool_)
-        if self.early_stopping:
-            splitter = InnerSplitter.of(data, targets.labels, groups, time).take(rows)
-            (aside,) = splitter.validation_sets(1, self.validation_fraction, rng)
-        net, stop = self._first_net(sizes, classes, rng), None
         self.notes_: list[str] = []
-        if aside.any():
-            stop = EarlyStop(net, examples._replace(order=rows[aside]), self.n_iter_no_change)
-        elif self.early_stopping:
-            self.notes_.append("The MLP had too few rows to set any aside for early stopping.")
-        examples = examples._replace(order=rows[~aside])
-        schedule = self._schedule(len(examples.order), sizes)
-        self.loss_curve_ = Trainer(net, None, examples, schedule, rng).run(stop)
-        if self.early_stopping:
-            self.validation_loss_curve_ = np.array(stop.losses if stop else [])
-        weights, biases = views(stop.best if stop else net.parameters, net.layers)
-        self.coefs_: list[Float32] = [matrix.copy() for matrix in weights]
-        self.intercepts_: list[Float32] = [vector.copy() for vector in biases]
+        tunes = self.tune and not (self.max_iter or self.early_stopping or self.warm_start)
+        if not tunes and (self.n_members or 1) > 1:
+            raise InputError("n_members needs tuning: no max_iter, early_stopping or warm_start.")
+        splitter = None
+        if tunes or self.early_stopping:
+            groups = group_equal_inputs(examples.X) if groups is None else groups
+            splitter = InnerSplitter.of(examples.X, examples.targets.labels, groups, time)
+            splitter = splitter.take(examples.order)
+        if not (tunes and splitter and self._fit_tuned(examples, splitter, rng)):
+            self._fit_plainly(examples, classes, splitter, rng)
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
         return self
 
@@ -102,19 +105,72 @@ class MLPClassifier(Network):
         data = new_data(self, X)
         return outputs(self._fitted_net(), None, data)
 
-    def _schedule(self, rows: int, sizes: list[int]) -> Schedule:
+    def _fit_tuned(
+        self, examples: Examples, splitter: InnerSplitter, rng: np.random.Generator
+    ) -> bool:
+        """Return False, with nothing fitted, if too few rows can be set aside."""
+        rows, classes = len(examples.order), examples.targets.classes
+        sizes = self._sizes(examples, tuning.member_layers(rows, classes))
+        kept = self.n_members or (tuning.MEMBERS if self.hidden_layer_sizes is None else 1)
+        count = max(kept, tuning.MEMBERS) if rows <= tuning.FEW_ROWS else kept
+        sets = splitter.validation_sets(count, tuning.validation_share(examples, count), rng)
+        if classes == 1 or np.any(sets, axis=0).sum() < _LEAST_VALIDATION_ROWS:
+            return False
+        nets = [self._random_net(sizes, rng) for _ in sets]
+        stages = tuning.plan_stages(self, rows, sizes, *self._rate_and_decay_factor(sizes))
+        tuned = tuning.tune(nets, examples, sets, stages, kept, rng)
+        self.coefs_, self.intercepts_ = tuned.weights, tuned.biases
+        self.loss_curve_, self.stage_losses_ = tuned.losses, tuned.stage_losses
+        self.weight_decay_ = tuned.decay
+        return True
+
+    def _fit_plainly(
+        self,
+        examples: Examples,
+        classes: NDArray[Any],
+        splitter: InnerSplitter | None,
+        rng: np.random.Generator,
+    ) -> None:
+        sizes, rows = self._sizes(examples, [default_units(len(classes))]), examples.order
+        aside = np.zeros(len(rows), dtype=np.bool_)
+        if self.early_stopping and splitter:
+            (aside,) = splitter.validation_sets(1, self.validation_fraction, rng)
+        net, stop = self._first_net(sizes, classes, rng), None
+        if aside.any():
+            stop = EarlyStop(net, examples._replace(order=rows[aside]), self.n_iter_no_change)
+        elif self.early_stopping:
+            self.notes_.append("The MLP had too few rows to set any aside for early stopping.")
+        rows, (rate, factor) = rows[~aside], self._rate_and_decay_factor(sizes)
+        decay = factor * default_decay(len(rows), sizes[0], sizes[-1])
+        schedule = new_schedule(self, len(rows), rate, decay)
+        self.loss_curve_ = Trainer(net, None, examples._replace(order=rows), schedule, rng).run(
+            stop
+        )
+        if self.early_stopping:
+            self.validation_loss_curve_ = np.array(stop.losses if stop else [])
+        weights, biases = views(stop.best if stop else net.parameters, net.layers)
+        self.coefs_ = [matrix.copy() for matrix in weights]
+        self.intercepts_ = [vector.copy() for vector in biases]
+        self.weight_decay_ = schedule.decay
+
+    def _sizes(self, examples: Examples, default: list[int]) -> list[int]:
+        hidden = default if self.hidden_layer_sizes is None else self.hidden_layer_sizes
+        return [examples.X.shape[1], *np.atleast_1d(hidden).tolist(), examples.targets.classes]
+
+    def _rate_and_decay_factor(self, sizes: list[int]) -> tuple[float, float]:
         # Adam moves each weight by about the rate, so a unit with many inputs needs a lower one.
         rate = 0.02 * min(1, 128 / max(sizes[:-1])) ** 0.5
-        decay = default_decay(rows, sizes[0], sizes[-1])
-        if self.activation != "relu":  # its slope is small, so it needs larger weights
-            rate, decay = 5 * rate, decay / 8
-        return new_schedule(self, rows, rate, decay)
+        # The logistic function's slope is small, so it needs larger weights.
+        return (rate, 1) if self.activation == "relu" else (5 * rate, 1 / 8)
 
     def _first_net(self, sizes: list[int], classes: NDArray[Any], rng: np.random.Generator) -> Net:
         if self.warm_start and hasattr(self, "coefs_"):
             if sizes != self._fitted_sizes() or not np.array_equal(classes, self.classes_):
                 raise InputError("warm_start needs the last fit's features, layers and classes.")
             return self._fitted_net()
+        return self._random_net(sizes, rng)
+
+    def _random_net(self, sizes: list[int], rng: np.random.Generator) -> Net:
         net = self._empty_net(sizes)
         for matrix in views(net.parameters, net.layers)[0]:
             limit = (6 / sum(matrix.shape)) ** 0.5  # Glorot and Bengio (2010)

@@ -5,7 +5,7 @@ dataset: [heart, letter, breast, twonorm, wine, sonar, nursery, pima, spambase, 
           bupa, chess, wisconsin]
 encoding: ordinal
 network:
-  - {name: mlp, activation: logistic}
+  - {name: mlp, activation: logistic, tune: false}
   - {name: nfn, solver: paper}
 pipelines:
   - selector: {name: random, rows: {like: mfcnn}}

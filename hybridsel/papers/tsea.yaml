@@ -4,6 +4,6 @@ dataset: [appendicitis, breast, heart, hepatitis, labor, led24, lymphography, pi
 pipelines:
   - reducer: [none, spbi-cfs, spbi-cns, cnbi-cns, fcbf]
     network: {name: punn, polish: false}
-  - network: [mlp, rbf, knn, tree]
+  - network: [{name: mlp, tune: false}, rbf, knn, tree]
 evaluation: {protocol: holdout, test_size: 0.25, repeats: 10}
 controls: false

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hybridsel._core.arrays import Float64, Ints, Mask
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._numba.jit import kernel
 from hybridsel.errors import InputError
-from hybridsel.preprocessing.duplicates import default_groups
+from hybridsel.preprocessing.duplicates import default_groups, number_rows
 
 
 class InnerSplitter(NamedTuple):
@@ -32,8 +32,12 @@ class InnerSplitter(NamedTuple):
         )
 
     def take(self, rows: Ints) -> "InnerSplitter":
+        """For some of the rows, in rising order."""
+        if len(rows) == len(self.labels):
+            return self
         times = None if self.times is None else self.times[rows]
-        return InnerSplitter(self.labels[rows], self.groups[rows], times)
+        groups = np.unique(self.groups[rows], return_inverse=True)[1]
+        return InnerSplitter(self.labels[rows], groups, times)
 
     def parts(self, shares: Sequence[float], rng: np.random.Generator) -> Ints:
         """Give each row a part. With times, the parts follow each other, and equal times meet."""
@@ -49,6 +53,7 @@ class InnerSplitter(NamedTuple):
         No set takes all rows of a class, so it can be empty.
         """
         if self.times is not None:
+            share = max(share, min(count * share, 0.2))
             latest = self.parts((1 - share, share), rng) == 1
             return [latest & np.isin(self.labels, self.labels[~latest])] * count
         rest = 1 - count * share
@@ -59,6 +64,13 @@ class InnerSplitter(NamedTuple):
     def _sparing_classes(self, aside: Mask) -> Mask:
         trained = np.bincount(self.labels, ~aside) > 0
         return aside & ~np.isin(self.groups, self.groups[~trained[self.labels]])
+
+
+def group_equal_inputs(X: Float32) -> Ints:
+    """A quick `default_groups` for encoded rows, which are wide, and whose columns are related."""
+    mixture = np.random.default_rng(0).normal(size=X.shape[1])
+    codes = number_rows(np.einsum("ij,j->i", X, mixture)[:, None])
+    return np.arange(len(X)) if len(X) >= 20 * (codes.max() + 1) else codes
 
 
 def _numbered(name: str, values: ArrayLike, rows: int) -> Ints:

@@ -43,7 +43,8 @@ def test_it_learns_a_curved_border_from_few_rows():
 
 def test_given_epochs_are_exact_and_the_default_gives_few_rows_more():
     assert len(MLPClassifier(max_iter=7).fit(X, y).loss_curve_) == 7
-    assert MLPClassifier().fit(X[:20], y[:20]).n_iter_ > MLPClassifier().fit(X, y).n_iter_
+    plain = MLPClassifier(tune=False)
+    assert plain.fit(X[:20], y[:20]).n_iter_ > plain.fit(X, y).n_iter_
 
 
 def test_every_epoch_visits_each_row_once():

@@ -36,7 +36,7 @@ def read_features(reader: ColumnReader, roles: Roles) -> Features:
     X, columns = np.empty((len(reader.rows), len(roles.features))), list[Column]()
     ranks, varies = {}, False
     for index in roles.features:
-        outcome = _interpret(reader, roles, index)
+        outcome = interpret(reader, roles, index)
         if isinstance(outcome, Feature):
             store(X, len(columns), outcome.values)
             columns.append(outcome.column)
@@ -64,7 +64,7 @@ def read_features(reader: ColumnReader, roles: Roles) -> Features:
     return Features(np.ascontiguousarray(X[:, : len(columns)]), tuple(columns), groups)
 
 
-def _interpret(reader: ColumnReader, roles: Roles, index: int) -> Feature | Identifier | str:
+def interpret(reader: ColumnReader, roles: Roles, index: int) -> Feature | Identifier | str:
     """A column as a feature, or else why it is none."""
     if index in roles.numeric:
         return reader.numbers(index)

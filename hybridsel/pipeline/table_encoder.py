@@ -1,0 +1,195 @@
+"""The runner's encoding, as a scikit-learn transformer."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.parameters import Seed, Whole, check_params, estimator, generator
+from hybridsel.data.columns.as_trained import read_as_trained
+from hybridsel.data.columns.features import interpret
+from hybridsel.data.columns.reader import ColumnReader, Feature
+from hybridsel.data.columns.roles import Roles
+from hybridsel.data.dataset import Column
+from hybridsel.data.options import SourceOptions
+from hybridsel.data.readers.columnar import read_frame
+from hybridsel.errors import InputError
+from hybridsel.preprocessing.robust import RobustEncoder
+from hybridsel.preprocessing.targets import Targets, new_targets, with_absent_classes
+
+
+@estimator
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turns a data frame with words, dates, gaps and outliers into scaled float32 inputs.
+
+    Columns of text are read as a run reads them. Levels get statistics of the classes, which
+    `fit_transform` computes out of fold, so train on its result and never on `transform` of the
+    same rows. A scikit-learn `Pipeline` does so.
+
+    `sources_` gives each input's column, and `inputs_of` the inputs of some columns.
+
+    Args:
+        ramps: Add the inputs that an MLP needs for sharp thresholds. Turn it off for distances,
+            projections and the other networks.
+        categorical_features: The names, positions or mask of numeric columns that hold codes.
+        random_state: Seeds the folds of the statistics.
+    """
+
+    ramps: bool = True
+    categorical_features: Sequence[str] | Sequence[bool] | Sequence[Whole] | None = None
+    random_state: Seed = 0
+
+    def fit(self, X: Any, y: ArrayLike | None = None, **keywords: Any) -> Self:
+        """Learn the encoding. The keywords are those of `fit_transform`."""
+        self.fit_transform(X, y, **keywords)
+        return self
+
+    def fit_transform(
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        soft_labels: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Float32:
+        """Learn the encoding, and encode the rows. Without classes there are no statistics."""
+        check_params(self)
+        frame = self._frame(X, reset=True)
+        check_consistent_length(frame, y)
+        table = self._learn_columns(frame)
+        self.encoder_, inputs = RobustEncoder.fit_transform(
+            table,
+            np.array([column.levels is not None for column in self.columns_]),
+            np.array([column.is_date for column in self.columns_]),
+            _targets(y, sample_weight, soft_labels),
+            ramps=self.ramps,
+            groups=groups,
+            time=time,
+            seed=int(generator(self.random_state).integers(2**31)),
+        )
+        self.sources_ = self.encoder_.sources
+        return inputs
+
+    def transform(self, X: Any) -> Float32:
+        """Encode new rows. A level that training lacked is encoded as a rare one."""
+        check_is_fitted(self)
+        frame = self._frame(X, reset=False)
+        plain = _are_numbers(frame) & self.plain_
+        table, others = _numbers(frame, plain), np.flatnonzero(~plain & self.used_)
+        if len(others):
+            reader = self._reader(frame, others)
+            table[:, others] = read_as_trained(reader, [self.columns_[at] for at in others])
+            _warn(reader.notes)
+        return self.encoder_.transform(table)
+
+    def inputs_of(self, columns: ArrayLike) -> Ints:
+        """The positions of the inputs that come from these columns alone, named or numbered."""
+        check_is_fitted(self)
+        return self.encoder_.inputs_of(self._positions("columns", columns))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """What each input is."""
+        check_is_fitted(self)
+        names = self._names() if input_features is None else np.ravel(input_features).tolist()
+        if len(names) != self.n_features_in_:
+            raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
+        levels = [column.levels for column in self.columns_]
+        return np.array(self.encoder_.names(names, levels), dtype=object)
+
+    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        if not isinstance(X, pd.DataFrame):
+            rows = check_array(X, dtype=None, ensure_all_finite="allow-nan")
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return pd.DataFrame(rows).infer_objects()
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if X.empty:
+            raise InputError(f"The data frame is empty: its shape is {X.shape}.")
+        return X
+
+    def _learn_columns(self, frame: pd.DataFrame) -> Float64:
+        """One column of numbers for each of the frame's: codes for words, and days for dates."""
+        coded = self._positions("categorical_features", self.categorical_features)
+        self.plain_, self.used_ = _are_numbers(frame), np.ones(frame.shape[1], dtype=np.bool_)
+        self.plain_[coded] = False
+        self.columns_ = [Column(name) for name in self._names()]
+        table, others = _numbers(frame, self.plain_), np.flatnonzero(~self.plain_)
+        if not len(others):
+            return table
+        reader = self._reader(frame, others)
+        nominal = set(np.flatnonzero(np.isin(others, coded)).tolist()) | reader.table.nominal
+        roles = Roles(-1, [], None, False, None, None, None, nominal, set(), set(), nominal, {})
+        for index, position in enumerate(others):
+            found = interpret(reader, roles, index)
+            if isinstance(found, Feature):
+                self.columns_[position], table[:, position] = found
+            else:
+                self.used_[position] = False
+                reason = found if isinstance(found, str) else found.reason
+                _warn([f"TableEncoder left out {self.columns_[position].name!r}: {reason}."])
+        return table
+
+    def _reader(self, frame: pd.DataFrame, positions: Ints) -> ColumnReader:
+        part = frame.iloc[:, positions].set_axis([self.columns_[n].name for n in positions], axis=1)
+        return ColumnReader.of(read_frame(part), SourceOptions.checked({}))
+
+    def _names(self) -> list[str]:
+        numbered = [f"x{position}" for position in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", numbered))
+
+    def _positions(self, argument: str, columns: ArrayLike | None) -> Ints:
+        chosen = np.asarray([] if columns is None else columns)
+        try:
+            if chosen.dtype.kind in "OU":
+                chosen = np.array([self._names().index(name) for name in chosen])
+            return np.arange(self.n_features_in_)[chosen if chosen.size else []]
+        except (IndexError, ValueError):
+            raise InputError(f"{argument} names a column that the data do not have.") from None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def _are_numbers(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    return np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
+
+
+def _numbers(frame: pd.DataFrame, plain: NDArray[np.bool_]) -> Float64:
+    """The plain numbers, with zeros in the place of the other columns."""
+    table = np.zeros(frame.shape)
+    table[:, plain] = frame.loc[:, plain].to_numpy(dtype=np.float64, na_value=np.nan)
+    if (infinite := np.isinf(table).any(axis=0)).any():
+        raise InputError(f"Column {frame.columns[int(infinite.argmax())]!r} holds infinity.")
+    return table
+
+
+def _targets(
+    y: ArrayLike | None, sample_weight: ArrayLike | None, soft_labels: ArrayLike | None
+) -> Targets | None:
+    if y is None or type_of_target(y) not in ("binary", "multiclass"):
+        return None
+    classes, labels = np.unique(column_or_1d(y), return_inverse=True)
+    labels, classes = with_absent_classes(labels, classes, soft_labels)
+    return new_targets(labels, len(classes), sample_weight, soft_labels)
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        logging.getLogger("hybridsel").warning(note)

@@ -1,0 +1,164 @@
+"""The default encoding: real columns, with their outliers, gaps, levels and dates, as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import entr
+
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.indicators import Indicators
+from hybridsel.preprocessing.scores import MOST_RAMPS, NumberScores
+from hybridsel.preprocessing.stratify import InnerSplitter
+from hybridsel.preprocessing.target_statistics import LevelTable, Statistic, StatisticLearner
+from hybridsel.preprocessing.targets import Targets
+
+_MOST_CELLS = 1 << 26  # what the ramps may take of a tall table, and what the indicators may
+_MOST_RAMPS_IN_ALL, _ROWS_A_RAMP = 384, 40
+_MOST_LEVELS, _MOST_LEVELS_COMPACT = 64, 32
+_LEAST_EVIDENCE = 3.0
+_MOST_PAIRED_COLUMNS, _MOST_PAIR_KEYS = 8, 1 << 22
+_BLOCK_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class RobustEncoder:
+    """Its inputs are the numbers' scores, then the indicators, then the target statistics."""
+
+    column_count: int
+    calendar: Calendar
+    scores: NumberScores
+    indicators: Indicators
+    tables: tuple[LevelTable, ...]
+
+    @classmethod
+    def fit_transform(
+        cls,
+        X: NDArray[Any],
+        categorical: Mask,
+        dates: Mask,
+        targets: Targets | None,
+        *,
+        ramps: bool,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        seed: int = 0,
+    ) -> tuple[Self, Float32]:
+        """The encoder, and the training rows' inputs. Train on those, never on `transform(X)`.
+
+        Categories are codes from 0, dates are days since 1970, and a gap is NaN. Without `ramps`
+        the encoding is compact, as distances and projections need it.
+        """
+        calendar = Calendar.fit(X, dates)
+        table = calendar.extend(X)
+        categorical = np.pad(categorical, (0, len(calendar.sources)))
+        numeric = np.flatnonzero(~categorical)
+        ramp_count = _ramp_count(len(X), len(numeric), targets) if ramps else 0
+        scores = NumberScores.fit(table, numeric, ramp_count)
+        most_levels = _MOST_LEVELS if ramps else _MOST_LEVELS_COMPACT
+        most_levels = min(most_levels, max(4, _MOST_CELLS // (len(X) * max(1, categorical.sum()))))
+        indicators, levels = Indicators.fit(table, categorical, most_levels)
+        many = np.flatnonzero(categorical & (levels > most_levels // 2)).tolist()
+        repeating = numeric.tolist() if ramp_count >= MOST_RAMPS // 2 else []
+        repeating = [column for column in repeating if _has_repeated_values(table[:, column])]
+        statistics: list[Statistic] = []
+        if targets is not None and (many or repeating):
+            splitter = InnerSplitter.of(table, targets.labels, groups, time)
+            learner = StatisticLearner.of(targets, splitter, np.random.default_rng(seed))
+            statistics = _statistics(learner, table, many, repeating, with_pairs=ramps)
+        encoder = cls(X.shape[1], calendar, scores, indicators, tuple(s.table for s in statistics))
+        return encoder, encoder._encode(table, [each.out_of_fold for each in statistics])
+
+    def transform(self, X: NDArray[Any]) -> Float32:
+        """The inputs of new rows."""
+        table = self.calendar.extend(X)
+        return self._encode(table, [levels.look_up(table) for levels in self.tables])
+
+    @property
+    def sources(self) -> Ints:
+        """For each input, the column that it comes from; of a pair, the first."""
+        return self._sources(0)
+
+    def inputs_of(self, columns: ArrayLike) -> Ints:
+        """The inputs that come from these columns alone. Taking them needs no second fit."""
+        own = np.isin(self._sources(0), columns) & np.isin(self._sources(-1), columns)
+        return np.flatnonzero(own)
+
+    def names(self, columns: list[str], levels: Sequence[Sequence[str] | None]) -> list[str]:
+        """What each input is, from the names of the columns and of their levels."""
+        columns = self.calendar.names(columns)
+        names = self.scores.names(columns) + self.indicators.names(columns, levels)
+        for table in self.tables:
+            subject = " and ".join(columns[column] for column in table.columns)
+            names += [f"statistic {n + 1} of {subject}" for n in range(table.inputs.shape[1])]
+        return names
+
+    def invert(self, made: NDArray[Any], inputs: Float32, X: NDArray[Any]) -> Float64:
+        """A table for inputs that an over-sampler made up from `inputs`, those of X.
+
+        Numbers follow from their scores. Levels and gaps are those of the nearest row of X.
+        """
+        from sklearn.metrics import pairwise_distances_argmin
+
+        own = self.scores.columns < self.column_count
+        numeric, numbers = self.scores.columns[own], self.scores.invert(made)[:, own]
+        if not len(self.indicators.columns):
+            return numbers
+        table = X[pairwise_distances_argmin(made, inputs)].astype(np.float64)
+        table[:, numeric] = np.where(np.isnan(table[:, numeric]), np.nan, numbers)
+        return table
+
+    def _sources(self, member: int) -> Ints:
+        looked_up = [np.full(t.inputs.shape[1], t.columns[member]) for t in self.tables]
+        sources = np.concatenate([self.scores.sources, self.indicators.sources, *looked_up])
+        return self.calendar.origins(self.column_count)[sources]
+
+    def _encode(self, table: Float64, statistics: list[Float32]) -> Float32:
+        first = len(self.scores.lows)
+        second = first + len(self.indicators.slots)
+        out = np.empty((len(table), second + sum(s.shape[1] for s in statistics)), np.float32)
+
+        def fill(span: tuple[int, int]) -> None:
+            rows = slice(*span)
+            self.scores.fill(table[rows], out[rows], 0)
+            self.indicators.fill(table[rows], out[rows], first)
+            if statistics:
+                np.concatenate([each[rows] for each in statistics], axis=1, out=out[rows, second:])
+
+        parallel_map(fill, blocks(len(table), max(64, _BLOCK_CELLS // out.shape[1])))
+        return out
+
+
+def _ramp_count(rows: int, columns: int, targets: Targets | None) -> int:
+    """Each ramp needs room, and rows to fit its weights. With a rare class, a row tells less."""
+    worth = 1 if targets is None else min(1, 3 * entr(targets.shares()).sum())
+    in_all = min(int(rows * worth) // _ROWS_A_RAMP, _MOST_RAMPS_IN_ALL, _MOST_CELLS // rows)
+    each = min(in_all // max(1, columns), MOST_RAMPS)
+    return 1 << (each.bit_length() - 1) if each >= 2 else 0
+
+
+def _has_repeated_values(values: Float64) -> bool:
+    """Whether it has more values than ramps can tell apart, and yet ten rows for each."""
+    sample = values[:: 1 + len(values) // (1 << 16)]
+    return MOST_RAMPS < len(np.unique(sample)) < len(sample) / 10
+
+
+def _statistics(
+    learner: StatisticLearner, X: Float64, many: list[int], repeating: list[int], with_pairs: bool
+) -> list[Statistic]:
+    """Those that predict rows out of fold. A column of noise gets none."""
+
+    def telling(statistics: list[Statistic]) -> list[Statistic]:
+        return [each for each in statistics if each.evidence > _LEAST_EVIDENCE]
+
+    singles = telling(parallel_map(lambda at: learner.of_levels(X, [at], counted=True), many))
+    values = telling(parallel_map(lambda at: learner.of_values(X, at), repeating))
+    strongest = sorted(singles, key=lambda each: -each.evidence)[:_MOST_PAIRED_COLUMNS]
+    pairs = list(combinations([int(each.table.columns[0]) for each in strongest], 2))
+    pairs = pairs[: _MOST_PAIR_KEYS // len(X)] if with_pairs else []
+    return singles + values + telling(parallel_map(lambda at: learner.of_levels(X, [*at]), pairs))

@@ -1,0 +1,164 @@
+"""Numbers as scores that outliers and heavy tails cannot squash.
+
+A well-spread column is standardised, which keeps its linear relations. Any other gets normal
+scores: the standard normal quantile of each value's rank, which no outlier or rising transform
+changes. Ramps cut the scores into pieces (Gorishniy et al., 2022), so that a network's first layer
+can bend at a threshold.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._numba.hints import borrowed
+from hybridsel._numba.jit import kernel
+from hybridsel.preprocessing.scaling import moments, reciprocal
+
+MOST_RAMPS = 16
+_RAMP_HEIGHT = 0.75
+# The interquartile range over the standard deviation, as a share of a normal column's. Below the
+# first a column gets normal scores, and above the second it is standardised.
+_BULK, _NORMAL_IQR = (0.3, 0.5), 1.349
+_FARTHEST = 6.0
+_STEPS = 32  # between a column's knots: a power of two, for the search
+_SAMPLE_ROWS = 1 << 15
+_BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class NumberScores:
+    """Each input is its column's score, cut to a range. A gap scores 0, like a central value."""
+
+    columns: Ints
+    knots: Float64  # for each column, rising values, between which the score is linear
+    scores: Float32  # at the knots
+    starts: Ints  # each column's first input, which is the whole score; then the count of inputs
+    lows: Float32  # this and the next two have an entry for each input
+    highs: Float32
+    slopes: Float32
+
+    @classmethod
+    def fit(cls, X: Float64, columns: Ints, ramps: int) -> Self:
+        """Give each column up to `ramps` ramps: 0 or a power of two."""
+        rows = np.arange(len(X))
+        if len(X) > _SAMPLE_ROWS:
+            rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_ROWS, replace=False))
+        knots, ranks = np.empty((2, len(columns), _STEPS + 1))
+        scores = np.empty(knots.shape, dtype=np.float32)
+        # Even steps in the score put more knots in the tails, where values lie far apart.
+        levels = ndtr(np.linspace(1, -1, _STEPS + 1) * ndtri(0.5 / len(rows)))
+
+        def place(span: tuple[int, int]) -> None:
+            part = slice(*span)
+            ordered = X.T[np.ix_(columns[part], rows)]
+            ordered.sort()
+            _place_knots(ordered, levels, knots[part], ranks[part])
+            scores[part] = _blended(ordered, knots[part], ranks[part])
+
+        parallel_map(place, blocks(len(columns), max(1, _BLOCK_CELLS // len(rows))))
+        edges = scores[:, :: _STEPS // ramps] if ramps else scores[:, :1]
+        lows = np.column_stack((scores[:, 0], edges[:, :-1]))
+        highs = np.column_stack((scores[:, -1], edges[:, 1:]))
+        used = (highs > lows) & ((lows > lows[:, :1]) | (highs < highs[:, :1]))
+        slopes = np.divide(_RAMP_HEIGHT, highs - lows, out=np.ones_like(lows), where=used)
+        used[:, 0] = True
+        starts = np.concatenate(([0], used.sum(axis=1).cumsum()))
+        return cls(columns, knots, scores, starts, lows[used], highs[used], slopes[used])
+
+    @property
+    def sources(self) -> Ints:
+        return np.repeat(self.columns, np.diff(self.starts))
+
+    def fill(self, X: Float64, out: Float32, start: int) -> None:
+        """Write the inputs of each row of X to out[row, start:]."""
+        offsets = np.clip(np.float32(0), self.lows, self.highs)
+        ramps = np.stack((self.lows, self.highs, offsets, self.slopes))
+        _fill(X, (self.columns, self.knots, self.scores, self.starts), ramps, out, start)
+
+    def invert(self, inputs: Float32) -> Float64:
+        """The values of the columns, from the rows' inputs."""
+        values = np.empty((len(inputs), len(self.columns)))
+        for at, start in enumerate(self.starts[:-1]):
+            values[:, at] = np.interp(inputs[:, start], self.scores[at], self.knots[at])
+        return values
+
+    def names(self, columns: list[str]) -> list[str]:
+        return [
+            f"ramp {ramp} of {columns[column]}" if ramp else f"score of {columns[column]}"
+            for column, count in zip(self.columns, np.diff(self.starts), strict=True)
+            for ramp in range(count)
+        ]
+
+
+def _blended(ordered: Float64, knots: Float64, ranks: Float64) -> Float64:
+    """The scores at the knots: standardised values, normal scores, or a mixture of them."""
+    normal = ndtri(ranks)
+    largest = np.abs(knots).max(axis=1, keepdims=True).clip(min=1e-300)  # keeps squares finite
+    ordered, knots, gaps = ordered / largest, knots / largest, np.isnan(ordered)
+    known = len(ordered.T) - gaps.sum(axis=1, keepdims=True)
+    lower, median, upper = np.take_along_axis(ordered, known * [1, 2, 3] // 4, axis=1).T
+    np.copyto(ordered, median[:, None], where=gaps)
+    _, _, mean, spread = moments(ordered.T)
+    factors = reciprocal(spread)
+    bulk = np.nan_to_num(upper - lower) / _NORMAL_IQR * factors
+    linear_share = np.interp(bulk, _BULK, (0, 1))[:, None]
+    linear = ((knots - np.nan_to_num(mean)[:, None]) * factors[:, None]).clip(-_FARTHEST, _FARTHEST)
+    return linear_share * linear + (1 - linear_share) * normal
+
+
+@kernel
+def _place_knots(ordered: Float64, levels: Float64, knots: Float64, ranks: Float64) -> None:
+    """Each sorted column's values at those quantiles, and their mean ranks as shares."""
+    for column in range(len(ordered)):
+        values = ordered[column]
+        known = _first_not_below(values, np.inf)  # gaps sort last
+        for knot in range(len(levels)):
+            if known == 0:
+                knots[column, knot], ranks[column, knot] = 0.0, 0.5
+                continue
+            value = values[int(levels[knot] * known)]
+            below = _first_not_below(values, value)
+            through = _first_not_below(values, np.nextafter(value, np.inf))
+            knots[column, knot], ranks[column, knot] = value, (below + through) / (2 * known)
+
+
+@kernel
+def _first_not_below(values: Float64, value: float) -> int:
+    low, high = 0, len(values)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if values[middle] < value else (low, middle)
+    return low
+
+
+@kernel
+def _fill(
+    X: Float64,
+    curves: tuple[Ints, Float64, Float32, Ints],
+    ramps: Float32,
+    out: Float32,
+    start: int,
+) -> None:
+    X, (columns, knots, scores, starts), ramps, out = borrowed((X, curves, ramps, out))
+    lows, highs, offsets, slopes = ramps[0], ramps[1], ramps[2], ramps[3]
+    for row in range(len(X)):
+        inputs = out[row, start:]
+        # Unsigned positions spare the test for a negative index, so the loops can be vectorised.
+        for at in range(np.uintp(len(columns))):
+            value, knot, step = X[row, np.uintp(columns[at])], np.uintp(0), np.uintp(_STEPS // 2)
+            while step:
+                knot += step if knots[at, knot + step] <= value else np.uintp(0)
+                step >>= np.uintp(1)
+            after = knot + np.uintp(1)
+            # Halves cannot overflow. Where knots are equal so are their scores, and any share does.
+            low, high = knots[at, knot] / 2, knots[at, after] / 2
+            share = min(1.0, (value / 2 - low) / (high - low)) if value / 2 > low else 0.0
+            score = np.float32(scores[at, knot] + share * (scores[at, after] - scores[at, knot]))
+            score = np.float32(0) if np.isnan(value) else score
+            for place in range(np.uintp(starts[at]), np.uintp(starts[at + np.uintp(1)])):
+                cut = min(max(score, lows[place]), highs[place])
+                inputs[place] = (cut - offsets[place]) * slopes[place]

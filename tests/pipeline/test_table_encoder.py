@@ -1,0 +1,84 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from hybridsel import InputError, MLPClassifier, TableEncoder
+
+
+def shop(rows=1500, seed=0):
+    """The class is a vote of the weekend, a gap, a level among many, and a skewed number."""
+    rng = np.random.default_rng(seed)
+    day = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(700, size=rows), "D")
+    town, spent = rng.integers(100, size=rows), rng.normal(size=rows)
+    frame = pd.DataFrame(
+        {
+            "day": day,
+            "ticked": np.where(rng.random(rows) < 0.5, "x", None),
+            "town": [f"town {number}" for number in town],
+            "spent": np.exp(3 * spent),
+            "age": pd.array(np.where(town < 9, None, rng.integers(18, 80, rows)), dtype="Int64"),
+            "member": rng.random(rows) < 0.5,
+        }
+    )
+    votes = [day.day_of_week >= 5, frame["ticked"].isna(), town % 2 == 0, spent > 0]
+    return frame, np.where(np.sum(votes, axis=0) >= 2, "yes", "no")
+
+
+def test_passes_scikit_learns_checks():
+    results = check_estimator(TableEncoder(), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 25
+
+
+def test_a_frame_goes_straight_into_a_pipeline():
+    pipeline = make_pipeline(TableEncoder(), MLPClassifier(random_state=0))
+    assert cross_val_score(pipeline, *shop(4000), cv=2).mean() > 0.95
+
+
+def test_other_types_of_the_same_columns_give_the_same_inputs():
+    frame, y = shop()
+    other = frame.assign(
+        day=frame["day"].dt.strftime("%Y-%m-%d"),
+        town=frame["town"].astype("category"),
+        age=frame["age"].astype(float),
+    )
+    encoder = TableEncoder().fit(frame, y)
+    assert_array_equal(encoder.transform(other), encoder.transform(frame))
+    assert_array_equal(TableEncoder().fit_transform(other, y), encoder.fit_transform(frame, y))
+
+
+def test_a_row_alone_is_encoded_as_among_others_also_after_pickling():
+    encoder, new = TableEncoder().fit(*shop()), shop(20, seed=1)[0]
+    alone = [pickle.loads(pickle.dumps(encoder)).transform(new[at : at + 1]) for at in range(20)]
+    assert_array_equal(np.vstack(alone), encoder.transform(new))
+
+
+def test_inputs_have_names_and_sources():
+    frame, y = shop()
+    encoder = TableEncoder(ramps=False).set_output(transform="pandas")
+    inputs = encoder.fit_transform(frame, y)
+    assert {"score of day: weekday", "age is missing", "statistic 1 of town"} <= set(inputs)
+    for name, source in zip(inputs, encoder.sources_, strict=True):
+        assert frame.columns[source] in name
+    assert list(inputs.columns[encoder.inputs_of(["age"])]) == ["score of age", "age is missing"]
+
+
+def test_a_new_level_is_reported(caplog):
+    frame, y = shop()
+    encoder = TableEncoder().fit(frame, y)
+    frame.loc[0, "town"] = "Atlantis"
+    assert np.isfinite(encoder.transform(frame)).all()
+    assert "Atlantis" in caplog.text
+
+
+def test_numbers_can_be_declared_as_codes():
+    codes = pd.DataFrame({"code": [10, 20, 30] * 9})
+    names = TableEncoder(categorical_features=["code"]).fit(codes).get_feature_names_out()
+    assert list(names) == ["code=10", "code=20", "code=30"]
+    with pytest.raises(InputError, match="categorical_features"):
+        TableEncoder(categorical_features=["kode"]).fit(codes)
