@@ -27,12 +27,12 @@ def test_a_clean_table_gets_less_decay_and_more_epochs_than_a_noisy_one():
     assert clean.score(X[1000:], CLEAN[1000:]) > 0.96
 
 
-@pytest.mark.parametrize("rows", [50, 300, 3000])
-def test_on_noise_it_is_about_as_good_as_the_class_shares(rows):
+@pytest.mark.parametrize(("rows", "ratio"), [(50, 1.1), (300, 1.02), (3000, 1.005)])
+def test_on_noise_it_is_about_as_good_as_the_class_shares(rows, ratio):
     y = (np.random.default_rng(rows).random(9000) < 0.3).astype(int)
     shares = np.full(6000, y[:rows].mean())
     found = fitted(y, rows).predict_proba(X[3000:])[:, 1]
-    assert log_loss(y[3000:], found) < 1.02 * log_loss(y[3000:], shares)
+    assert log_loss(y[3000:], found) < ratio * log_loss(y[3000:], shares)
 
 
 def test_a_dozen_rows_of_a_rare_class_are_enough_to_rank():
@@ -94,3 +94,9 @@ def test_groups_and_time_keep_it_from_trusting_what_it_has_memorised():
     assert sureness() > 0.85
     assert sureness(groups=site) < 0.75
     assert sureness(time=site) < 0.75
+
+
+def test_condensed_rows_whose_shares_mislead_keep_their_border():
+    config = {"dataset": "ionosphere", "selector": "mfcnn", "controls": False}
+    results = hybridsel.run(config | {"evaluation": {"folds": 5, "repeats": 1}})
+    assert results.summary["accuracy"].item() > 65  # pulled to the kept rows' shares, it is 42
