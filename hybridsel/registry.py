@@ -29,14 +29,17 @@ class Method:
     weights_outputs: bool = False
     # It gives at most classes - 1 features, and by default that many.
     bounded_by_classes: bool = False
+    reads_features: bool = True
+    # For a selector with soft labels: the parameters with which it labels random rows instead.
+    soft_control: Mapping[str, Any] | None = None
 
     def load(self) -> Any:
         """Import the estimator class."""
         return getattr(hybridsel, self.class_name)
 
 
-def _selector(name: str, class_name: str, summary: str) -> Method:
-    return Method("selector", name, class_name, summary)
+def _selector(name: str, class_name: str, summary: str, **traits: Any) -> Method:
+    return Method("selector", name, class_name, summary, **traits)
 
 
 def _projection(name: str, class_name: str, summary: str, **traits: Any) -> Method:
@@ -73,7 +76,7 @@ METHODS = (
     _selector("allknn", "AllKNN", "Editing with every neighbourhood size up to k"),
     _selector("pop", "POP", "Keeps rows at a class border along some feature"),
     _selector("drop3", "DROP3", "Edits, then drops rows that their associates can spare"),
-    _selector("random", "RandomSelector", "A class-stratified random draw"),
+    _selector("random", "RandomSelector", "A class-stratified draw", reads_features=False),
     _selector("kmeans", "KMeansSelector", "The row nearest each k-means centre, by class"),
     _selector("ccs", "CCS", "Coverage-centric selection: even draws across difficulty"),
     _selector("guided", "GuidedSelector", "Rows from which a network learns the most"),
@@ -100,6 +103,11 @@ METHODS = (
     _network("boosting", "BoostingClassifier", "scikit-learn's boosted trees", scale="none"),
     _network("tree", "TreeClassifier", "scikit-learn's entropy tree (not C4.5)"),
 )
+
+DEFAULT_NETWORK = "mlp"
+# What `shrink` uses unless it is told otherwise.
+ROW_SELECTOR, SOFT_SELECTOR, RANDOM_SELECTOR = "guided", "distilled", "random"
+COLUMN_REDUCER, PROJECTION = "guided-columns", "guided"
 
 
 def methods(role: Role) -> dict[str, Method]:

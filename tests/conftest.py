@@ -69,3 +69,12 @@ def mixed():
             "kind": np.array(["hid", "hId", "Na"])[y],
         }
     ).round(3)
+
+
+@pytest.fixture
+def loans():
+    """A rare class, which two of four columns tell a little about."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 4))
+    bad = X[:, 0] + X[:, 1] + rng.logistic(size=1500) > 3.6
+    return pd.DataFrame(X).add_prefix("x").assign(loan=np.where(bad, "bad", "good"))

@@ -5,22 +5,54 @@ from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+# What a library needs in order to keep off the standard output, or to take categories.
+_LIBRARY_SETTINGS: dict[str, dict[str, Any]] = {
+    "lightgbm": {"verbose": -1},
+    "xgboost": {"enable_categorical": True},
+}
 
 
 def fresh(estimator: Any, seed: int) -> Any:
     """An unfitted copy that is seeded wherever it was not, and starts no threads of its own."""
     copy = clone(estimator)
-    settings = {}
-    for path, value in copy.get_params().items():
+    parameters = copy.get_params()
+    settings: dict[str, Any] = {}
+    for path, value in parameters.items():
         name = path.rpartition("__")[2]
         if name == "random_state" and value is None:
             settings[path] = seed
-        elif name == "n_jobs":
+        elif name == "n_jobs" and value is not None:
             settings[path] = 1
+    for part in filter(is_estimator, [copy, *parameters.values()]):
+        if library := _LIBRARY_SETTINGS.get(type(part).__module__.partition(".")[0]):
+            own = part.get_params()
+            part.set_params(n_jobs=1, **{k: own.get(k) or value for k, value in library.items()})
     return copy.set_params(**settings)
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def takes(function: Callable[..., Any], keyword: str) -> bool:
+    return keyword in inspect.signature(function).parameters
 
 
 def call_with(fit: Callable[..., Any], X: Any, y: Any, **extras: Any) -> Any:
     """Call `fit` with those of the extras, such as `groups`, that it takes and that are given."""
-    taken = inspect.signature(fit).parameters
-    return fit(X, y, **{k: v for k, v in extras.items() if k in taken and v is not None})
+    return fit(X, y, **{k: v for k, v in extras.items() if v is not None and takes(fit, k)})
+
+
+def weight_keyword(estimator: Any) -> str | None:
+    """The keyword by which its `fit` takes row weights, also for an estimator inside it."""
+    if takes(estimator.fit, "sample_weight"):
+        return "sample_weight"
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    inner = getattr(estimator, "estimator", None)
+    passes_on = is_estimator(inner) and inspect.getfullargspec(estimator.fit).varkw
+    return weight_keyword(inner) if passes_on else None

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.json_schema import SkipJsonSchema
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from hybridsel.errors import InputError
@@ -24,6 +25,7 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Budget = Count | Share  # 1 is one row or column, 1.0 is all of them
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | SkipJsonSchema[np.random.RandomState] | None
+Learner = SkipJsonSchema[BaseEstimator] | None  # a config gives it as it gives a network
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)

@@ -1,6 +1,5 @@
 """hybridsel fit and hybridsel predict"""
 
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,19 +8,23 @@ import click
 
 from hybridsel.cli import terminal
 
+_PREDICTIONS_HEADER = rb'prediction(,probability_[^,\r\n]*|,"probability_([^"]|"")*")*\r?\n'
+
 
 @click.command()
 @click.argument("config", type=terminal.PATH)
 @click.option("--output", "-o", type=terminal.PATH, required=True, help="The model file.")
 @terminal.set_option
 @terminal.jobs_option
-@click.option("--allow-import", is_flag=True, hidden=True, expose_value=False)  # to explain why not
-def fit(config: Path, output: Path, assignments: tuple[str, ...], jobs: int | None) -> None:
+@terminal.import_option
+def fit(
+    config: Path, output: Path, assignments: tuple[str, ...], jobs: int | None, allow_import: bool
+) -> None:
     """Train a config's pipeline on all rows, and save it."""
     from hybridsel.config.settings import load_config
     from hybridsel.experiment import final_fit
 
-    experiment = load_config(config, assignments, "unsavable")
+    experiment = load_config(config, assignments, allow_import)
     with terminal.compile_notice():
         model = final_fit.fit(experiment, output=output, jobs=jobs)
     click.echo(terminal.printable(repr(model)))
@@ -41,11 +44,11 @@ def predict(
     import pandas as pd
 
     from hybridsel._core.files import csv_bytes, write_whole
-    from hybridsel._core.outputs import check_outputs
+    from hybridsel._core.outputs import begins_with, check_outputs
     from hybridsel.pipeline.model_file import load
 
     if output:
-        check_outputs([output], [model, data], ours=_holds_predictions(output))
+        check_outputs([output], [model, data], ours=begins_with(output, _PREDICTIONS_HEADER))
     loaded = load(model)
     with terminal.compile_notice():
         predictions, chances = loaded.classify(data, **options)
@@ -56,10 +59,3 @@ def predict(
         write_whole(output, csv_bytes(table))
     else:
         sys.stdout.buffer.write(csv_bytes(table))
-
-
-def _holds_predictions(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(re.match(rb'prediction(,"?probability_|\r?\n)', file.readline(100)))

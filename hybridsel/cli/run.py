@@ -9,7 +9,14 @@ import click
 from hybridsel.cli import terminal
 
 if TYPE_CHECKING:
+    from hybridsel.evaluation.metrics import Metric
     from hybridsel.experiment.results import Results
+
+_CONTROL_TITLES = {
+    "full": "vs all data",
+    "random": "vs random rows",
+    "random_soft": "vs random, soft",
+}
 
 
 @click.command()
@@ -18,7 +25,8 @@ if TYPE_CHECKING:
 @terminal.set_option
 @terminal.jobs_option
 @terminal.overwrite_option
-@click.option("--allow-import", is_flag=True, help="Let the config name classes to import and run.")
+@click.option("--reuse", is_flag=True, help="Keep cells that other code or libraries computed.")
+@terminal.import_option
 @terminal.scheduler_option
 def run(
     config: Path,
@@ -31,7 +39,7 @@ def run(
     from hybridsel.config.settings import load_config
     from hybridsel.experiment import runner
 
-    experiment = load_config(config, assignments, "allowed" if allow_import else "refused")
+    experiment = load_config(config, assignments, allow_import)
     output = output or experiment.output or Path("results", config.stem)
     with terminal.working() as progress:
         results = runner.run(experiment, output=output, progress=progress, **settings)
@@ -42,36 +50,60 @@ def run(
 
 
 def _print_summary(results: "Results") -> None:
+    from hybridsel.evaluation.metrics import METRICS
     from hybridsel.experiment.results import NAMES
 
     summary = results.summary
     if summary.empty:
         return
-    planned = len(results.pipelines[0].folds)
-    titles = {"full": "vs all data", "random": "vs random rows"}
-    controls = [name for name in titles if summary[f"vs_{name}"].notna().any()]
+    metric, near_majority = results.metric, results.near_majority
+    planned = {each["name"]: len(each["folds"]) for each in results.record["datasets"]}
+    controls = [name for name in results.controls if summary[f"vs_{name}"].notna().any()]
+    shown = [metric]
+    if near_majority and metric.name == "accuracy" and summary["auc"].notna().any():
+        shown.insert(0, METRICS["auc"])
     rows = [
         [
             *(row[name] for name in NAMES),
-            f"{row['rows_kept']:.0f}/{row['train_rows']:.0f}",
+            _rows_kept(row),
             f"{round(row['features_kept'], 1):g}/{row['features']:.0f}",
-            f"{row['accuracy']:.2f}" + ("*" if row["folds"] < planned else ""),
-            *(_difference(row, f"vs_{name}") for name in controls),
+            *(_value(row, each, planned[row["dataset"]]) for each in shown),
+            *(_difference(row, f"vs_{name}", metric) for name in controls),
         ]
         for row in summary.to_dict("records")
     ]
-    header = [*NAMES, "rows", "features", "accuracy", *(titles[name] for name in controls)]
-    terminal.print_table(header, rows, text_columns=len(NAMES))
-    scope = f"Held-out accuracy in percent, over {planned} test set(s)"
+    titles = [*(each.title for each in shown), *(_CONTROL_TITLES[name] for name in controls)]
+    terminal.print_table([*NAMES, "rows", "features", *titles], rows, text_columns=len(NAMES))
+    splits = "; ".join(dict.fromkeys(each["split"] for each in results.record["datasets"]))
+    scope = f"Held-out {metric.title} in {'nats' if metric.is_loss else 'percent'} ({splits})"
     if controls:
-        scope += "; differences in points, with approximate 95 % intervals"
+        scope += "; differences with approximate 95 % intervals"
     click.echo(results.splitter.caveat or f"{scope}.")
-    if (summary["folds"] < planned).any():
+    if (summary["folds"] < summary["dataset"].map(planned)).any():
         click.echo("* Some folds failed: this is the mean of the others.")
+    if metric.name == "accuracy":
+        for name, accuracy in near_majority.items():
+            click.echo(
+                f"{terminal.printable(name)}: always naming the largest class is nearly as "
+                f"accurate ({accuracy:.2f} %), so judge by AUC: --set evaluation.metric=auc."
+            )
 
 
-def _difference(row: Any, name: str) -> str:
+def _rows_kept(row: Any) -> str:
+    text = f"{row['rows_kept']:.0f}/{row['train_rows']:.0f}"
+    return (
+        text if row["lines_kept"] == row["rows_kept"] else f"{text} ({row['lines_kept']:.0f} lines)"
+    )
+
+
+def _value(row: Any, metric: "Metric", planned: int) -> str:
+    value = row[metric.name]
+    text = "-" if math.isnan(value) else f"{value:.{metric.digits}f}"
+    return f"{text}*" if row["folds"] < planned else text
+
+
+def _difference(row: Any, name: str, metric: "Metric") -> str:
+    mean, low, high = (f"{row[name + end]:+.{metric.digits}f}" for end in ("", "_low", "_high"))
     if math.isnan(row[name]):
         return "-"
-    interval = f" [{row[name + '_low']:+.2f}, {row[name + '_high']:+.2f}]"
-    return f"{row[name]:+.2f}{'' if 'nan' in interval else interval}"
+    return mean if math.isnan(row[f"{name}_low"]) else f"{mean} [{low}, {high}]"

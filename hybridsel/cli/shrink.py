@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from hybridsel.cli import terminal
-from hybridsel.registry import methods
 
 
 def _budget(text: str) -> int | float:
@@ -24,28 +23,57 @@ def _budget(text: str) -> int | float:
     "--tolerance",
     type=float,
     metavar="POINTS",
-    help="Search for the smallest table that loses no more accuracy.  [default: 1]",
+    help="Search for the smallest table that loses no more; % of log loss.  [default: 1]",
 )
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="accuracy, balanced_accuracy, auc, average_precision, f1 or log_loss.  "
+    "[default: the first three together]",
+)
+@click.option("--positive", metavar="CLASS", help="For AUC and F1.  [default: the rarer of two]")
+@click.option(
+    "--network", metavar="NAME", help="The learner that judges and guides.  [default: mlp]"
+)
+@click.option("--selector", metavar="NAME", help="The method that chooses rows.  [default: guided]")
+@click.option("--reducer", metavar="NAME", help="The one for columns.  [default: guided-columns]")
 @click.option("--project", is_flag=True, help="Combine the columns, instead of keeping some.")
-@click.option("--network", type=click.Choice(list(methods("network"))), default="mlp")
+@click.option(
+    "--labels",
+    type=click.Choice(["own", "soft"]),
+    default="own",
+    help="Soft labels are a teacher's probabilities, and need far fewer rows.",
+)
+@terminal.import_option
+@click.option("--keep", multiple=True, metavar="COL", help="A column that must stay.")
+@click.option("--test", metavar="FILE", help="The rows that judge the result.")
+@click.option("--folds", metavar="COL", help="Each of its values is one test fold.")
+@click.option("--time", metavar="COL", help="Test rows are later than training rows.")
+@click.option("--weights", metavar="COL", help="Row weights, or none.  [default: sample_weight]")
 @click.option("--target", metavar="COL", help="The class column.  [default: the last]")
 @click.option("--groups", metavar="COL", help="Its equal values stay on one side of every split.")
 @click.option("--drop", multiple=True, metavar="COL", help="A column to leave out.")
 @click.option("--categorical", multiple=True, metavar="COL", help="A column of categories.")
 @click.option("--numeric", multiple=True, metavar="COL", help="A column of numbers, not of ids.")
 @click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@click.option("--strict/--no-strict", default=True, help="A download must match its description.")
 @terminal.reading_options
 @click.option("--seed", type=int, default=0)
 @terminal.jobs_option
+@terminal.scheduler_option
 @terminal.overwrite_option
 def shrink(data: str, output: Path, **settings: Any) -> None:
     """Write a smaller training set, with held-out evidence.
 
-    DATA is a file, a bundled set, openml:ID or uci:ID.
+    DATA is a file, a bundled set, openml:ID or uci:ID. A method is a name, an import path, or a
+    mapping as in a config: --network '{name: mlp, max_iter: 20}'.
     """
+    from hybridsel.config.yaml_text import parse_value
     from hybridsel.shrinking.shrink import shrink as shrink_data
 
-    with terminal.working("sizes scored") as progress:
+    for role in ("selector", "reducer", "network"):
+        settings[role] = settings[role] and parse_value(settings[role], f"--{role}")
+    with terminal.working("Reading") as progress:
         shrunk = shrink_data(data, output=output, progress=progress, **settings)
-    click.echo(shrunk.verdict)
+    click.echo(terminal.printable(str(shrunk.verdict)))
     click.echo(f"The smaller table is {output / 'data.csv'}", err=True)

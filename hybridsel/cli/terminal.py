@@ -10,7 +10,16 @@ from typing import Any
 
 import click
 
-PATH = click.Path(path_type=Path)
+
+class _UserPath(click.Path):
+    def convert(self, value: Any, *context: Any) -> Path:
+        return Path(value).expanduser()  # a shell leaves a quoted tilde as it is
+
+
+PATH = _UserPath()
+import_option = click.option(
+    "--allow-import", is_flag=True, help="Let a method be a class to import and run."
+)
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]"
 )
@@ -82,11 +91,14 @@ def compile_notice() -> Iterator[None]:
 
 
 @contextmanager
-def working(unit: str = "cells") -> Iterator[Callable[[int, int | None], None]]:
-    """Yield a function that moves a progress bar to (done, total). Only a terminal gets one."""
+def working(unit: str = "cells") -> Iterator[Callable[..., None]]:
+    """Yield a function that moves a progress bar to (done, total), and perhaps renames it.
+
+    Only a terminal gets one.
+    """
     with compile_notice():
         if not sys.stderr.isatty():
-            yield lambda done, total: None
+            yield lambda *_: None
             return
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
@@ -95,7 +107,9 @@ def working(unit: str = "cells") -> Iterator[Callable[[int, int | None], None]]:
         console = Console(stderr=True, highlight=False)
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(unit, total=None)
-            yield lambda done, total: bar.update(task, completed=done, total=total)
+            yield lambda done, total, text=unit: bar.update(
+                task, completed=done, total=total, description=text
+            )
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:

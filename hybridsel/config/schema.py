@@ -51,6 +51,10 @@ def _method(method: Method) -> Schema:
     }
     if parameter := budget_parameter(method.role, options):
         options[parameter] = options[BUDGET_KEYS[method.role]] = _budget(method.role)
+    if "teacher" in options:
+        options["teacher"] = {"anyOf": [_reference("network"), {"type": "null"}]}
+    options = {name: _or_sweep(option) for name, option in options.items()}
+    options["label"] = {"type": "string", "description": "Its name in tables and figures."}
     if method.role == "reducer":
         options["fit_on"] = {"enum": ["selected", "all"], "default": Step.fit_on}
     options["scale"] = {"enum": ["auto", *get_args(Scale)], "default": method.scale}
@@ -63,6 +67,10 @@ def _budget(role: Role) -> Schema:
     if role == "selector":
         forms.append(_closed("like", like=_reference(role)))
     return _one_or_several({"anyOf": forms}) | {"description": "A count, or a share such as 0.25."}
+
+
+def _or_sweep(option: Schema) -> Schema:
+    return {"anyOf": [option, _closed("sweep", sweep={"type": "array", "items": option})]}
 
 
 def _closed(required: str, /, **properties: Schema) -> Schema:

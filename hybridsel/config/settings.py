@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import pandas as pd
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -23,49 +22,17 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from hybridsel.config.bounds import check_grid_size
-from hybridsel.config.parsing import Imports, parse_choices
+from hybridsel.config.parsing import parse_choices
+from hybridsel.config.sources import ClassName, Source, listed_sources
 from hybridsel.config.yaml_text import read_settings, with_setting
-from hybridsel.data.dataset import Dataset
-from hybridsel.data.options import SourceOptions, is_remote
-from hybridsel.data.sources import load_dataset
 from hybridsel.errors import InputError, suggest
+from hybridsel.evaluation.metrics import METRICS
 from hybridsel.evaluation.splitters import SPLITTERS, Splitter
 from hybridsel.pipeline.description import Order, Pipeline, written
 from hybridsel.preprocessing.encoder import Encoding
-from hybridsel.registry import Role
+from hybridsel.registry import DEFAULT_NETWORK, Role
 
 ConfigSource = str | Path | Mapping[str, Any]
-
-
-class Source(SourceOptions):
-    """A data set, and how to read it."""
-
-    source: str = Field(description="A bundled name, a file, openml:ID, openml:NAME or uci:ID.")
-    name: str | None = Field(None, description="What the results call it.")
-    frame: SkipJsonSchema[Any] = Field(None, exclude=True)  # a data frame given as the source
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_short_form(cls, entry: Any, info: ValidationInfo) -> Any:
-        entry = dict(entry) if isinstance(entry, dict) else {"source": entry}
-        if isinstance(entry.get("source"), pd.DataFrame):
-            entry |= {"source": "data frame", "frame": entry["source"]}
-        elif isinstance(entry.get("source"), str | Path) and info.context:
-            entry["source"] = _locate(str(entry["source"]), info.context["folder"])
-        return entry
-
-    def load(self) -> Dataset:
-        options = self.model_dump(exclude={"source", "name"})
-        dataset = load_dataset(self.source if self.frame is None else self.frame, **options)
-        return replace(dataset, name=self.name or dataset.name)
-
-
-def _locate(source: str, folder: Path) -> str:
-    """A file's path from the config's folder; any other source as it is."""
-    if is_remote(source):
-        return source
-    path = folder / Path(source).expanduser()
-    return str(path) if path.suffix or path.is_file() else source
 
 
 class Evaluation(BaseModel):
@@ -78,6 +45,8 @@ class Evaluation(BaseModel):
     repeats: StrictInt | None = Field(None, ge=1, description="By default 2 for cv, and else 1.")
     test_size: float | None = Field(None, gt=0, lt=1, description="For holdout; 0.25 by default.")
     fixed_split: bool | None = Field(None, description="Repeats change the seeds alone.")
+    metric: str = Field("accuracy", json_schema_extra={"enum": list(METRICS)})
+    positive: ClassName = Field(None, description="By default the rarer of two classes.")
 
     @model_validator(mode="before")
     @classmethod
@@ -88,32 +57,32 @@ class Evaluation(BaseModel):
     def _check_keys(self) -> Self:
         if self.protocol not in SPLITTERS:
             raise InputError(f"unknown protocol. {suggest(self.protocol, SPLITTERS)}")
-        for key in self._splitter_settings():
+        if self.metric not in METRICS:
+            raise InputError(f"unknown metric. {suggest(self.metric, METRICS)}")
+        for key in self.splitter_settings():
             owners = [name for name, kind in SPLITTERS.items() if hasattr(kind, key)]
             if self.protocol not in owners:
                 raise InputError(f"{key} belongs to protocol: {owners[0]}, not {self.protocol}.")
         return self
 
-    def _splitter_settings(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"protocol"}, exclude_none=True)
+    def splitter_settings(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"protocol", "metric", "positive"}, exclude_none=True)
 
     @property
     def splitter(self) -> Splitter:
-        return SPLITTERS[self.protocol](**self._splitter_settings())
+        return SPLITTERS[self.protocol](**self.splitter_settings())
 
     def written(self) -> dict[str, Any]:
-        return {"protocol": self.protocol} | asdict(self.splitter)
+        """Unsaid repeats stay so, since their default depends on each data set's splits."""
+        scoring = {"repeats": self.repeats, "metric": self.metric, "positive": self.positive}
+        return {"protocol": self.protocol} | asdict(self.splitter) | scoring
 
 
 def _choices(role: Role) -> tuple[PlainValidator, PlainSerializer]:
     def parse(entry: Any, info: ValidationInfo) -> Any:
-        return parse_choices(role, entry, info.context["imports"] if info.context else "refused")
+        return parse_choices(role, entry, bool(info.context and info.context["allow_import"]))
 
     return PlainValidator(parse), PlainSerializer(lambda chains: list(map(written, chains)))
-
-
-def _listed(entry: Any) -> Any:
-    return entry if isinstance(entry, list | tuple) else [entry]
 
 
 class Grid(BaseModel):
@@ -123,7 +92,7 @@ class Grid(BaseModel):
 
     selector: Annotated[Any, *_choices("selector")] = "none"
     reducer: Annotated[Any, *_choices("reducer")] = "none"
-    network: Annotated[Any, *_choices("network")] = "mlp"
+    network: Annotated[Any, *_choices("network")] = DEFAULT_NETWORK
     order: Order = "rows-first"
 
     def expand(self) -> list[Pipeline]:
@@ -136,13 +105,14 @@ class Grid(BaseModel):
 class Config(Grid):
     """An experiment."""
 
-    dataset: Annotated[list[Source], BeforeValidator(_listed), Field(min_length=1)]
+    dataset: Annotated[list[Source], BeforeValidator(listed_sources), Field(min_length=1)]
     pipelines: list[Grid] = Field([], description="Several grids. The keys above fill their gaps.")
     encoding: Encoding = "onehot"
     evaluation: Annotated[Evaluation, PlainSerializer(Evaluation.written)] = Evaluation()
     controls: bool = Field(True, description="Also train on all the data, and on random rows.")
     seed: StrictInt = Field(0, ge=0)
     output: Path | None = Field(None, description="The results folder, from the current one.")
+    path: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # of the file that it came from
 
     @model_validator(mode="before")
     @classmethod
@@ -177,7 +147,7 @@ class Config(Grid):
 
 
 def load_config(
-    source: ConfigSource, assignments: Sequence[str] = (), imports: Imports = "refused"
+    source: ConfigSource, assignments: Sequence[str] = (), allow_import: bool = False
 ) -> Config:
     """Read and check a config: a YAML file or its content, and KEY=VALUE changes to it."""
     if isinstance(source, Mapping):
@@ -185,14 +155,16 @@ def load_config(
     else:
         settings, folder, where = read_settings(Path(source)), Path(source).parent, str(source)
     search_path = list(sys.path)
-    if imports == "allowed":
+    if allow_import:
         sys.path.append(str(folder.resolve()))  # a user's module may lie beside the config
     try:
         for assignment in assignments:
             settings = with_setting(settings, assignment)
             if assignment.partition("=")[0] in ("dataset", "dataset.source"):
                 folder = Path()  # a path typed in the shell starts from the shell's folder
-        return Config.model_validate(settings, context={"folder": folder, "imports": imports})
+        context = {"folder": folder, "allow_import": allow_import}
+        config = Config.model_validate(settings, context=context)
+        return config.model_copy(update={"path": None if isinstance(source, Mapping) else source})
     except ValidationError as error:
         problems = list(dict.fromkeys(map(_explain, error.errors())))
         gap = "\n  " if problems[1:] else " "

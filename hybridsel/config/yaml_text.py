@@ -8,6 +8,7 @@ import yaml
 
 from hybridsel.config import bounds
 from hybridsel.errors import InputError
+from hybridsel.registry import DEFAULT_NETWORK
 
 # YAML 1.2's plain values. PyYAML follows 1.1, where `no` is false, 010 is 8 and 1e-3 is text.
 _PLAIN_VALUES = {
@@ -71,7 +72,7 @@ def _check_keys(mapping: yaml.MappingNode) -> None:
             seen.add(key.value)
 
 
-def _parse(text: str | bytes, where: str) -> Any:
+def parse_value(text: str | bytes, where: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -91,7 +92,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(f"There is no config file {path}.")
     if path.stat().st_size > bounds.CONFIG_BYTES:
         raise InputError(f"{path} is over the limit of {bounds.CONFIG_BYTES:,} bytes for a config.")
-    settings = _parse(path.read_bytes(), str(path))
+    settings = parse_value(path.read_bytes(), str(path))
     if not isinstance(settings, dict):
         raise InputError(f"{path} is not a config: expected YAML keys, such as `dataset: wine`.")
     return settings
@@ -103,7 +104,7 @@ def with_setting(settings: dict[str, Any], assignment: str) -> dict[str, Any]:
     path = key.strip().split(".")
     if not equals or not all(path) or len(path) > bounds.CONFIG_DEPTH:
         raise InputError(f"--set takes KEY=VALUE, such as evaluation.folds=10; got {assignment!r}.")
-    return _assign(settings, "", path, _parse(value, f"--set {key}"))
+    return _assign(settings, "", path, parse_value(value, f"--set {key}"))
 
 
 def _assign(node: Any, name: str, path: list[str], value: Any) -> Any:
@@ -112,6 +113,6 @@ def _assign(node: Any, name: str, path: list[str], value: Any) -> Any:
     if isinstance(node, list):
         return [item if item == "none" else _assign(item, name, path, value) for item in node]
     if not isinstance(node, dict):
-        node = "mlp" if node is None and name == "network" else node
+        node = DEFAULT_NETWORK if node is None and name == "network" else node
         node = {} if node is None else {_SHORT_FORMS.get(name, "name"): node}
     return node | {path[0]: _assign(node.get(path[0]), path[0], path[1:], value)}

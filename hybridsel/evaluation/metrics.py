@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Float64, Ints, Mask
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -17,8 +18,10 @@ class Answers(NamedTuple):
 
     truth: Ints
     predictions: Ints
-    probabilities: NDArray[Any] | None  # rows x classes
+    scores: NDArray[Any] | None  # rows x classes, the higher the likelier
     weights: Float64
+    positive: int | None = None  # the one class that counts; None for the mean over all of them
+    are_probabilities: bool = True
 
 
 class Score(NamedTuple):
@@ -26,6 +29,9 @@ class Score(NamedTuple):
     # A row's weight times the value's derivative by that weight. Their squares add up to the
     # value's variance, which is how one rule gives an interval for any metric.
     influences: Float64
+    # The most that one row can change the value, on average. It keeps an interval from closing
+    # when few rows decide and all of those happen to agree.
+    step: float
 
 
 @dataclass(frozen=True)
@@ -33,44 +39,117 @@ class Metric:
     name: str
     title: str
     function: Callable[[Answers], Score]
-    needs_probabilities: bool = False
+    needs: Literal["predictions", "scores", "probabilities"] = "predictions"
     is_loss: bool = False  # lower is better, and the unit is the nat; the others are in percent
 
     @property
     def scale(self) -> int:
         return 1 if self.is_loss else 100
 
+    @property
+    def digits(self) -> int:
+        """The decimals that are worth showing."""
+        return 4 if self.is_loss else 2
+
+    def can_score(self, answers: Answers) -> bool:
+        if self.needs == "predictions":
+            return True
+        return answers.scores is not None and (self.needs == "scores" or answers.are_probabilities)
+
     def score(self, answers: Answers) -> Score:
-        """The value is NaN if the answers cannot give it."""
-        if self.needs_probabilities and answers.probabilities is None:
-            return Score(np.nan, np.zeros(len(answers.truth)))
-        value, influences = self.function(answers)
-        return Score(self.scale * value, self.scale * influences)
+        """The value is NaN if the answers cannot give it, as AUC on rows of one class."""
+        if not (self.can_score(answers) and answers.weights.any()):
+            return _undefined(answers)
+        value, influences, step = self.function(answers)
+        return Score(self.scale * value, self.scale * influences, self.scale * step)
+
+
+def _undefined(answers: Answers) -> Score:
+    return Score(np.nan, np.zeros(len(answers.truth)), 0)
+
+
+def _step(weights: Float64) -> float:
+    """One row's share of these rows; with uneven weights, that of a typical unit of weight."""
+    return float(weights @ weights / weights.sum() ** 2)
 
 
 def _mean(values: NDArray[Any], weights: Float64) -> Score:
     mean = float(np.average(values, weights=weights))
-    return Score(mean, weights * (values - mean) / weights.sum())
+    return Score(mean, weights * (values - mean) / weights.sum(), _step(weights))
 
 
 def _accuracy(answers: Answers) -> Score:
     return _mean(answers.predictions == answers.truth, answers.weights)
 
 
-def _balanced_accuracy(answers: Answers) -> Score:
-    truth, weights = answers.truth, answers.weights
-    right, sizes = answers.predictions == truth, np.bincount(truth, weights)
-    present = sizes > 0
-    sizes[~present] = 1
-    recalls = np.bincount(truth, weights * right) / sizes
-    influences = weights * (right - recalls[truth]) / sizes[truth] / present.sum()
-    return Score(float(recalls[present].mean()), influences)
-
-
 def _log_loss(answers: Answers) -> Score:
-    assert answers.probabilities is not None
-    of_truth = answers.probabilities[np.arange(len(answers.truth)), answers.truth]
+    assert answers.scores is not None
+    of_truth = answers.scores[np.arange(len(answers.truth)), answers.truth]
     return _mean(-np.log(np.maximum(of_truth, _LEAST_PROBABILITY, dtype=float)), answers.weights)
+
+
+def _over_classes(function: Callable[[Answers, int, Mask], Score], answers: Answers) -> Score:
+    """The positive class against the rest, or the mean of that over the tested classes."""
+    tested = np.flatnonzero(np.bincount(answers.truth, answers.weights)).tolist()
+    labels = [label for label in tested if answers.positive in (None, label)]
+    if not labels:
+        return _undefined(answers)
+    value, influences, squared_steps = 0.0, np.zeros(len(answers.truth)), 0.0
+    for label in labels:
+        score = function(answers, label, answers.truth == label)
+        value, influences = value + score.value, influences + score.influences
+        squared_steps += score.step**2
+    return Score(value / len(labels), influences / len(labels), squared_steps**0.5 / len(labels))
+
+
+def _recall(answers: Answers, label: int, positive: Mask) -> Score:
+    return _mean(answers.predictions == label, answers.weights * positive)
+
+
+def _balanced_accuracy(answers: Answers) -> Score:
+    return _over_classes(_recall, answers._replace(positive=None))
+
+
+def _f1(answers: Answers, label: int, positive: Mask) -> Score:
+    weights, named = answers.weights, answers.predictions == label
+    hits, claims = 2.0 * (positive & named), 1.0 * positive + named
+    total = weights @ claims
+    value = float(weights @ hits / total)
+    return Score(value, weights * (hits - value * claims) / total, _step(weights * claims))
+
+
+def _by_threshold(answers: Answers, label: int, positive: Mask) -> tuple[Ints, Any, Any]:
+    """Each row's place among the falling scores, and the positive and other weight at each."""
+    assert answers.scores is not None
+    places = np.unique(-answers.scores[:, label], return_inverse=True)[1]
+    positives = np.bincount(places, answers.weights * positive)
+    return places, positives, np.bincount(places, answers.weights * ~positive)
+
+
+def _auc(answers: Answers, label: int, positive: Mask) -> Score:
+    """The influences are those of DeLong, DeLong and Clarke-Pearson (1988). A tie counts half."""
+    places, positives, negatives = _by_threshold(answers, label, positive)
+    if not negatives.any():
+        return _undefined(answers)
+    negatives_below = 1 - (negatives.cumsum() - negatives / 2) / negatives.sum()
+    positives_above = (positives.cumsum() - positives / 2) / positives.sum()
+    first = _mean(negatives_below[places], answers.weights * positive)
+    second = _mean(positives_above[places], answers.weights * ~positive)
+    # A row that is put in a random place wins or loses a third of its pairs, on average.
+    step = max(first.step, second.step) / 3
+    return Score(first.value, first.influences + second.influences, step)
+
+
+def _average_precision(answers: Answers, label: int, positive: Mask) -> Score:
+    places, positives, negatives = _by_threshold(answers, label, positive)
+    flagged = np.maximum((positives + negatives).cumsum(), 1e-300)
+    precisions = positives.cumsum() / flagged
+    value, influences, step = _mean(precisions[places], answers.weights * positive)
+    # A row also moves the precision at its own threshold and at each lower one.
+    reach = positives / flagged / positives.sum()
+    gains, dilutions = (part[::-1].cumsum()[::-1] for part in (reach, reach * precisions))
+    influences += answers.weights * (positive * gains[places] - dilutions[places])
+    return Score(value, influences, step)
 
 
 METRICS = {
@@ -78,6 +157,14 @@ METRICS = {
     for metric in (
         Metric("accuracy", "accuracy", _accuracy),
         Metric("balanced_accuracy", "balanced accuracy", _balanced_accuracy),
-        Metric("log_loss", "log loss", _log_loss, needs_probabilities=True, is_loss=True),
+        Metric("auc", "AUC", partial(_over_classes, _auc), "scores"),
+        Metric(
+            "average_precision",
+            "average precision",
+            partial(_over_classes, _average_precision),
+            "scores",
+        ),
+        Metric("f1", "F1", partial(_over_classes, _f1)),
+        Metric("log_loss", "log loss", _log_loss, "probabilities", is_loss=True),
     )
 }

@@ -1,13 +1,14 @@
 """The splitters, listed once: which rows train, and which rows test."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.arrays import Float64, Ints, Mask
+from hybridsel.errors import InputError
 
 PAPER_LABEL = "paper (optimistic)"
 PAPER_WARNING = (
@@ -21,6 +22,8 @@ class RowFacts(NamedTuple):
 
     labels: Ints
     groups: Ints  # numbers from 0; the rows of one stay on one side
+    time: Float64 | None = None
+    given: Mapping[tuple[int, int], "Split"] | None = None  # by repeat and fold
 
 
 class Split(NamedTuple):
@@ -133,6 +136,97 @@ class PaperProtocol(Splitter):
         return "paper protocol (optimistic)"
 
 
+@dataclass(frozen=True, kw_only=True)
+class ForwardChaining(CrossValidation):
+    """Cuts the time into folds + 1 periods. Each but the first is tested after those before it."""
+
+    label = "cv in time"
+
+    repeats: int = 1
+
+    def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
+        periods = _periods(rows, np.arange(1, self.folds + 1) / (self.folds + 1))
+        return _without_tested_groups(rows, periods <= fold, periods == fold + 1)
+
+    def _describe_once(self) -> str:
+        return f"{self.folds} periods, each tested after training on the time before it"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatestHoldout(Holdout):
+    label = "holdout in time"
+
+    def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
+        latest = _periods(rows, np.array([1 - self.test_size])) == 1
+        return _without_tested_groups(rows, ~latest, latest)
+
+    def _describe_once(self) -> str:
+        return f"the latest {super()._describe_once()}"
+
+
+def _periods(rows: RowFacts, shares: Float64) -> Ints:
+    """Number the periods that end near these rising shares of the rows. Equal times share one."""
+    assert rows.time is not None
+    _, moments, sizes = np.unique(rows.time, return_inverse=True, return_counts=True)
+    if len(sizes) <= len(shares):
+        raise InputError(
+            f"The time has {len(sizes)} values, too few for {len(shares) + 1} periods."
+        )
+    starts = 1 + np.abs(sizes.cumsum() / len(moments) - shares[:, None]).argmin(axis=1)
+    # Each period keeps at least one moment.
+    order = np.arange(len(starts))
+    starts = np.minimum(np.maximum.accumulate(starts - order), len(sizes) - len(starts)) + order
+    return np.searchsorted(starts, moments, side="right")
+
+
+def _without_tested_groups(rows: RowFacts, earlier: Mask, tested: Mask) -> Split:
+    train = earlier & ~np.isin(rows.groups, rows.groups[tested])
+    if 2 * train.sum() < earlier.sum():
+        raise InputError(
+            "Most earlier rows share a group with later ones, or are their copies, so they "
+            "cannot be split by time and by group. Set `groups: none` to split by time alone."
+        )
+    return Split(np.flatnonzero(train), np.flatnonzero(tested))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GivenSplits(Splitter):
+    """The splits that came with the data. More repeats change the methods' seeds alone."""
+
+    label = "given"
+    parts = 1
+
+    source: str
+    ids: tuple[tuple[int, int], ...]  # the repeat and the fold of each
+
+    @property
+    def folds_per_repeat(self) -> int:
+        return len(self.ids)
+
+    def fold_ids(self) -> list[tuple[int, int]]:
+        return [(n * self._rounds + r, fold) for n in range(self.repeats) for r, fold in self.ids]
+
+    def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
+        assert rows.given is not None
+        return rows.given[repeat % self._rounds, fold]
+
+    @property
+    def _rounds(self) -> int:
+        return 1 + max(repeat for repeat, _ in self.ids)
+
+    def _describe_once(self) -> str:
+        return (
+            f"the {self.source}"
+            if len(self.ids) == 1
+            else f"the {len(self.ids)} splits of the {self.source}"
+        )
+
+
+# Those that a config names, and what takes their place for a data set with a time.
+IN_TIME: dict[type[Splitter], type[Splitter]] = {
+    CrossValidation: ForwardChaining,
+    Holdout: LatestHoldout,
+}
 SPLITTERS: dict[str, type[Splitter]] = {
     "cv": CrossValidation,
     "holdout": Holdout,

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
+from hybridsel._core.arrays import Ints
 from hybridsel._core.threads import parallel_map
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import RowFacts, Splitter
-from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.evaluate import evaluate
 from hybridsel.pipeline.fitting import Fitter
@@ -30,9 +32,44 @@ class Setting:
 
     dataset: Dataset
     rows: RowFacts
+    truth: Truth
     splitter: Splitter
     encoding: Encoding
     seed: int
+
+    def fold(self, repeat: int, fold: int) -> "Fold":
+        seed = (self.seed, repeat, fold)
+        train, test = self.splitter.split(self.rows, *seed)
+        return Fold(self, Fitter(self.dataset, self.rows.groups, train, self.encoding, seed), test)
+
+
+class Fold(NamedTuple):
+    """One split, with the stages that have been fitted on it so far."""
+
+    setting: Setting
+    fitter: Fitter
+    test: Ints | None
+
+    def evaluate(self, pipeline: Pipeline, draw: int = 0) -> Cell:
+        dataset, truth = self.setting.dataset, self.setting.truth
+        return evaluate(dataset, truth, self.fitter, pipeline, self.test, draw)
+
+    def compute(self, pipelines: dict[str, Pipeline], finished: Finished) -> None:
+        """Compute each cell. One that fails stops no other."""
+
+        def compute_cell(key: str) -> None:
+            outcome: Outcome
+            try:
+                outcome = self.evaluate(pipelines[key])
+            except CancelledError:
+                raise
+            except InputError as error:
+                outcome = Failure(str(error))
+            except Exception as error:
+                outcome = Failure(f"{type(error).__name__}: {error}")
+            finished(key, outcome)
+
+        parallel_map(compute_cell, pipelines)
 
 
 class FoldTask(NamedTuple):
@@ -46,26 +83,15 @@ class FoldTask(NamedTuple):
 Work = list[tuple[Setting, FoldTask]]
 
 
-def compute_here(work: Work, finished: Finished) -> None:
-    parallel_map(lambda job: run_fold(*job, finished), work)
+class Threads:
+    """Computes on this machine. A search comes back to its folds, and so has them kept."""
 
+    def __init__(self, keep_folds: bool) -> None:
+        self._fold = cache(Setting.fold) if keep_folds else Setting.fold
 
-def run_fold(setting: Setting, task: FoldTask, finished: Finished) -> None:
-    """Compute each cell. One that fails stops no other."""
-    seed = (setting.seed, task.repeat, task.fold)
-    train, test = setting.splitter.split(setting.rows, *seed)
-    fitter = Fitter(setting.dataset, setting.rows.groups, train, setting.encoding, seed)
+    def compute(self, work: Work, finished: Finished) -> None:
+        def compute_fold(job: tuple[Setting, FoldTask]) -> None:
+            setting, (repeat, fold, pipelines) = job
+            self._fold(setting, repeat, fold).compute(pipelines, finished)
 
-    def run_cell(key: str) -> None:
-        outcome: Outcome
-        try:
-            outcome = evaluate(setting.dataset, fitter, task.pipelines[key], test)
-        except CancelledError:
-            raise
-        except InputError as error:
-            outcome = Failure(str(error))
-        except Exception as error:
-            outcome = Failure(f"{type(error).__name__}: {error}")
-        finished(key, outcome)
-
-    parallel_map(run_cell, task.pipelines)
+        parallel_map(compute_fold, work)

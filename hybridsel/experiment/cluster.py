@@ -1,40 +1,60 @@
-"""Computing cells on a Dask cluster, with the same `run_fold` as a local run."""
+"""Computing cells on a Dask cluster, with the same folds as a local run."""
 
 import pickle
 import uuid
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from hybridsel._core.threads import only_threads
 from hybridsel.errors import InputError
-from hybridsel.experiment.backends import Failure, Finished, Outcome, Setting, Work, run_fold
-from hybridsel.experiment.versions import versions
+from hybridsel.experiment.backends import Failure, Finished, Outcome, Setting, Threads, Work
+from hybridsel.experiment.provenance import changes, provenance
 
 _CONNECT_SECONDS = 10
 
 
-def compute_on_cluster(address: str, work: Work, finished: Finished) -> None:
-    """Workers only compute. This process stores their cells, so they need no shared disk."""
+@contextmanager
+def backend(scheduler: str | None, keep_folds: bool = False) -> Iterator["Threads | Cluster"]:
+    """Whatever computes the cells: the cluster at that address, or else this machine."""
+    if not scheduler:
+        yield Threads(keep_folds)
+        return
     try:
-        from distributed import Client, as_completed
+        from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs Dask: install hybridsel's `cluster` extra.") from None
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
+        yield Cluster(client, keep_folds)
+
+
+class Cluster:
+    """Workers only compute. This process stores their cells, so they need no shared disk."""
+
+    def __init__(self, client: Any, keep_folds: bool) -> None:
+        self._client, self._keep_folds = client, keep_folds
+        self._sent: dict[Setting, Any] = {}
+
+    def compute(self, work: Work, finished: Finished) -> None:
+        from distributed import as_completed
+
+        client, tasks = self._client, {}
         if len(work) < sum(client.nthreads().values()):
             work = _cell_by_cell(work)
-        sent: dict[Setting, Any] = {}
-        tasks = {}
         for setting, task in work:
-            if setting not in sent:
+            if setting not in self._sent:
                 # As a task, not scattered: the scheduler can then restore it if its worker dies.
-                sent[setting] = _submit(client, _unpack, setting)
-            future = _submit(client, _run_task, (task, versions()), sent[setting])
-            tasks[future] = task
+                self._sent[setting] = _submit(client, _unpack, setting)
+            expected = list(map(provenance, task.pipelines.values()))
+            payload = task, expected, self._keep_folds
+            tasks[_submit(client, _run_task, payload, self._sent[setting])] = task
         for future in as_completed(tasks, loop=client.loop):
             task = tasks.pop(future)
             try:
@@ -55,9 +75,11 @@ def _cell_by_cell(work: Work) -> Work:
 
 
 def _submit(client: Any, function: Any, payload: Any, *inputs: Any) -> Any:
+    import cloudpickle  # Dask's, which can also send a class that a notebook defines
+
     # As bytes, or Dask would hash the payload, and take its dataclasses apart to look for tasks.
     key = f"hybridsel{function.__name__}-{uuid.uuid4().hex}"
-    return client.submit(function, pickle.dumps(payload), *inputs, key=key)
+    return client.submit(function, cloudpickle.dumps(payload), *inputs, key=key)
 
 
 def _unpack(payload: bytes) -> Any:
@@ -65,10 +87,15 @@ def _unpack(payload: bytes) -> Any:
 
 
 def _run_task(payload: bytes, setting: Setting) -> dict[str, Outcome]:
-    task, expected = _unpack(payload)
-    if differing := [name for name in expected if expected[name] != versions()[name]]:
-        raise InputError(f"a worker has other versions than this machine: {', '.join(differing)}.")
+    (repeat, fold, pipelines), expected, keep_folds = _unpack(payload)
+    for pipeline, theirs in zip(pipelines.values(), expected, strict=True):
+        if differing := changes(theirs, provenance(pipeline)):
+            raise InputError(f"a worker differs from this machine: {', '.join(differing)}.")
     outcomes: dict[str, Outcome] = {}
     with only_threads(1):
-        run_fold(setting, task, outcomes.__setitem__)
+        open_fold = _recent_fold if keep_folds else Setting.fold
+        open_fold(setting, repeat, fold).compute(pipelines, outcomes.__setitem__)
     return outcomes
+
+
+_recent_fold = lru_cache(maxsize=5)(Setting.fold)

@@ -21,4 +21,6 @@ def overview_of(dataset: Dataset, groups: Ints) -> DatasetOverview:
     view[:, : len(lengths)] = left * lengths
     names = [column.name for column in dataset.columns]
     y, groups32 = dataset.y.astype(np.uint16), groups.astype(np.int32)
-    return DatasetOverview(dataset.target, list(dataset.classes), names, y, groups32, rows, view)
+    return DatasetOverview(
+        dataset.target, list(dataset.classes), names, y, groups32, rows, view, dataset.weights
+    )

@@ -4,21 +4,24 @@ import hashlib
 import json
 import logging
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any, NamedTuple
 
 from hybridsel.config import bounds
 from hybridsel.config.settings import Config
+from hybridsel.config.sources import Source
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
+from hybridsel.evaluation.metrics import METRICS
+from hybridsel.evaluation.splitters import SPLITTERS
 from hybridsel.experiment.backends import FoldTask, Setting
-from hybridsel.experiment.versions import imported_code, versions
+from hybridsel.experiment.provenance import Provenance, provenance, provenance_id, versions
 from hybridsel.pipeline.description import Pipeline
-from hybridsel.pipeline.feasibility import check_fit
+from hybridsel.pipeline.feasibility import check_fit, check_metric
 from hybridsel.pipeline.labels import label_pipelines
 from hybridsel.pipeline.migrations import FOLDER_FORMAT
-from hybridsel.pipeline.splitting import check_splittable, row_facts
+from hybridsel.pipeline.splitting import check_splittable, row_facts, splitter_for, truth_of
 
 _log = logging.getLogger("hybridsel")
 
@@ -29,74 +32,107 @@ class DatasetPlan(NamedTuple):
     record: dict[str, Any]  # its entry in run.json
 
 
+class CellKeys:
+    """A cell's key is a hash of its question, and then the id of the code that answers it."""
+
+    def __init__(self) -> None:
+        self.provenances: dict[str, Provenance] = {}
+        self._provenance = cache(provenance)
+
+    def of(self, setting: Setting, pipeline: Pipeline) -> list[str]:
+        """One for each fold. More repeats, methods or data sets change none of them."""
+        found = self._provenance(pipeline)
+        self.provenances[code := provenance_id(found)] = found
+        splitter = asdict(setting.splitter) | {"repeats": None, "kind": setting.splitter.label}
+        shared = [setting.dataset.digest, setting.truth.positive, setting.encoding, setting.seed]
+        question = json.dumps([shared, splitter, pipeline.written()], sort_keys=True)
+        hashes = (
+            hashlib.sha256(f"{question}{fold}".encode()) for fold in setting.splitter.fold_ids()
+        )
+        return [each.hexdigest()[:16] + code for each in hashes]
+
+
 def make_plan(config: Config) -> tuple[list[DatasetPlan], dict[str, Any]]:
     """Read the data and list the cells. Also return the content of run.json."""
-    pipelines, splitter = config.all_pipelines(), config.evaluation.splitter
-    sides = len(config.dataset), len(pipelines), splitter.repeats, splitter.folds_per_repeat
+    pipelines, splitter, keys = config.all_pipelines(), config.evaluation.splitter, CellKeys()
+    sources = [each for source in config.dataset for each in source.expanded()]
+    sides = len(sources), len(pipelines), splitter.repeats, splitter.folds_per_repeat
     bounds.check_grid_size(*sides, limit=bounds.CELLS, unit="cells")
-    plans = [_plan_dataset(config, pipelines, dataset) for dataset in load_datasets(config)]
+    for pipeline in pipelines:
+        check_metric(pipeline.network, METRICS[config.evaluation.metric])
+    plans = [
+        _plan_dataset(config, source, dataset, keys)
+        for source, dataset in zip(sources, load_datasets(sources), strict=True)
+    ]
     labels = label_pipelines(pipelines)
     return plans, {
         "format_version": FOLDER_FORMAT,
         "config": config.written(),
-        "versions": versions(),
+        "versions": versions(pipelines),
         "pipelines": [
             label._asdict() | {"settings": pipeline.written()}
             for label, pipeline in zip(labels, pipelines, strict=True)
         ],
         "datasets": [plan.record for plan in plans],
+        "provenance": keys.provenances,
+        "reused": [],
     }
 
 
-def load_datasets(config: Config) -> list[Dataset]:
+def load_datasets(sources: list[Source]) -> list[Dataset]:
     """Read and describe each data set, under a name that no other has."""
-    datasets = [source.load() for source in config.dataset]
-    names = [dataset.name for dataset in datasets]
-    uses = Counter(names)
-    for index, name in enumerate(names):
-        unique = name if uses[name] == 1 else f"{name} ({names[: index + 1].count(name)})"
-        datasets[index] = replace(datasets[index], name=unique)
-        _log.info(describe(datasets[index]))
+    datasets, uses = [], Counter[str]()
+    for source in sources:
+        dataset = source.load()
+        uses[dataset.name] += 1
+        if uses[dataset.name] > 1:
+            dataset = replace(dataset, name=f"{dataset.name} ({uses[dataset.name]})")
+        _log.info(describe(dataset))
+        datasets.append(dataset)
     return datasets
 
 
-def _plan_dataset(config: Config, pipelines: list[Pipeline], dataset: Dataset) -> DatasetPlan:
-    splitter, (rows, notes) = config.evaluation.splitter, row_facts(dataset)
+def _plan_dataset(config: Config, source: Source, dataset: Dataset, keys: CellKeys) -> DatasetPlan:
+    evaluation, (rows, notes) = config.evaluation, row_facts(dataset)
+    splitter = splitter_for(dataset, SPLITTERS[evaluation.protocol], evaluation.splitter_settings())
     notes += check_splittable(dataset, rows, splitter)
+    folds = splitter.fold_ids()
+    pipelines = [each.resolved(dataset.name, evaluation.metric) for each in config.all_pipelines()]
+    fewest = min(
+        len(splitter.split(rows, config.seed, *f).train) for f in folds[: splitter.folds_per_repeat]
+    )
+    notes += check_fit(pipelines, dataset, fewest)
     for note in notes:
         _log.warning("%s: %s", dataset.name, note)
-    folds = splitter.fold_ids()
-    check_fit(pipelines, dataset, len(splitter.split(rows, config.seed, *folds[0]).train))
-    shared = [dataset.name, dataset.digest, config.evaluation.written(), config.encoding]
+    truth = truth_of(
+        dataset, rows, evaluation.positive if source.positive is None else source.positive
+    )
+    setting = Setting(dataset, rows, truth, splitter, config.encoding, config.seed)
     tasks = [FoldTask(repeat, fold, {}) for repeat, fold in folds]
 
     @cache
     def add_cells(pipeline: Pipeline | None) -> list[str] | None:
         if pipeline is None:
             return None
-        code = [imported_code(step) for step in pipeline.steps() if not step.is_registered]
-        stem = _hash([*shared, config.seed, pipeline.written(), versions(), code])
-        keys = [_hash([stem, *fold]) for fold in folds]
-        for task, key in zip(tasks, keys, strict=True):
+        found = keys.of(setting, pipeline)
+        for task, key in zip(tasks, found, strict=True):
             task.pipelines[key] = pipeline
-        return keys
+        return found
 
     cells = [{"own": add_cells(pipeline)} for pipeline in pipelines]
     for entry, pipeline in zip(cells, pipelines, strict=True):
-        entry["full"] = add_cells(pipeline.full_control() if config.has_controls else None)
-        entry["random"] = add_cells(pipeline.random_control() if config.has_controls else None)
+        for name, control in pipeline.controls().items():
+            entry[name] = add_cells(control if config.has_controls else None)
     record = {
         "name": dataset.name,
         "hash": dataset.digest,
         "origin": dict(dataset.origin),
         "rows": len(dataset.y),
         "notes": [*dataset.notes, *notes],
+        "protocol": splitter.label,
+        "split": splitter.describe(),
+        "positive": truth.positive,
         "folds": list(map(list, folds)),
         "cells": cells,
     }
-    setting = Setting(dataset, rows, splitter, config.encoding, config.seed)
     return DatasetPlan(setting, tasks, record)
-
-
-def _hash(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]

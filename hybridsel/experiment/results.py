@@ -1,15 +1,17 @@
 """The tables that derive from an experiment's cells."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Float32, Ints
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel.errors import InputError, suggest
 from hybridsel.evaluation.intervals import Estimate
 from hybridsel.evaluation.metrics import METRICS, Metric
 from hybridsel.evaluation.splitters import SPLITTERS, Splitter
@@ -17,27 +19,34 @@ from hybridsel.pipeline.cell import (
     Cell,
     Pair,
     Truth,
+    default_positive,
     estimate_over_folds,
     estimate_over_rows,
     mean_of,
 )
 
 NAMES = ["dataset", "selector", "reducer", "network"]
-CONTROLS = ("full", "random")
+CONTROLS = ("full", "random", "random_soft")
 _SIZES = ["train_rows", "rows_kept", "features", "features_kept"]
 _SECONDS = ["select_seconds", "reduce_seconds", "train_seconds"]
-_MEASURES = [*_SIZES, *METRICS, "accuracy_full", "accuracy_random", *_SECONDS]
-_ENDS = ("", "_low", "_high", "_p")  # of the columns that hold an Estimate
-_UNCERTAINTY = [
-    *("folds", "accuracy_sd", "accuracy_low", "accuracy_high"),
-    *(f"vs_{control}{end}" for control in CONTROLS for end in _ENDS),
+# The columns of folds.csv begin as they always have, for programs that count them.
+_LEADING = [
+    *_SIZES,
+    "accuracy",
+    "balanced_accuracy",
+    "log_loss",
+    "accuracy_full",
+    "accuracy_random",
 ]
+_ENDS = ("", "_low", "_high", "_p")  # of the columns that hold an Estimate
 
 
 def cell_keys(record: Mapping[str, Any], *kinds: str) -> set[str]:
     """The keys of the cells that run.json lists: its pipelines' own, or their controls' too."""
     entries = (entry for dataset in record["datasets"] for entry in dataset["cells"])
-    return {key for e in entries for kind in kinds or ("own", *CONTROLS) for key in e[kind] or ()}
+    return {
+        key for e in entries for kind in kinds or ("own", *CONTROLS) for key in e.get(kind) or ()
+    }
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,11 @@ class DatasetOverview:
     groups: NDArray[Any]  # rows that stay on one side of a split share a number
     view_rows: Ints  # a random sample of the rows
     view: Float32  # their first two principal components; for pictures only
+    weights: Float64 | None = None
+
+    def truth(self, positive: int | None) -> Truth:
+        positive = default_positive(self.y) if positive is None else positive
+        return Truth(self.y, self.groups, self.weights, positive)
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,12 @@ class PipelineResult:
     folds: list[list[int]]  # repeat and fold
     keys: dict[str, list[str] | None]  # of its "own" cells and of each control's
     cells: dict[str, list[Cell | None]]
+    protocol: str = ""
+    positive: int | None = None
+
+    @property
+    def truth(self) -> Truth:
+        return self.overview.truth(self.positive)
 
     @property
     def finished(self) -> list[Cell]:
@@ -69,7 +89,7 @@ class PipelineResult:
 
     def pairs(self, control: str) -> list[Pair]:
         """Its cells beside a control's, in the folds where both have finished."""
-        both = zip(self.cells["own"], self.cells[control], strict=False)
+        both = zip(self.cells["own"], self.cells.get(control, ()), strict=False)
         return [(own, other) for own, other in both if own and other]
 
     def estimate(self, metric: Metric, control: str | None = None) -> Estimate:
@@ -81,7 +101,7 @@ class PipelineResult:
             return Estimate(0, 0, 0, 1)
         test_sets = {own.test_bits.tobytes() for own, _ in pairs}
         if len(test_sets) == 1 and not any(fold for _, fold in self.folds):
-            return estimate_over_rows(pairs, metric, Truth(self.overview.y, self.overview.groups))
+            return estimate_over_rows(pairs, metric, self.truth)
         return estimate_over_folds(pairs, metric)
 
 
@@ -95,7 +115,7 @@ class Results:
     reasons: Mapping[str, str] = field(default_factory=dict)  # why cells failed
 
     def __repr__(self) -> str:
-        shown = [*NAMES, "rows_kept", "features_kept", "accuracy", "vs_full", "vs_random"]
+        shown = [*NAMES, "rows_kept", "features_kept", self.metric.name, "vs_full", "vs_random"]
         return repr(self.summary[[*shown, "protocol"]].round(2))
 
     @property
@@ -103,9 +123,22 @@ class Results:
         return self.record["config"]["evaluation"]["protocol"]
 
     @property
-    def splitter(self) -> Splitter:
-        settings = dict(self.record["config"]["evaluation"])
-        return SPLITTERS[settings.pop("protocol")](**settings)
+    def splitter(self) -> type[Splitter]:
+        """The kind that the config names. Each data set's entry in `record` describes its own."""
+        return SPLITTERS[self.protocol]
+
+    @property
+    def metric(self) -> Metric:
+        """That of `vs_full` and `vs_random`."""
+        return METRICS[self.record["config"]["evaluation"]["metric"]]
+
+    def in_metric(self, name: str) -> "Results":
+        """The same results, with their differences in another metric."""
+        if name not in METRICS:
+            raise InputError(f"There is no metric {name!r}. {suggest(name, METRICS)}")
+        config = self.record["config"]
+        config = config | {"evaluation": config["evaluation"] | {"metric": name}}
+        return replace(self, record=self.record | {"config": config})
 
     @cached_property
     def pipelines(self) -> list[PipelineResult]:
@@ -116,22 +149,34 @@ class Results:
                 dataset["folds"],
                 keys,
                 {kind: [self.cells.get(key) for key in keys[kind] or ()] for kind in keys},
+                dataset["protocol"],
+                dataset["positive"],
             )
             for dataset in self.record["datasets"]
             for pipeline, keys in zip(self.record["pipelines"], dataset["cells"], strict=True)
         ]
 
     @cached_property
+    def controls(self) -> tuple[str, ...]:
+        """Those that the tables have columns for: the third only beside soft labels."""
+        return CONTROLS if cell_keys(self.record, CONTROLS[-1]) else CONTROLS[:-1]
+
+    @cached_property
     def folds(self) -> pd.DataFrame:
         """A row for each data set, pipeline and finished fold."""
         rows = [row for result in self.pipelines for row in _fold_rows(result)]
-        return self._table(rows, ["repeat", "fold", *_MEASURES, "test_rows", "columns_kept"])
+        first = ["repeat", "fold", *_LEADING, *_SECONDS, "test_rows", "columns_kept", "protocol"]
+        return self._table(rows, first)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each data set and pipeline: the means, and their uncertainty."""
         rows = [self._summarise(result) for result in self.pipelines if result.finished]
-        return self._table(rows, _MEASURES + _UNCERTAINTY)
+        spreads = [f"{name}_{end}" for name in self._with_spread for end in ("sd", "low", "high")]
+        gaps = [f"vs_{control}{end}" for control in self.controls for end in _ENDS]
+        return self._table(
+            rows, [*_LEADING, *_SECONDS, "folds", *spreads, *gaps, "protocol", "metric"]
+        )
 
     @cached_property
     def failures(self) -> pd.DataFrame:
@@ -145,39 +190,59 @@ class Results:
         ]
         return pd.DataFrame(rows, columns=[*NAMES, "repeat", "fold", "cell", "reason"])
 
-    def _table(self, rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
-        return pd.DataFrame(rows, columns=NAMES + columns).assign(protocol=self.splitter.label)
+    @cached_property
+    def near_majority(self) -> dict[str, float]:
+        """The data sets on which always naming the largest class is nearly as accurate as the best
+        model, and that accuracy: within 3 points, or a quarter of its errors."""
+        best = self.summary.groupby("dataset", sort=False)[
+            ["accuracy", "accuracy_full", "accuracy_majority"]
+        ].max()
+        majority = best.pop("accuracy_majority")
+        is_near = best.max(axis=1) - majority < np.maximum(3, (100 - majority) / 4)
+        return {str(name): accuracy for name, accuracy in majority[is_near].items()}
+
+    @property
+    def _with_spread(self) -> list[str]:
+        return list(dict.fromkeys(["accuracy", self.metric.name]))
+
+    def _table(self, rows: list[dict[str, Any]], first: list[str]) -> pd.DataFrame:
+        ends = ["", *(f"_{control}" for control in self.controls)]
+        rest = [
+            *(name + end for name in METRICS for end in ends),
+            "accuracy_majority",
+            "lines_kept",
+        ]
+        return pd.DataFrame(rows, columns=list(dict.fromkeys([*NAMES, *first, *rest])))
 
     def _summarise(self, result: PipelineResult) -> dict[str, Any]:
-        cells, accuracy = result.finished, METRICS["accuracy"]
-        row: dict[str, Any] = dict(result.names, folds=len(cells))
-        row |= {name: np.mean([cell.measures[name] for cell in cells]) for name in _SIZES}
+        cells = result.finished
+        row: dict[str, Any] = dict(result.names, protocol=result.protocol, metric=self.metric.name)
+        row["folds"] = len(cells)
+        row |= {n: fmean(cell.measures[n] for cell in cells) for n in (*_SIZES, "lines_kept")}
         # The median leaves out the compiling, which falls on the first cell that needs a kernel.
-        row |= {name: np.median([cell.measures[name] for cell in cells]) for name in _SECONDS}
-        row |= {name: mean_of(cells, metric) for name, metric in METRICS.items()}
-        if len(cells) > 1:
-            row["accuracy_sd"] = np.std([cell.measures["accuracy"] for cell in cells], ddof=1)
-        if not self.splitter.holds_out:
-            return row
-        _, row["accuracy_low"], row["accuracy_high"], _ = result.estimate(accuracy)
-        for control in CONTROLS:
+        row |= {name: median(cell.measures[name] for cell in cells) for name in _SECONDS}
+        row |= {name: mean_of(cells, name) for name in (*METRICS, "accuracy_majority")}
+        for name in self._with_spread:
+            row[f"{name}_sd"] = pd.Series([cell.measures[name] for cell in cells]).std()
+            if self.splitter.holds_out:
+                _, row[f"{name}_low"], row[f"{name}_high"], _ = result.estimate(METRICS[name])
+        for control in self.controls:
             if others := [other for _, other in result.pairs(control) if other]:
-                row[f"accuracy_{control}"] = mean_of(others, accuracy)
+                row |= {f"{name}_{control}": mean_of(others, name) for name in METRICS}
                 names = (f"vs_{control}{end}" for end in _ENDS)
-                row |= zip(names, result.estimate(accuracy, control), strict=True)
+                row |= zip(names, result.estimate(self.metric, control), strict=True)
         return row
 
 
 def _fold_rows(result: PipelineResult) -> Iterator[dict[str, Any]]:
-    for index, ((repeat, fold), cell) in enumerate(
-        zip(result.folds, result.cells["own"], strict=True)
-    ):
+    for index, cell in enumerate(result.cells["own"]):
         if cell is None:
             continue
-        row: dict[str, Any] = {**result.names, "repeat": repeat, "fold": fold, **cell.measures}
+        row: dict[str, Any] = {**result.names, **cell.measures, "protocol": result.protocol}
+        row["repeat"], row["fold"] = result.folds[index]
         for control in CONTROLS:
-            if result.cells[control] and (other := result.cells[control][index]):
-                row[f"accuracy_{control}"] = other.measures["accuracy"]
+            if result.cells.get(control) and (other := result.cells[control][index]):
+                row |= {f"{name}_{control}": other.measures[name] for name in METRICS}
         if cell.columns is not None and result.names["reducer"] != "none":
             row["columns_kept"] = " | ".join(result.overview.columns[at] for at in cell.columns)
         yield row

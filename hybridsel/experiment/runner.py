@@ -9,12 +9,12 @@ from pathlib import Path
 
 from hybridsel._core.threads import only_threads
 from hybridsel.config.settings import Config, ConfigSource, load_config
-from hybridsel.experiment.backends import Outcome, Work, compute_here
-from hybridsel.experiment.cluster import compute_on_cluster
+from hybridsel.experiment.backends import Outcome, Work
+from hybridsel.experiment.cluster import backend
 from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.overview import overview_of
 from hybridsel.experiment.plan import DatasetPlan, make_plan
-from hybridsel.experiment.results import NAMES, Results
+from hybridsel.experiment.results import NAMES, Results, cell_keys
 from hybridsel.pipeline.cell import Cell
 
 _log = logging.getLogger("hybridsel")
@@ -26,6 +26,7 @@ def run(
     output: str | Path | None = None,
     jobs: int | None = None,
     overwrite: bool = False,
+    reuse: bool = False,
     allow_import: bool = False,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -34,19 +35,22 @@ def run(
 
     A results folder is written, and resumed, only if `output` or the config names one. A cell
     that fails is listed in `failures` and stops no other. `progress` is told the number of cells
-    that are finished, and of all.
+    that are finished, and of all. `reuse` keeps cells that other code or libraries computed.
     """
     if not isinstance(config, Config):
-        config = load_config(config, imports="allowed" if allow_import else "refused")
+        config = load_config(config, allow_import=allow_import)
     with only_threads(jobs):
         plans, record = make_plan(config)
         settings = [plan.setting for plan in plans]
         overviews = {s.dataset.name: overview_of(s.dataset, s.rows.groups) for s in settings}
         folder = Folder(path) if (path := output or config.output) else None
-        with folder.claim(record, overviews, overwrite) if folder else nullcontext():
+        inputs = [config.path, *(file for source in config.dataset for file in source.files)]
+        claim = folder and folder.claim(record, overviews, inputs, overwrite=overwrite, reuse=reuse)
+        with claim or nullcontext():
             cells = folder.read_cells(record) if folder else {}
             reasons: dict[str, str] = {}
-            total = sum(len(task.pipelines) for plan in plans for task in plan.tasks)
+            wanted = cell_keys(record)
+            total = len(wanted)
             if cells:
                 _log.info("%d of %d cells were already finished.", len(cells), total)
 
@@ -62,11 +66,8 @@ def run(
 
             if progress:
                 progress(len(cells), total)
-            work = _unfinished(plans, set(cells))
-            if scheduler:
-                compute_on_cluster(scheduler, work, finished)
-            else:
-                compute_here(work, finished)
+            with backend(scheduler) as workers:
+                workers.compute(_unfinished(plans, wanted - set(cells)), finished)
             results = Results(record, overviews, cells, reasons)
             if folder:
                 folder.write_tables(results)
@@ -74,7 +75,7 @@ def run(
     return results
 
 
-def _unfinished(plans: list[DatasetPlan], done: set[str]) -> Work:
+def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
     """Fold by fold, and in each the largest data set first, so that no core idles at the end.
 
     A small set's time is mostly Python's, which threads cannot share, but which can overlap with
@@ -83,12 +84,13 @@ def _unfinished(plans: list[DatasetPlan], done: set[str]) -> Work:
     by_size = sorted(
         plans, key=lambda p: -p.setting.dataset.X.size * len(p.setting.dataset.classes)
     )
-    return [
-        (plan.setting, task._replace(pipelines=left))
-        for tasks in zip_longest(*(plan.tasks for plan in by_size))
-        for plan, task in zip(by_size, tasks, strict=True)
-        if task and (left := {key: each for key, each in task.pipelines.items() if key not in done})
-    ]
+    work = []
+    for tasks in zip_longest(*(plan.tasks for plan in by_size)):
+        for plan, task in zip(by_size, tasks, strict=True):
+            if task and (left := {k: each for k, each in task.pipelines.items() if k in missing}):
+                work.append((plan.setting, task._replace(pipelines=left)))
+                missing.difference_update(left)  # one table can be listed under two names
+    return work
 
 
 def _tell(results: Results) -> None:

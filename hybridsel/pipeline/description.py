@@ -6,9 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from sklearn.base import clone
+
 from hybridsel._core.parameters import defaults
+from hybridsel.errors import InputError
+from hybridsel.pipeline.plain_values import plain
 from hybridsel.preprocessing.encoder import Scale
-from hybridsel.registry import Method, Role, methods
+from hybridsel.registry import RANDOM_SELECTOR, Method, Role, methods
 
 Order = Literal["rows-first", "features-first"]
 BUDGET_KEYS = {"selector": "rows", "reducer": "features", "network": ""}
@@ -46,6 +50,7 @@ class Step:
     budget: int | float | Like | PerDataset | None = None
     scale: Scale | Literal["auto"] = "auto"
     fit_on: Literal["selected", "all"] = "all"
+    label: str | None = None  # for people alone: it has no part in `key`
 
     @classmethod
     def registered(cls, role: Role, name: str, budget: Any = None, **given: Any) -> "Step":
@@ -58,7 +63,7 @@ class Step:
         if options.get("random_state") is None:
             options.pop("random_state", None)  # the runner derives it from the seed
         budget = default_budget if budget is None else budget
-        return cls(role, name, method.load()(**options), options, budget, method.scale)
+        return cls(role, name, method.load()(**options), plain(options), budget, method.scale)
 
     @property
     def is_registered(self) -> bool:
@@ -73,8 +78,24 @@ class Step:
     def budget_parameter(self) -> str | None:
         return budget_parameter(self.role, self.prototype.get_params(deep=False))
 
-    def budget_for(self, dataset: str) -> int | float | Like | None:
-        return self.budget.budgets[dataset] if isinstance(self.budget, PerDataset) else self.budget
+    def with_parameters(self, **parameters: Any) -> "Step":
+        prototype = clone(self.prototype).set_params(**parameters)
+        return replace(self, prototype=prototype, options={**self.options, **plain(parameters)})
+
+    def resolved(self, dataset: str, metric: str | list[str]) -> "Step":
+        """The step for one data set. One that serves a metric gets this, unless it has its own."""
+        budget = self.budget
+        if isinstance(budget, PerDataset):
+            if dataset not in budget.budgets:
+                key = BUDGET_KEYS[self.role]
+                raise InputError(f"{self.name}: {key}.per_dataset has no entry for {dataset}.")
+            budget = budget.budgets[dataset]
+        elif isinstance(budget, Like):
+            chain = tuple(step.resolved(dataset, metric) for step in budget.selector)
+            budget = replace(budget, selector=chain)
+        step = replace(self, budget=budget, label=None)
+        serves = self.is_registered and self.options.get("metric", "") is None
+        return step.with_parameters(metric=metric) if serves else step
 
     def written(self) -> dict[str, Any]:
         """The step as a config would give it."""
@@ -83,11 +104,13 @@ class Step:
             entry[BUDGET_KEYS[self.role]] = _written_budget(self.budget)
         if self.role == "reducer":
             entry["fit_on"] = self.fit_on
+        if self.label is not None:
+            entry["label"] = self.label
         return entry | {"scale": self.scale}
 
     @cached_property
     def key(self) -> str:
-        return json.dumps([self.role, self.written()], sort_keys=True)
+        return json.dumps([self.role, replace(self, label=None).written()], sort_keys=True)
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -128,6 +151,27 @@ class Pipeline:
         if self.reducer and (not self.selector or self.order == "features-first"):
             object.__setattr__(self, "reducer", replace(self.reducer, fit_on="all"))
 
+    def resolved(self, dataset: str, metric: str | list[str]) -> "Pipeline":
+        """The pipeline for one data set, with nothing in it that does not bear on its results."""
+        selector = tuple(step.resolved(dataset, metric) for step in self.selector)
+        reducer = self.reducer and self.reducer.resolved(dataset, metric)
+        return Pipeline(selector, reducer, self.network.resolved(dataset, metric), self.order)
+
+    def controls(self) -> dict[str, "Pipeline | None"]:
+        """By their names in the tables."""
+        return {
+            "full": self.full_control(),
+            "random": self.random_control(),
+            "random_soft": self.soft_control(),
+        }
+
+    def soft_control(self) -> "Pipeline | None":
+        """The same pipeline on as many random rows, with the same teacher's soft labels."""
+        if not self.selector or (settings := self.selector[-1].method.soft_control) is None:
+            return None
+        last = self.selector[-1].with_parameters(**settings)
+        return replace(self, selector=(*self.selector[:-1], last))
+
     def full_control(self) -> "Pipeline":
         """The same network on all training rows and columns."""
         return Pipeline((), None, self.network)
@@ -139,7 +183,7 @@ class Pipeline:
         budget = self.selector[-1].budget
         if budget is None or self.selector[1:] or not self.selector[0].is_registered:
             budget = Like(self.selector, after_reducer=self.order == "features-first")
-        return replace(self, selector=(Step.registered("selector", "random", budget),))
+        return replace(self, selector=(Step.registered("selector", RANDOM_SELECTOR, budget),))
 
     def steps(self) -> Iterator[Step]:
         """Every step that the pipeline fits, those that a budget refers to included."""

@@ -6,42 +6,50 @@ from numpy.typing import NDArray
 from hybridsel._core.arrays import Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
-from hybridsel.evaluation.metrics import METRICS, Answers
-from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.fitting import Fitter
 
 
-def evaluate(dataset: Dataset, fitter: Fitter, pipeline: Pipeline, test: Ints | None) -> Cell:
+def evaluate(
+    dataset: Dataset,
+    truth: Truth,
+    fitter: Fitter,
+    pipeline: Pipeline,
+    test: Ints | None,
+    draw: int = 0,
+) -> Cell:
     """Train on the fitter's rows, and score on `test`, or else on the rows that were left out."""
-    trained = fitter.train(pipeline)
+    trained = fitter.train(pipeline, draw)
     if test is None:
         test = np.setdiff1d(fitter.rows, trained.rows)
         if not (len(trained.rows) and len(test)):
             raise InputError(
                 "The paper protocol needs a selector that keeps some real rows, not all."
             )
-    predictions, probabilities = trained.model.classify(dataset.X[test])
-    if probabilities is not None and not np.isfinite(probabilities).all():
+    predictions, exact = trained.model.classify(dataset.X[test])
+    if exact is not None and not np.isfinite(exact).all():
         raise InputError("The network's output is not finite. Lower its learning rate.")
-    answers = Answers(dataset.y[test], predictions, probabilities, np.ones(len(test)))
+    scores = None if exact is None else exact.astype(np.float32)
+    answers = truth.answers(test, predictions, scores, trained.model.network.gives_probabilities)
     select, reduce, train = trained.logs
-    measures = {
+    measures = truth.measures(answers) | {
         "train_rows": len(fitter.rows),
+        "test_rows": len(test),
         "rows_kept": trained.rows_kept,
+        "lines_kept": trained.lines_kept,
         "features": len(dataset.columns),
         "features_kept": trained.features_kept,
-        **{name: metric.score(answers).value for name, metric in METRICS.items()},
         "select_seconds": select.seconds,
         "reduce_seconds": reduce.seconds,
         "train_seconds": train.seconds,
-        "test_rows": len(test),
     }
     return Cell(
         measures,
         _as_bits(trained.rows, len(dataset.y)),
         _as_bits(test, len(dataset.y)),
         predictions.astype(np.uint16),
+        scores,
         None if trained.columns is None else trained.columns.tolist(),
         select.curves | reduce.curves | train.curves,
         [*select.notes, *reduce.notes, *train.notes],

@@ -1,34 +1,17 @@
 """The fitted stages of a pipeline, and the model that applies them to new rows."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from scipy.special import softmax
 
-from hybridsel._core.arrays import Float32, Float64, Ints, Mask
+from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.networks.base import Network
-from hybridsel.preprocessing.encoder import Encoder, Encoding, Scale, impute
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Training rows between stages: one column a feature, and no gaps."""
-
-    X: NDArray[Any]
-    y: Ints
-    groups: Ints
-    categorical: Mask
-    weighted: bool = False  # a reducer has scaled the columns by their importance
-
-    def take(self, rows: Ints) -> "Sample":
-        return replace(self, X=self.X[rows], y=self.y[rows], groups=self.groups[rows])
-
-    def encoder(self, encoding: Encoding, scale: Scale | Literal["auto"]) -> Encoder:
-        if scale == "auto":
-            scale = "none" if self.weighted else "standard"
-        return Encoder.fit(self.X, self.categorical, encoding, scale)
+from hybridsel.preprocessing.encoder import Encoder, impute
+from hybridsel.preprocessing.native import FrameEncoder
 
 
 @dataclass(frozen=True)
@@ -65,30 +48,67 @@ class ImportedTransform:
 Reduction = KeptColumns | LinearMap | ImportedTransform
 
 
+class Classified(NamedTuple):
+    predictions: Ints  # class numbers
+    scores: Float64 | None  # for each class: its probability or, failing that, the learner's margin
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
+    encoder: Encoder | FrameEncoder
+    estimator: Any
+    classes: Ints  # the class number behind each of the estimator's own
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
+
+    def classify(self, X: NDArray[Any], class_count: int) -> Classified:
+        inputs, estimator = self.encoder.transform(X), self.estimator
+        scores = np.zeros((len(X), class_count))
+        if self.gives_probabilities:
+            scores[:, self.classes] = estimator.predict_proba(inputs)[:, : len(self.classes)]
+            if isinstance(estimator, Network):
+                return Classified(scores.argmax(axis=1), scores)
+        predictions = self.classes[np.asarray(estimator.predict(inputs), dtype=np.intp).ravel()]
+        if self.gives_probabilities:
+            return Classified(predictions, scores)
+        if not hasattr(estimator, "decision_function"):
+            return Classified(predictions, None)
+        margins = estimator.decision_function(inputs)
+        scores[:] = margins.min() - 1
+        scores[:, self.classes] = margins if margins.ndim > 1 else np.outer(margins, [-1, 1])
+        return Classified(predictions, scores)
+
+
+class Calibration(NamedTuple):
+    slopes: Float64
+    offsets: Float64
+
+    def apply(self, probabilities: Float64) -> Float64:
+        return softmax(self.slopes * logarithms(probabilities) + self.offsets, axis=1)
+
+
+def logarithms(probabilities: Float64) -> Float64:
+    return np.log(np.maximum(probabilities, 1e-12))
+
+
 @dataclass(frozen=True)
 class FittedPipeline:
     """All that prediction needs. The selector has done its work by now."""
 
-    fillers: Float64
+    imputation: Float64
     reduction: Reduction | None
-    encoder: Encoder
-    network: Any
+    network: FittedNetwork
     class_count: int
+    calibration: Calibration | None = None
 
-    def inputs(self, X: Float64) -> Float32:
-        """What the network sees of rows that have one column a feature."""
-        filled = impute(X, self.fillers)
-        return self.encoder.transform(
-            self.reduction.transform(filled) if self.reduction else filled
-        )
-
-    def classify(self, X: Float64) -> tuple[Ints, Float64 | None]:
-        """Each row's class number and, if the network gives them, every class's probability."""
-        inputs = self.inputs(X)
-        if not hasattr(self.network, "predict_proba"):
-            return np.asarray(self.network.predict(inputs), dtype=np.intp), None
-        probabilities = np.zeros((len(X), self.class_count))
-        probabilities[:, self.network.classes_] = self.network.predict_proba(inputs)
-        if isinstance(self.network, Network):
-            return probabilities.argmax(axis=1), probabilities
-        return np.asarray(self.network.predict(inputs), dtype=np.intp), probabilities
+    def classify(self, X: Float64) -> Classified:
+        """Apply it to rows that have one column a feature."""
+        filled = impute(X, self.imputation)
+        reduced = self.reduction.transform(filled) if self.reduction else filled
+        found = self.network.classify(reduced, self.class_count)
+        if self.calibration is None or found.scores is None:
+            return found
+        probabilities = self.calibration.apply(found.scores)
+        return Classified(probabilities.argmax(axis=1), probabilities)

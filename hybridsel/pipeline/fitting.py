@@ -4,75 +4,64 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32, Ints
-from hybridsel._core.estimators import call_with, fresh
+from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import count_of
 from hybridsel._core.threads import waiting
 from hybridsel.data.dataset import Dataset
 from hybridsel.pipeline.description import Chain, Like, Pipeline, Step
-from hybridsel.pipeline.fitted import (
-    FittedPipeline,
-    ImportedTransform,
-    KeptColumns,
-    LinearMap,
-    Reduction,
-    Sample,
-)
-from hybridsel.preprocessing.encoder import Encoder, Encoding, Scale, imputation_values, impute
-from hybridsel.reduction.base import Projection, component_count
-from hybridsel.selection.base import Selector
+from hybridsel.pipeline.fit_network import fit_network
+from hybridsel.pipeline.fit_reducer import FittedReducer, reducer_path
+from hybridsel.pipeline.fit_selector import Selection, selector_path
+from hybridsel.pipeline.fitted import FittedPipeline
+from hybridsel.pipeline.sample import FitContext, Log, Sample
+from hybridsel.preprocessing.encoder import Encoding, imputation_values, impute
 
 Result = TypeVar("Result")
-_ROLES = ("selector", "reducer", "network")
 
 
 @dataclass(frozen=True)
-class Log:
-    """What a stage took and what it has to tell."""
+class Kept:
+    """What a pipeline's selector and reducer leave for its network."""
 
-    seconds: float = 0.0
-    notes: tuple[str, ...] = ()
-    curves: dict[str, Float32] = field(default_factory=dict)
+    sample: Sample
+    rows: Ints  # those rows' places in the data set; none if a sampler made up its own
+    reducer: FittedReducer | None
+    selection_log: Log
 
-    def then(self, step: Step, estimator: Any, start: float) -> "Log":
-        """With a stage added that began at `start` and has just ended."""
-        seconds = time.perf_counter() - start
-        state = vars(estimator) if step.is_registered else {}
-        notes = tuple(f"{step.name}: {note}" for note in state.get("notes_", ()))
-        curves = {
-            f"{step.role}.{name.removesuffix('_curve_')}": np.asarray(curve, dtype=np.float32)
-            for name, curve in state.items()
-            if name.endswith("_curve_")
-        }
-        return Log(self.seconds + seconds, self.notes + notes, self.curves | curves)
+    @property
+    def columns(self) -> Ints | None:
+        """None after a projection."""
+        return self.reducer.columns if self.reducer else np.arange(self.sample.X.shape[1])
 
+    @property
+    def rows_kept(self) -> int:
+        return len(self.sample.y)
 
-@dataclass(frozen=True)
-class Selection:
-    rows: Ints | None = None  # positions among the training rows; None for all
-    made: Sample | None = None  # in their place, the rows that a user's sampler made up
-    log: Log = Log()
+    @property
+    def lines_kept(self) -> int:
+        """With soft labels, a row is one line for each class."""
+        soft_labels = self.sample.soft_labels
+        return self.rows_kept if soft_labels is None else soft_labels.size
 
-    def of(self, sample: Sample) -> Sample:
-        return self.made or (sample if self.rows is None else sample.take(self.rows))
-
-    def count(self, total: int) -> int:
-        return len(self.made.y) if self.made else total if self.rows is None else len(self.rows)
+    @property
+    def features_kept(self) -> int:
+        return self.sample.X.shape[1] if self.columns is None else len(self.columns)
 
 
 @dataclass(frozen=True)
-class Trained:
+class Trained(Kept):
     model: FittedPipeline
-    rows: Ints  # the kept rows of the data set; none if a sampler made up its own
-    rows_kept: int
-    columns: Ints | None  # the kept columns; None after a projection
-    features_kept: int
-    logs: tuple[Log, Log, Log]  # of selecting, reducing and training
+    training_log: Log
+
+    @property
+    def logs(self) -> tuple[Log, Log, Log]:
+        """Of selecting, reducing and training."""
+        return self.selection_log, self.reducer.log if self.reducer else Log(), self.training_log
 
 
 class Fitter:
@@ -81,119 +70,82 @@ class Fitter:
     def __init__(
         self, dataset: Dataset, groups: Ints, rows: Ints, encoding: Encoding, seed: tuple[int, ...]
     ) -> None:
-        X = dataset.X if len(rows) == len(dataset.X) else dataset.X[rows]
-        self.rows = rows
-        self._name, self._classes = dataset.name, dataset.classes
-        self._encoding, self._seed = encoding, seed
-        self._fillers = imputation_values(X, dataset.categorical)
-        filled = impute(X, self._fillers)
-        self._sample = Sample(filled, dataset.y[rows], groups[rows], dataset.categorical)
+        def own(values: Any) -> Any:
+            return values if values is None or len(rows) == len(values) else values[rows]
+
+        self.rows, self.context = rows, FitContext(dataset.classes, encoding, seed)
+        X, categorical = own(dataset.X), dataset.categorical
+        self._imputation: Float64 = imputation_values(X, categorical)
+        self._sample = Sample(
+            impute(X, self._imputation),
+            own(dataset.y),
+            own(groups),
+            categorical,
+            own(dataset.weights),
+            own(dataset.time),
+        )
         self._results: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
 
-    def train(self, pipeline: Pipeline) -> Trained:
-        reducer = pipeline.reducer
-        space = reducer if pipeline.order == "features-first" else None
+    def keep(self, pipeline: Pipeline) -> Kept:
+        space = pipeline.reducer if pipeline.order == "features-first" else None
         selection = self._once(self._select, pipeline.selector, space)
-        sample = selection.of(self._once(self._reduced, space))
-        reduction, reduce_log = None, Log()
-        if reducer:
-            basis = pipeline.selector if reducer.fit_on == "selected" else ()
-            reduction, reduce_log = self._once(self._reduce, reducer, basis)
-            sample = sample if space else _apply(reducer, reduction, sample)
-        start = time.perf_counter()
-        encoder = sample.encoder(self._encoding, pipeline.network.scale)
-        network = self._build(pipeline.network)
-        _call(network.fit, encoder.transform(sample.X), sample)
-        train_log = Log().then(pipeline.network, network, start)
-        columns = _kept_columns(reduction, len(self._fillers))
-        kept = self.rows if selection.rows is None else self.rows[selection.rows]
-        return Trained(
-            FittedPipeline(self._fillers, reduction, encoder, network, len(self._classes)),
-            kept[:0] if selection.made else kept,
-            len(sample.y),
-            columns,
-            sample.X.shape[1] if columns is None else len(columns),
-            (selection.log, reduce_log, train_log),
-        )
+        sample, reducer = selection.of(self._sample), None
+        if pipeline.reducer:
+            basis = pipeline.selector if pipeline.reducer.fit_on == "selected" else ()
+            reducer = self.reducer(pipeline.reducer, basis)
+            if not (space and selection.made):  # those were made among the reduced features
+                sample = reducer.apply(sample)
+        rows = self.rows if selection.rows is None else self.rows[selection.rows]
+        return Kept(sample, rows[:0] if selection.made else rows, reducer, selection.log)
+
+    def train(self, pipeline: Pipeline, draw: int = 0) -> Trained:
+        """Another `draw` gives the network another seed, on the same rows and columns."""
+        kept, context = self.keep(pipeline), self.context
+        if draw:
+            context = context._replace(seed=(*context.seed, draw))
+        start, network = time.perf_counter(), fit_network(pipeline.network, kept.sample, context)
+        log = Log.of(pipeline.network, network.estimator, start)
+        reduction = kept.reducer.reduction if kept.reducer else None
+        model = FittedPipeline(self._imputation, reduction, network, len(context.classes))
+        return Trained(**vars(kept), model=model, training_log=log)
+
+    def reducer(self, step: Step, basis: Chain = ()) -> FittedReducer:
+        """A reducer, fitted on the rows that `basis` keeps."""
+        return self._once(self._reduce, step, basis)
+
+    def _reduce(self, step: Step, basis: Chain) -> FittedReducer:
+        assert step.budget is None or isinstance(step.budget, int | float)
+        count = step.budget and count_of(step.budget, self._sample.X.shape[1])
+        return self._once(self._reducer_path, replace(step, budget=None), basis)(count or None)
+
+    def _reducer_path(self, step: Step, basis: Chain) -> Callable[[Any], FittedReducer]:
+        sample = self._once(self._select, basis, None).of(self._sample)
+        return reducer_path(step, sample, self.context)
 
     def _select(self, chain: Chain, space: Step | None) -> Selection:
         """The rows that a chain keeps, judged by the features that `space` leaves."""
         if not chain:
             return Selection()
-        step, before = chain[-1], self._once(self._select, chain[:-1], space)
-        count = self._row_budget(step, space, before.count(len(self.rows)))
-        whole = self._once(self._reduced, space)
-        encoder = self._once(self._encoder, space, step.scale)
-        start = time.perf_counter()
-        sample, selector = before.of(whole), self._build(step, count)
-        X = encoder.transform(sample.X)
-        output = _call(selector.fit_resample, X, sample)
-        if isinstance(selector, Selector):
-            _name_lost_classes(selector, self._classes)
-        log = before.log.then(step, selector, start)
-        if not hasattr(selector, "sample_indices_"):
-            made_X, y = encoder.invert(output[0], sample.categorical), np.asarray(output[1])
-            return Selection(None, replace(sample, X=made_X, y=y, groups=np.arange(len(y))), log)
-        chosen = np.asarray(selector.sample_indices_)
-        if before.made:
-            return Selection(None, sample.take(chosen), log)
-        return Selection(chosen if before.rows is None else before.rows[chosen], None, log)
+        step, earlier = chain[-1], chain[:-1]
+        offered = self._once(self._select, earlier, space).count(len(self.rows))
+        count = self._row_budget(step, space, offered)
+        if not (step.method.reads_features or earlier):
+            space = None  # and so one draw serves every set of features
+        return self._once(self._selector_path, replace(step, budget=None), earlier, space)(count)
+
+    def _selector_path(
+        self, step: Step, earlier: Chain, space: Step | None
+    ) -> Callable[[int | None], Selection]:
+        whole = self.reducer(space).apply(self._sample) if space else self._sample
+        return selector_path(step, whole, self._once(self._select, earlier, space), self.context)
 
     def _row_budget(self, step: Step, space: Step | None, offered: int) -> int | None:
-        budget, total = step.budget_for(self._name), len(self.rows)
+        budget, total = step.budget, len(self.rows)
         if isinstance(budget, Like):
-            other = self._once(
-                self._select, budget.selector, space if budget.after_reducer else None
-            )
-            return min(other.count(total), total)
-        return None if budget is None else count_of(budget, offered)
-
-    def _reduce(self, step: Step, basis: Chain) -> tuple[Reduction, Log]:
-        """A reducer, fitted on the rows that `basis` keeps."""
-        sample = self._once(self._select, basis, None).of(self._sample)
-        start = time.perf_counter()
-        budget = step.budget_for(self._name)
-        assert not isinstance(budget, Like)
-        features = sample.X.shape[1]  # the user's columns, however many one-hot makes of them
-        count = None if budget is None else count_of(budget, features)
-        if count is None and isinstance(step.prototype, Projection):
-            count = component_count(None, features, len(self._classes))
-            if step.method.bounded_by_classes:
-                count = min(features, len(self._classes) - 1)
-        reducer = self._build(step, count)
-        reduction: Reduction
-        if step.method.keeps_columns:
-            reducer.set_params(categorical_features=sample.categorical)
-            _call(reducer.fit, sample.X, sample)
-            reduction = KeptColumns(reducer.get_support(indices=True))
-        else:
-            encoder = sample.encoder(self._encoding, step.scale)
-            _call(reducer.fit, encoder.transform(sample.X), sample)
-            if isinstance(reducer, Projection):
-                components = np.ascontiguousarray(reducer.components_)
-                reduction = LinearMap(encoder, reducer.mean_, components)
-            else:
-                reduction = ImportedTransform(encoder, reducer)
-        return reduction, Log().then(step, reducer, start)
-
-    def _reduced(self, space: Step | None) -> Sample:
-        """All training rows, after the reducer if there is one."""
-        if space is None:
-            return self._sample
-        return _apply(space, self._once(self._reduce, space, ())[0], self._sample)
-
-    def _encoder(self, space: Step | None, scale: Scale | Literal["auto"]) -> Encoder:
-        return self._once(self._reduced, space).encoder(self._encoding, scale)
-
-    def _build(self, step: Step, count: int | None = None) -> Any:
-        # By fold and role alone: the rest of the grid has no say, and a pipeline's network starts
-        # from the same draw as its controls'.
-        entropy = np.random.SeedSequence(self._seed, spawn_key=[_ROLES.index(step.role)])
-        estimator = fresh(step.prototype, int(entropy.generate_state(1)[0] >> 1))
-        if step.budget_parameter and count is not None:
-            estimator.set_params(**{step.budget_parameter: count})
-        return estimator
+            among = space if budget.after_reducer else None
+            return min(self._once(self._select, budget.selector, among).count(total), total)
+        return count_of(budget, offered) if isinstance(budget, int | float) else None
 
     def _once(self, stage: Callable[..., Result], *arguments: Hashable) -> Result:
         mine: Future[Result] = Future()
@@ -208,34 +160,3 @@ class Fitter:
             with waiting():
                 result.exception()
         return result.result()
-
-
-def _call(fit: Callable[..., Any], X: Any, sample: Sample) -> Any:
-    """Fit, and pass the groups to a method that splits its rows again."""
-    return call_with(fit, X, sample.y, groups=np.unique(sample.groups, return_inverse=True)[1])
-
-
-def _name_lost_classes(selector: Selector, classes: tuple[str, ...]) -> None:
-    """Reword the note on lost classes, of which the selector knows only the numbers."""
-    lost = selector.lost_classes_
-    by_number = selector.note_on_lost(", ".join(map(str, lost)))
-    by_name = selector.note_on_lost(", ".join(classes[number] for number in lost))
-    selector.notes_ = [by_name if note == by_number else note for note in selector.notes_]
-
-
-def _apply(step: Step, reduction: Reduction, sample: Sample) -> Sample:
-    X = reduction.transform(sample.X)
-    if isinstance(reduction, KeptColumns):
-        return replace(sample, X=X, categorical=sample.categorical[reduction.columns])
-    weighted = step.method.weights_outputs
-    return replace(sample, X=X, categorical=np.zeros(X.shape[1], np.bool_), weighted=weighted)
-
-
-def _kept_columns(reduction: Reduction | None, features: int) -> Ints | None:
-    if reduction is None:
-        return np.arange(features)
-    if isinstance(reduction, KeptColumns):
-        return reduction.columns
-    if isinstance(reduction, ImportedTransform) and hasattr(reduction.transformer, "get_support"):
-        return np.unique(reduction.encoder.sources[reduction.transformer.get_support()])
-    return None

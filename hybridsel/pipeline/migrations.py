@@ -7,18 +7,26 @@ then know today's fields alone.
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 from hybridsel.errors import InputError
+from hybridsel.evaluation.splitters import SPLITTERS
+from hybridsel.pipeline.cell import Cell, Truth
 
 Content = dict[str, Any]
 StoredKind = Literal["model", "run", "cell", "overview"]  # the last three make a results folder
 
-MODEL_FORMAT, FOLDER_FORMAT = 2, 1
+MODEL_FORMAT, FOLDER_FORMAT = 2, 2
 
 
-def _model_from_1(content: Content) -> Content:
-    return content | _reading_from_1(content)
+def _model_from_1(model: Content) -> Content:
+    """Format 2 has a calibration, and numbers the network's classes apart from it."""
+    return (
+        model
+        | _reading_from_1(model)
+        | {"calibration": None, "network_classes": model["state"]["classes_"]}
+    )
 
 
 def _reading_from_1(content: Content) -> Content:
@@ -47,8 +55,40 @@ def _class_type_in_1(classes: list[str]) -> str:
     return "str"
 
 
+def _run_from_1(run: Content) -> Content:
+    """Format 2 has a metric, a splitter for each data set, and the code behind each cell."""
+    settings = dict(run["config"]["evaluation"])
+    splitter = SPLITTERS[settings.pop("protocol")](**settings)
+    added = {"protocol": splitter.label, "split": splitter.describe(), "positive": None}
+    evaluation = run["config"]["evaluation"] | {"metric": "accuracy", "positive": None}
+    return run | {
+        "config": run["config"] | {"evaluation": evaluation},
+        "datasets": [dataset | added for dataset in run["datasets"]],
+        "provenance": {},
+        "reused": [],
+    }
+
+
+def _cell_from_1(cell: Content) -> Content:
+    """Format 2 keeps the scores. `with_all_measures` adds what can be had without them."""
+    return cell | {
+        "scores": None,
+        "measures": cell["measures"] | {"lines_kept": cell["measures"]["rows_kept"]},
+    }
+
+
+def with_all_measures(cell: Cell, truth: Truth) -> Cell:
+    """An older cell with today's measures. Those that its predictions cannot give are NaN."""
+    if "test_weight" in cell.measures:
+        return cell
+    return replace(cell, measures=truth.measures(cell.answers(truth)) | cell.measures)
+
+
 _STEPS: dict[tuple[StoredKind, int], Callable[[Content], Content]] = {  # by the older version
     ("model", 1): _model_from_1,
+    ("run", 1): _run_from_1,
+    ("cell", 1): _cell_from_1,
+    ("overview", 1): lambda overview: overview | {"weights": None},
 }
 
 

@@ -14,6 +14,7 @@ from hybridsel.data.options import SourceOptions
 from hybridsel.data.sources import read_new_rows
 from hybridsel.errors import InputError
 from hybridsel.pipeline.fitted import FittedPipeline, KeptColumns
+from hybridsel.preprocessing.encoder import Encoder
 
 Rows = str | Path | pd.DataFrame | NDArray[Any]
 
@@ -68,7 +69,8 @@ class Model:
             X, read = np.zeros((len(X), len(self.columns))), X
             X[:, self.needed] = read
         predictions, probabilities = self.fitted.classify(X)
-        assert probabilities is not None  # every registered network gives them
+        if probabilities is None or not self.fitted.network.gives_probabilities:
+            probabilities = np.eye(len(self.classes))[predictions]
         return predictions, probabilities
 
     def __repr__(self) -> str:
@@ -79,14 +81,19 @@ class Model:
         )
         if isinstance(self.fitted.reduction, KeptColumns):
             text += f" ({', '.join(self.columns[index].name for index in self.needed)})"
-        if hasattr(network := self.fitted.network, "formula"):
-            classes = [self.classes[number] for number in network.classes_]
+        if hasattr(network := self.fitted.network.estimator, "formula"):
+            classes = [self.classes[number] for number in self.fitted.network.classes]
             text += "\n" + network.formula(self._input_names(), classes)
+            if calibration := self.fitted.calibration:
+                text += "\nAfter a selector, P is calibrated: it is in proportion to"
+                for name, slope, offset in zip(self.classes, *calibration, strict=True):
+                    text += f"\n  {np.exp(offset):.7g} * P({name})^{slope:.7g}"
         return text
 
     def _input_names(self) -> list[str]:
         """What the network's inputs are, in the user's words."""
-        encoder = self.fitted.encoder
+        encoder = self.fitted.network.encoder
+        assert isinstance(encoder, Encoder)
         if self.fitted.reduction and not isinstance(self.fitted.reduction, KeptColumns):
             names = [f"z{source + 1}" for source in encoder.sources]
         else:

@@ -8,9 +8,17 @@ from hybridsel._core.files import DamagedFileError, read_archive, write_archive
 from hybridsel._core.outputs import check_outputs
 from hybridsel.data.dataset import Column, Notation
 from hybridsel.errors import InputError
-from hybridsel.pipeline.fitted import FittedPipeline, KeptColumns, LinearMap, Reduction
+from hybridsel.pipeline.fitted import (
+    Calibration,
+    FittedNetwork,
+    FittedPipeline,
+    KeptColumns,
+    LinearMap,
+    Reduction,
+)
 from hybridsel.pipeline.migrations import MODEL_FORMAT, Content, upgraded
 from hybridsel.pipeline.model import Model
+from hybridsel.pipeline.plain_values import plain
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.registry import methods
 
@@ -22,6 +30,8 @@ _NOTATION_FIELDS = ("decimal", "thousands", "day_first", "has_gaps")
 def save(model: Model, path: str | Path) -> None:
     """Write a model to one file. It replaces an older model, and no other file."""
     path, fitted = Path(path).expanduser(), model.fitted
+    network = fitted.network
+    check_savable(model.about["pipeline"])
     check_outputs([path], [], ours=is_model(path))
     content = {
         "format": _SIGNATURE,
@@ -31,12 +41,14 @@ def save(model: Model, path: str | Path) -> None:
         "classes": model.classes,
         "class_type": model.class_type,
         "missing": model.missing,
-        "fillers": fitted.fillers,
+        "fillers": fitted.imputation,
         "reduction": _written_reduction(fitted.reduction),
-        "encoder": _fields(fitted.encoder, _ENCODER_FIELDS),
+        "encoder": _fields(network.encoder, _ENCODER_FIELDS),
         "network": model.about["pipeline"]["network"]["name"],
-        "parameters": fitted.network.get_params(),
-        "state": _fields(fitted.network, fitted.network.stored_state),
+        "parameters": plain(network.estimator.get_params()),
+        "state": _fields(network.estimator, network.estimator.stored_state),
+        "network_classes": network.classes,
+        "calibration": fitted.calibration and _fields(fitted.calibration, ("slopes", "offsets")),
     }
     write_archive(path, content)
 
@@ -51,6 +63,16 @@ def load(path: str | Path) -> Model:
         return _model(upgraded("model", content, content["format_version"], path))
     except (DamagedFileError, AttributeError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is not a hybridsel model.") from None
+
+
+def check_savable(pipeline: Content) -> None:
+    """A selector has done its work by the time of saving, so it can be anything."""
+    for role in ("reducer", "network"):
+        if "class" in pipeline[role]:
+            raise InputError(
+                f"{pipeline[role]['class']} is imported, and a model file, having no pickle, holds "
+                "only built-in reducers and networks."
+            )
 
 
 def is_model(path: Path) -> bool:
@@ -82,7 +104,14 @@ def _model(content: Content) -> Model:
         setattr(network, name, content["state"][name])
     classes = tuple(content["classes"])
     reduction, encoder = _reduction(content["reduction"]), _encoder(content["encoder"])
-    fitted = FittedPipeline(content["fillers"], reduction, encoder, network, len(classes))
+    stored = content["calibration"]
+    fitted = FittedPipeline(
+        content["fillers"],
+        reduction,
+        FittedNetwork(encoder, network, content["network_classes"]),
+        len(classes),
+        stored and Calibration(stored["slopes"], stored["offsets"]),
+    )
     columns, missing = tuple(map(_column, content["columns"])), tuple(content["missing"])
     return Model(fitted, columns, classes, content["class_type"], missing, content["about"])
 

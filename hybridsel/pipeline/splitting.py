@@ -1,10 +1,14 @@
 """What a splitter needs to know of a data set, and whether it can split it."""
 
+from typing import Any
+
 import numpy as np
 
+from hybridsel._core.arrays import Ints
 from hybridsel.data.dataset import Dataset
-from hybridsel.errors import InputError
-from hybridsel.evaluation.splitters import RowFacts, Splitter
+from hybridsel.errors import InputError, suggest
+from hybridsel.evaluation.splitters import IN_TIME, GivenSplits, RowFacts, Split, Splitter
+from hybridsel.pipeline.cell import Truth, default_positive
 from hybridsel.preprocessing.duplicates import equal_rows
 
 
@@ -18,11 +22,40 @@ def row_facts(dataset: Dataset) -> tuple[RowFacts, list[str]]:
             notes = [
                 "Its columns allow few combinations, so rows repeat by chance: it is split plainly."
             ]
-    return RowFacts(dataset.y, groups), notes
+    given = {(each.repeat, each.fold): Split(each.train, each.test) for each in dataset.splits}
+    return RowFacts(dataset.y, groups, dataset.time, given), notes
+
+
+def splitter_for(dataset: Dataset, kind: type[Splitter], settings: dict[str, Any]) -> Splitter:
+    """The splitter that a config names, unless the data set has its own splits or a time."""
+    if not (dataset.splits or dataset.time is not None):
+        return kind(**settings)
+    if kind not in IN_TIME:
+        raise InputError(f"{dataset.name} has its own test rows, which this protocol would ignore.")
+    if not dataset.splits:
+        return IN_TIME[kind](**settings)
+    ids = tuple((each.repeat, each.fold) for each in dataset.splits)
+    return GivenSplits(source=dataset.split_source, ids=ids, repeats=settings.get("repeats", 1))
+
+
+def training_rows(dataset: Dataset) -> Ints:
+    """All rows but those of a test file."""
+    return np.flatnonzero(dataset.source_rows >= 0)
+
+
+def truth_of(dataset: Dataset, rows: RowFacts, positive: object = None) -> Truth:
+    if positive is None:
+        return Truth(dataset.y, rows.groups, dataset.weights, default_positive(dataset.y))
+    if (name := str(positive)) not in dataset.classes:
+        hint = suggest(name, dataset.classes)
+        raise InputError(f"{dataset.name} has no class {name!r} to be the positive one. {hint}")
+    return Truth(dataset.y, rows.groups, dataset.weights, dataset.classes.index(name))
 
 
 def check_splittable(dataset: Dataset, rows: RowFacts, splitter: Splitter) -> list[str]:
     """Refuse a table that the splitter cannot split; return notes on its rare classes."""
+    if dataset.splits:
+        return _check_given(dataset, rows)
     parts = splitter.parts
     if (count := rows.groups.max() + 1) < parts:
         unit = "distinct rows" if dataset.groups is None else "groups"
@@ -30,3 +63,22 @@ def check_splittable(dataset: Dataset, rows: RowFacts, splitter: Splitter) -> li
     sizes = zip(dataset.classes, np.bincount(dataset.y), strict=True)
     rare = ", ".join(f"{name!r} ({size})" for name, size in sizes if size < parts)
     return [f"Classes with too few rows to appear in all {parts} parts: {rare}."] if rare else []
+
+
+def _check_given(dataset: Dataset, rows: RowFacts) -> list[str]:
+    """The user's own split is used as it is, but not in silence if it lets rows leak."""
+    time, shared, tested = dataset.time, 0, 0
+    for _, _, train, test in dataset.splits:
+        if time is not None and time[train].max() >= time[test].min():
+            raise InputError(
+                f"{dataset.name}: not every test row of the {dataset.split_source} is later than "
+                "every training row, as `time` demands."
+            )
+        shared += int(np.isin(rows.groups[test], rows.groups[train]).sum())
+        tested += len(test)
+    what = "have a copy among" if dataset.groups is None else "share a group with"
+    note = (
+        f"{100 * shared / tested:.2g} % of the test rows of the {dataset.split_source} {what} "
+        "the training rows."
+    )
+    return [note] if shared else []

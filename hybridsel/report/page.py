@@ -43,7 +43,7 @@ def _protocol_text(evaluation: dict[str, Any]) -> str:
         text = f"{100 * evaluation['test_size']:.3g} % of the rows held out"
     else:
         text = "paper protocol (optimistic)"
-    if evaluation["repeats"] > 1:
+    if (evaluation["repeats"] or 1) > 1:
         text += f", {evaluation['repeats']} times"
         if evaluation["fixed_split"]:
             text += " on the same split"

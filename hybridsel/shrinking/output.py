@@ -1,112 +1,128 @@
-"""The files that `shrink` writes."""
+"""The smaller table, as files and as a data frame."""
 
 import json
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hybridsel._core.files import csv_bytes, replacing, write_csv, write_whole
-from hybridsel._core.outputs import check_outputs
+from hybridsel._core.files import csv_bytes, write_csv, write_whole
+from hybridsel._core.outputs import begins_with, check_outputs, replacing_together
 from hybridsel.data.dataset import Dataset
+from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import SourceLike
 from hybridsel.data.writing import write_rows
-from hybridsel.experiment.versions import versions
-from hybridsel.pipeline.fitted import LinearMap
-from hybridsel.pipeline.fitting import Trained
-from hybridsel.preprocessing.encoder import impute
+from hybridsel.pipeline.fitted import LinearMap, Reduction
+from hybridsel.preprocessing.encoder import imputation_values, impute
+from hybridsel.shrinking.candidate import FileLines
+from hybridsel.shrinking.curve import draw_curve
 from hybridsel.shrinking.verdict import Verdict
 
-_PROJECTION_FILES = ("transform.csv", "projected.csv")
+PROGRESS_FOLDER = ".hybridsel-search"  # the cells of a search that has not ended
 _FILES = (
-    *("data.csv", "rows.csv", "curve.csv", "curve.png", "verdict.txt", "verdict.json"),
-    *_PROJECTION_FILES,
+    *("data.csv", "rows.csv", "transform.csv", "projected.csv", "curve.csv", "curve.png"),
+    *("verdict.txt", "verdict.json"),
 )
 
 
-def check_folder(folder: Path, source: SourceLike, overwrite: bool) -> None:
+@dataclass(frozen=True)
+class SmallerTable:
+    """Some lines and columns of a source."""
+
+    source: SourceLike
+    options: dict[str, Any]
+    dataset: Dataset
+    lines: FileLines
+    columns: list[str]
+    projection: Reduction | None
+    visible: Any  # the rows that the projection was fitted on
+
+    def write(self, path: Path) -> None:
+        rows, labels, weights = self.lines
+        own = np.array_equal(labels, self.dataset.y[rows])
+        write_rows(
+            self.source,
+            self.dataset,
+            rows,
+            self.columns,
+            path,
+            labels=None if own else labels,
+            row_weights=weights,
+            **self.options,
+        )
+
+    def frame(self) -> pd.DataFrame:
+        """What pandas reads from data.csv, or a data frame's own cells."""
+        with TemporaryDirectory() as scratch:
+            self.write(path := Path(scratch, "data.csv"))
+            table = pd.read_csv(path, keep_default_na=False, na_values=["", "?"])
+        if not isinstance(self.source, pd.DataFrame):
+            numeric = [c.name for c in self.dataset.columns if c.levels is None and not c.is_date]
+            for name in table.columns.intersection(numeric):
+                table[name] = pd.to_numeric(table[name], errors="coerce")
+            return table
+        dataset, own = self.dataset, self.source.rename(columns=str)
+        cells = own.iloc[dataset.source_rows[self.lines.rows]].reset_index(drop=True)
+        shared = table.columns.intersection(list(own.columns[~own.columns.duplicated(keep=False)]))
+        if self.lines.weights is not None:
+            shared = shared.difference([WEIGHTS_NAME])
+        table[shared] = cells[shared]
+        if dataset.target in shared:  # each line takes its label from a row of that class
+            examples = dataset.source_rows[np.unique(dataset.y, return_index=True)[1]]
+            table[dataset.target] = own[dataset.target].array.take(examples[self.lines.labels])
+        return table
+
+
+def check_folder(folder: Path, inputs: list[Any], overwrite: bool) -> None:
     """Refuse, before any work, a folder in which something would be lost."""
-    ours = (folder / "verdict.json").is_file()
-    check_outputs([folder / name for name in _FILES], [source], ours=ours, overwrite=overwrite)
+    ours = begins_with(folder / "verdict.json", rb'\{\s*"format_version": \d+,\s*"finding"')
+    check_outputs([folder / name for name in _FILES], inputs, ours=ours, overwrite=overwrite)
 
 
 def write_folder(
-    folder: Path,
-    source: SourceLike,
-    options: dict[str, Any],
-    dataset: Dataset,
-    trained: Trained,
-    columns: list[str],
-    verdict: Verdict,
-    curve: pd.DataFrame,
+    folder: Path, table: SmallerTable, verdict: Verdict, curve: pd.DataFrame, about: dict[str, Any]
 ) -> None:
-    beside = [dataset.target, *filter(None, [options.get("groups")])]
-    write_rows(source, dataset, trained.rows, [*columns, *beside], folder / "data.csv", **options)
-    write_csv(folder / "rows.csv", pd.DataFrame({"row": dataset.source_rows[trained.rows] + 1}))
-    if isinstance(projection := trained.model.reduction, LinearMap):
-        _write_projection(folder, dataset, trained, projection)
-    else:
-        for name in _PROJECTION_FILES:
-            (folder / name).unlink(missing_ok=True)
-    write_csv(folder / "curve.csv", curve, "%.2f")
-    with replacing(folder / "curve.png") as partial:
-        _draw_curve(curve, verdict).savefig(partial, format="png", dpi=130)
-    record = {"format_version": 1, "finding": verdict.finding, **asdict(verdict)}
-    for name in ("vs_full", "balanced_vs_full", "vs_random"):
-        record[name] = record[name] and record[name]._asdict()
-    record |= {"columns": columns, "hash": dataset.digest, "versions": versions()}
-    write_whole(folder / "verdict.json", json.dumps(record, indent=1) + "\n")
-    write_whole(folder / "verdict.txt", f"{verdict}\n")
+    with replacing_together(folder, _FILES) as new:
+        table.write(new / "data.csv")
+        numbers = table.dataset.source_rows[np.unique(table.lines.rows)] + 1
+        write_csv(new / "rows.csv", pd.DataFrame({"row": numbers}))
+        if table.projection:
+            _write_projection(new, table, table.projection)
+        write_csv(new / "curve.csv", curve, "%.6g")
+        draw_curve(curve, verdict).savefig(new / "curve.png", dpi=130)
+        record = {"format_version": 2, **verdict.written(), **about}
+        write_whole(new / "verdict.json", json.dumps(record, indent=1) + "\n")
+        write_whole(new / "verdict.txt", f"{verdict}\n")
 
 
-def _write_projection(folder: Path, dataset: Dataset, trained: Trained, linear: LinearMap) -> None:
-    """The projection as weights on the user's own columns, and the kept rows after it."""
-    encoder, fillers = linear.encoder, trained.model.fillers
-    outputs = [f"z{number + 1}" for number in range(len(linear.components))]
-    weights = (linear.components * encoder.factors).T
-    constant = -encoder.centres @ weights - linear.components @ linear.mean
+def _write_projection(folder: Path, table: SmallerTable, projection: Reduction) -> None:
+    """The kept rows after the projection and, if it is linear, its weights."""
+    dataset, (rows, labels, row_weights) = table.dataset, table.lines
+    imputation = imputation_values(dataset.X[table.visible], dataset.categorical)
+    values = projection.transform(impute(dataset.X[rows], imputation))
+    outputs = [f"z{number + 1}" for number in range(values.shape[1])]
+    projected = pd.DataFrame(values, columns=outputs)
+    projected.insert(len(outputs), dataset.target, np.array(dataset.classes)[labels], True)
+    if row_weights is None and dataset.weights is not None:
+        row_weights = dataset.weights[rows]
+    if row_weights is not None:
+        projected[WEIGHTS_NAME] = row_weights
+    write_whole(folder / "projected.csv", csv_bytes(projected))
+    if not isinstance(projection, LinearMap):
+        return
+    encoder = projection.encoder
+    weights = (projection.components * encoder.factors).T
+    constant = -encoder.centres @ weights - projection.components @ projection.mean
     terms = []
     for source, code in zip(encoder.sources, encoder.levels, strict=True):
-        column, filler = dataset.columns[source], fillers[source]
+        column, value = dataset.columns[source], imputation[source]
         if column.levels is None:
-            terms.append((column.name, "", filler))
+            terms.append((column.name, "", value))
         else:
-            terms.append((column.name, column.levels[int(code)], float(filler == code)))
-    table = pd.DataFrame([*terms, ("", "", np.nan)], columns=["column", "level", "if_missing"])
-    table[outputs] = np.vstack([weights, constant])
-    write_csv(folder / "transform.csv", table, float_format=None)
-    projected = pd.DataFrame(linear.transform(impute(dataset.X[trained.rows], fillers)))
-    projected[dataset.target] = np.array(dataset.classes)[dataset.y[trained.rows]]
-    write_whole(
-        folder / "projected.csv", csv_bytes(projected.set_axis([*outputs, dataset.target], axis=1))
-    )
-
-
-def _draw_curve(curve: pd.DataFrame, verdict: Verdict) -> Any:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    share = 100 * curve["values"] / (verdict.rows * verdict.features)
-    guided, along = curve["selector"] == "guided", curve["features"] == verdict.features_kept
-    accuracy, kept = curve["accuracy"], f"{verdict.features_kept} features"
-    full = accuracy[guided & (share == 100)].iloc[0]
-    axes.axhspan(full - verdict.tolerance, full, color="#009e73", alpha=0.15, label="tolerance")
-    axes.axhline(full, color="#009e73", linewidth=1, label="all the data")
-    for points, style, colour, label in (
-        (guided & along, "o-", "#0072b2", f"guided rows, {kept}"),
-        (~guided, "s--", "#e69f00", f"random rows, {kept}"),
-        (guided & ~along, ".", "#888888", "other sizes tried"),
-    ):
-        if points.any():
-            axes.plot(share[points], accuracy[points], style, color=colour, label=label, ms=5)
-    chosen = guided & along & (curve["rows"] == verdict.rows_kept)
-    axes.plot(share[chosen], accuracy[chosen], "o", ms=13, mfc="none", mec="black", label="chosen")
-    axes.set(xscale="log", xlabel="values kept (rows x features)", ylabel="validation accuracy, %")
-    axes.xaxis.set_major_formatter("{x:g} %")
-    axes.xaxis.set_minor_formatter("" if share.min() < 10 else "{x:g} %")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    return figure
+            terms.append((column.name, column.levels[int(code)], float(value == code)))
+    transform = pd.DataFrame([*terms, ("", "", np.nan)], columns=["column", "level", "if_missing"])
+    transform[outputs] = np.vstack([weights, constant])
+    write_csv(folder / "transform.csv", transform, float_format=None)

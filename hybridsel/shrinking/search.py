@@ -1,55 +1,68 @@
-"""Finding the smallest table whose loss of accuracy stays within a tolerance."""
+"""Finding the smallest table that meets the criteria."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
+from hybridsel.shrinking.criteria import Criteria
+from hybridsel.shrinking.recipe import Recipe, Size
+from hybridsel.shrinking.trial import Trial
 
-from hybridsel.shrinking.trial import Size, Trial
-
-_STEP = 2**-0.5  # between neighbouring sizes
-_LEAST_ROWS_A_CLASS = 5
-# The smallest size that passes has probably been lucky, and data.csv is one more draw. So a size
-# must pass by this share of its 95 % margin (about one standard error) and of the tolerance.
-_CAUTION = 0.5
-# Accuracy alone would let a rare class be given up, so balanced accuracy has a limit too.
-_BALANCED_TOLERANCES = 3
+_WIDER = 2  # steps of the ladder of features, between the counts for which rows are searched
 
 
-def row_ladder(rows: int, classes: int) -> list[float]:
-    """Rising shares of the rows, up to all of them."""
-    least = min(1, max(_LEAST_ROWS_A_CLASS * classes, 20) / rows)
-    steps = int(math.log(least) / math.log(_STEP))
-    return [float(f"{_STEP**step:.2g}") for step in range(steps, -1, -1)]
+@dataclass
+class Search:
+    """It takes the metrics to rise with size, and so bisects on rising ladders of sizes."""
+
+    trial: Trial
+    recipe: Recipe
+    criteria: Criteria
+    tried: dict[Size, bool] = field(default_factory=dict)  # and whether each passed
+
+    def passes(self, size: Size) -> bool:
+        if size not in self.tried:
+            pipeline, full = self.recipe.pipeline(size), self.recipe.full
+            own, control = self.trial.cells(pipeline), self.trial.cells(full)
+            losses = self.criteria.losses(own, control, self.trial.truth)
+            self.tried[size] = pipeline == full or self.criteria.pass_with_reserve(losses)
+        return self.tried[size]
+
+    @property
+    def best_so_far(self) -> Size | None:
+        return min((size for size in self.tried if self.tried[size]), key=_values, default=None)
+
+    def smallest(self, shares: Sequence[float], counts: Sequence[int]) -> Size:
+        """The size with the fewest values that passes; else the largest."""
+        first = bisect_left(counts[:-1], True, key=lambda n: self.passes(Size(shares[-1], n)))
+        best = self.fewest_rows(shares, counts[first]) or Size(shares[-1], counts[first])
+        # The fewest features spend the whole tolerance, so a few more can save many rows.
+        for count in dict.fromkeys([*counts[first + _WIDER :: _WIDER], counts[-1]][:3]):
+            smaller = [share for share in shares if _values(Size(share, count)) < _values(best)]
+            if smaller and self.passes(Size(smaller[-1], count)):
+                best = self.fewest_rows(smaller, count) or best
+            elif best.rows < shares[-1]:
+                break
+        return best
+
+    def fewest_rows(self, shares: Sequence[float], count: int) -> Size | None:
+        sizes = [Size(share, count) for share in shares]
+        size = sizes[bisect_left(sizes[:-1], True, key=self.passes)]
+        return size if self.passes(size) else None
 
 
-def feature_ladder(features: int) -> list[int]:
-    """Rising counts of features, up to all of them."""
-    counts = features * _STEP ** np.arange(0, 2 * math.log2(features) + 1, 0.5)
-    return sorted({max(1, round(count)) for count in counts})
+def larger_sizes(size: Size, shares: Sequence[float], counts: Sequence[int]) -> list[Size]:
+    """The size, and those to fall back on if its file fails the test."""
+    row, column = shares.index(size.rows), counts.index(size.features)
+    steps = [
+        Size(
+            shares[min(row + 2 * step, len(shares) - 1)],
+            counts[min(column + step, len(counts) - 1)],
+        )
+        for step in range(3)
+    ]
+    return list(dict.fromkeys([*steps, Size(shares[-1], counts[-1])]))
 
 
-def smallest(
-    trial: Trial, rows: Sequence[float], features: Sequence[int], tolerance: float
-) -> Size:
-    """The size on the two ladders with the fewest values that passes; else the largest.
-
-    It takes accuracy to rise with size, and so bisects: first for the fewest features that pass
-    on the most rows, then, for a few counts from there up, for the fewest rows.
-    """
-
-    def passes(size: Size) -> bool:
-        mean, low, _, _ = trial.gain(size, trial.recipe.whole)
-        reserve = _CAUTION * max(mean - low, tolerance)
-        spares_classes = trial.balanced_gain(size).mean >= -_BALANCED_TOLERANCES * tolerance
-        return size == trial.recipe.whole or (mean - reserve >= -tolerance and spares_classes)
-
-    best = Size(rows[-1], features[-1])
-    first = bisect_left(features[:-1], True, key=lambda count: passes(Size(rows[-1], count)))
-    # The fewest features spend the whole tolerance, so a few more can save many rows.
-    for count in sorted({*features[first : first + 5 : 2], features[-1]}):
-        smaller = [Size(n, count) for n in rows if n * count < best.rows * best.features]
-        if smaller and passes(smaller[-1]):
-            best = smaller[bisect_left(smaller[:-1], True, key=passes)]
-    return best
+def _values(size: Size) -> float:
+    return size.rows * size.features

@@ -1,9 +1,9 @@
-"""Choosing a budget, testing it, and applying it to all rows."""
+"""`hybridsel.shrink`: from a source to a smaller training set."""
 
-import itertools
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+import shutil
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +12,23 @@ import pandas as pd
 
 from hybridsel._core.arrays import Ints
 from hybridsel._core.outputs import output_folder
-from hybridsel._core.parameters import Budget, NonNegative, Whole, check_value, count_of
+from hybridsel._core.parameters import Budget, Whole, check_value
 from hybridsel._core.threads import only_threads
-from hybridsel.config.parsing import amount, parse_choices
-from hybridsel.data.dataset import Dataset
+from hybridsel.config.sources import frame_of, is_xy
 from hybridsel.data.describe import describe
-from hybridsel.data.sources import SourceLike, load_dataset
-from hybridsel.errors import InputError
+from hybridsel.data.sources import load_dataset
 from hybridsel.evaluation.splitters import CrossValidation
-from hybridsel.pipeline.fitting import Fitter, Trained
-from hybridsel.pipeline.splitting import check_splittable, row_facts
-from hybridsel.shrinking import search
-from hybridsel.shrinking.output import check_folder, write_folder
-from hybridsel.shrinking.trial import Recipe, Size, Trial, cross_validation, set_aside
+from hybridsel.experiment.backends import Setting
+from hybridsel.experiment.cell_store import CellStore
+from hybridsel.experiment.cluster import backend
+from hybridsel.experiment.provenance import versions
+from hybridsel.pipeline.splitting import check_splittable, row_facts, truth_of
+from hybridsel.shrinking.output import PROGRESS_FOLDER, SmallerTable, check_folder, write_folder
+from hybridsel.shrinking.request import Request
+from hybridsel.shrinking.shrinker import Progress, Shrinker
 from hybridsel.shrinking.verdict import Verdict
 
-DEFAULT_TOLERANCE = 1.0
-_CURVE_POINTS = 5
 _log = logging.getLogger("hybridsel")
-Folds = list[tuple[Ints, Ints]]
 
 
 @dataclass(frozen=True)
@@ -38,129 +36,86 @@ class Shrunk:
     rows: Ints  # positions among the source's data rows, from 0
     columns: list[str]  # all of them, if they are projected
     verdict: Verdict
-    curve: pd.DataFrame
+    curve: pd.DataFrame = field(repr=False)
+    _table: SmallerTable = field(repr=False)
+
+    @cached_property
+    def data(self) -> pd.DataFrame:
+        """The smaller table, with the lines and columns of data.csv."""
+        return self._table.frame()
 
 
 def shrink(
-    source: SourceLike,
+    source: Any,
+    y: Any = None,
     *,
     output: str | Path | None = None,
     rows: Budget | None = None,
     features: Budget | None = None,
     tolerance: float | None = None,
+    metric: str | None = None,
+    positive: object = None,
+    network: Any = None,
+    selector: Any = None,
+    reducer: Any = None,
     project: bool = False,
-    network: str = "mlp",
+    labels: str = "own",
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
-    progress: Callable[[int, None], None] = lambda done, total: None,
+    allow_import: bool = False,
+    progress: Progress = lambda *_: None,
     **options: Any,
 ) -> Shrunk:
     """Find a smaller training set, and write it to the folder `output` if that is given.
 
-    `rows` and `features` are counts or shares. With neither, or with a `tolerance` in points,
-    whichever is not given is searched for. The options are those of `load_dataset`.
+    The source is one of `load_dataset`'s, with its options, or X and y. `rows` and `features` are
+    counts or shares. With neither, or with a `tolerance`, whichever is not given is searched for.
+    A method is given as in a config, or as an estimator.
     """
-    rows = None if rows is None else amount("rows", rows)
-    features = None if features is None else amount("features", features)
-    tolerance = check_value("tolerance", NonNegative | None, tolerance)
-    seed = check_value("seed", Whole, seed)
-    searched = None in (rows, features) and (tolerance is not None or not (rows or features))
-    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
-    if project and not (features or searched):
-        raise InputError("A projection needs a number of features, or a tolerance to search with.")
-    if output:
-        check_folder(output_folder(output), source, overwrite)
+    if y is not None or is_xy(source):
+        source, implied = frame_of(*(source if y is None else (source, y)))
+        options = implied | options
+    seed, folder = check_value("seed", Whole, seed), output_folder(output) if output else None
+    if folder:
+        check_folder(folder, [source, options.get("test")], overwrite)
     dataset = load_dataset(source, **options)
     _log.info(describe(dataset))
-    groups = _checked_groups(dataset)
-    total, everything = len(dataset.y), np.arange(len(dataset.y))
-    recipe = Recipe(
-        len(dataset.columns), project, parse_choices("network", network, "refused")[0][0]
-    )
-    size = Size(_count(rows, total, "rows") / total, _count(features, recipe.features, "features"))
-    stages, scored = itertools.count(), itertools.count(1)
-
-    def trial(folds: Folds) -> Trial:
-        stage = (seed, next(stages))
-        return Trial(dataset, groups, folds, recipe, stage, lambda: progress(next(scored), None))
-
-    with only_threads(jobs):
-        visible, hidden = set_aside(dataset.y, groups, seed) if searched else (everything, None)
-        judge = trial(cross_validation(dataset.y, groups, visible, seed))
-        shares = search.row_ladder(judge.train_rows, len(dataset.classes))
-        if searched:
-            counts = [size.features] if features else search.feature_ladder(recipe.features)
-            size = search.smallest(judge, [size.rows] if rows else shares, counts, tolerance)
-        curve = _curve(judge, size, shares, total)
-        if hidden is not None:
-            # A small table trains several times, so that one unlucky seed does not decide.
-            judge = trial([(visible, hidden)] * (1 if total > 50_000 else 4))
-        verdict = _verdict(judge, size, total, tolerance, searched)
-        del judge  # and its copies of the rows
-        fitter = Fitter(dataset, groups, everything, "onehot", (seed,))
-        trained = fitter.train(recipe.pipeline(size))
-    for note in (note for log in trained.logs for note in log.notes):
-        _log.warning(note)
-    columns = _column_names(dataset, trained)
-    if output:
-        write_folder(
-            output_folder(output), source, options, dataset, trained, columns, verdict, curve
-        )
-    return Shrunk(dataset.source_rows[trained.rows], columns, verdict, curve)
-
-
-def _count(budget: Budget | None, total: int, unit: str) -> int:
-    if (count := count_of(budget or 1.0, total)) > total:
-        raise InputError(f"Cannot keep {count:,} {unit}: the table has {total:,}.")
-    return count
-
-
-def _checked_groups(dataset: Dataset) -> Ints:
-    rows, notes = row_facts(dataset)
-    groups = rows.groups
-    if groups.max() < 7:
-        unit = "distinct rows" if dataset.groups is None else "groups"
-        raise InputError(f"{dataset.name} has only {groups.max() + 1} {unit}: too small to tell.")
-    for note in notes + check_splittable(dataset, rows, CrossValidation()):
-        _log.warning(note)
-    return groups
-
-
-def _curve(trial: Trial, chosen: Size, shares: list[float], total: int) -> pd.DataFrame:
-    """Every size that was tried, and guided and random rows along the chosen features."""
-    spaced = shares[:: -max(1, round((len(shares) - 1) / (_CURVE_POINTS - 1)))]
-    line = [chosen, *(Size(share, chosen.features) for share in spaced)]
-    points = [(size, "guided") for size in [trial.recipe.whole, *trial.tried, *line]]
-    points += [(size, "random") for size in line]
-    table = pd.DataFrame(
-        (selector, count_of(size.rows, total), size.features, *trial.accuracy(size, selector)[:3])
-        for size, selector in dict.fromkeys(points)
-    ).set_axis(
-        ["selector", "rows", "features", "accuracy", "accuracy_low", "accuracy_high"], axis=1
-    )
-    table.insert(3, "values", table["rows"] * table["features"])
-    keys = ["selector", "features", "rows"]
-    return table.drop_duplicates(keys).sort_values(keys, ignore_index=True)
-
-
-def _verdict(trial: Trial, size: Size, total: int, tolerance: float, searched: bool) -> Verdict:
-    kept, whole = count_of(size.rows, total), trial.recipe.whole
-    return Verdict(
-        rows=total,
-        rows_kept=kept,
-        features=whole.features,
-        features_kept=size.features,
+    request = Request.of(
+        dataset,
+        rows=rows,
+        features=features,
         tolerance=tolerance,
-        searched=searched,
-        test_rows=trial.test_rows,
-        accuracy=trial.accuracy(size).mean,
-        vs_full=trial.gain(size, whole),
-        balanced_vs_full=trial.balanced_gain(size),
-        vs_random=trial.gain(size, size, "random") if kept < total else None,
+        metric=metric,
+        methods={"selector": selector, "reducer": reducer, "network": network},
+        project=project,
+        labels=labels,
+        allow_import=allow_import,
     )
-
-
-def _column_names(dataset: Dataset, trained: Trained) -> list[str]:
-    kept = range(len(dataset.columns)) if trained.columns is None else trained.columns
-    return [dataset.columns[index].name for index in kept]
+    facts, notes = row_facts(dataset)
+    splitter = CrossValidation()
+    for note in notes + check_splittable(dataset, facts, splitter):
+        _log.warning(note)
+    setting = Setting(dataset, facts, truth_of(dataset, facts, positive), splitter, "onehot", seed)
+    store = CellStore(folder / PROGRESS_FOLDER) if folder else None
+    if store and (finished := store.keys()):
+        _log.info("Going on from %d finished fits.", len(finished))
+    with only_threads(jobs), backend(scheduler, keep_folds=True) as workers:
+        shrinker = Shrinker(setting, request, workers, store, progress)
+        kept, lines, verdict, curve = shrinker.run()
+    for note in (*kept.selection_log.notes, *(kept.reducer.log.notes if kept.reducer else ())):
+        _log.warning(note)
+    if labels == "soft" and lines.weights is None and dataset.weights is None:
+        lines = lines._replace(weights=np.ones(len(lines.rows)))  # the column is expected
+    projection = kept.reducer.reduction if kept.reducer and verdict.is_projected else None
+    table = SmallerTable(
+        source, options, dataset, lines, verdict.columns, projection, shrinker.visible
+    )
+    if folder:
+        about = {"hash": dataset.digest, "versions": versions([request.recipe.full])}
+        write_folder(folder, table, verdict, curve, about)
+        shutil.rmtree(folder / PROGRESS_FOLDER, ignore_errors=True)
+    return Shrunk(
+        dataset.source_rows[np.unique(lines.rows)], verdict.columns, verdict, curve, table
+    )

@@ -1,80 +1,105 @@
-"""What held-out rows say about a smaller table, in plain words."""
+"""What held-out rows say about a smaller table."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple
 
 from hybridsel.evaluation.intervals import Estimate
+from hybridsel.evaluation.metrics import METRICS
+from hybridsel.shrinking.criteria import Limit
 
 Finding = Literal["within", "outside", "unclear", "cannot-shrink"]
+
+
+class MetricResult(NamedTuple):
+    """One metric of the model that was trained on the file, beside the controls."""
+
+    value: float
+    vs_full: Estimate
+    vs_random: Estimate | None  # None if every row is kept
+    limit: float | None  # the largest loss that was allowed; None if the metric had no say
 
 
 @dataclass(frozen=True)
 class Verdict:
     rows: int
-    rows_kept: int
+    rows_kept: int  # distinct ones
+    lines_kept: int
+    untested_rows: int  # of those kept: they were among the test rows, and fill the budget
     features: int
     features_kept: int
+    columns: list[str]  # all of them, if they are projected
+    is_projected: bool
+    classes: dict[str, tuple[int, int]]  # the rows of each, before and after
+    learner: str
+    selector: str | None
+    labels: Literal["own", "soft"]
+    is_weighted: bool  # by the selector
     tolerance: float
+    metric: str | None  # None for the default criteria
+    metrics: dict[str, MetricResult]
     searched: bool
+    has_learnt: bool
+    failed_sizes: int  # that passed the search, and then not this test
     test_rows: int
-    accuracy: float
-    vs_full: Estimate
-    balanced_vs_full: Estimate
-    vs_random: Estimate | None  # None if every row is kept
+    test_set: str
+    # How many rows would do, with these columns, by the search's folds. None if it was not found.
+    random_rows: int | None
+    soft_rows: int | None
+
+    @property
+    def is_whole(self) -> bool:
+        sizes = (self.rows_kept, self.features_kept) == (self.rows, self.features)
+        return sizes and not self.is_projected
+
+    @property
+    def losses(self) -> dict[str, tuple[Estimate, float]]:
+        """The loss against all the data, and its limit, for each metric that has a say."""
+        return {
+            name: (Limit(METRICS[name], result.limit).loss(result.vs_full), result.limit)
+            for name, result in self.metrics.items()
+            if result.limit is not None
+        }
 
     @property
     def finding(self) -> Finding:
-        if self.searched and (self.rows_kept, self.features_kept) == (self.rows, self.features):
+        if self.searched and self.is_whole:
             return "cannot-shrink"
-        if self.vs_full.low >= -self.tolerance:
-            return "within"
-        return "outside" if self.vs_full.high < -self.tolerance else "unclear"
-
-    def __str__(self) -> str:
-        share = 100 * self.rows_kept * self.features_kept / (self.rows * self.features)
-        unseen = "that the search never saw" if self.searched else "by cross-validation"
-        lines = [
-            f"Kept {self.rows_kept:,} of {self.rows:,} rows and {self.features_kept} of "
-            f"{self.features} features: {share:.3g} % of the values.",
-            f"Accuracy on {self.test_rows:,} held-out rows {unseen}, with approximate 95 % "
-            "intervals for our difference:",
-            f"  this budget  {self.accuracy:6.2f} %",
-            self._control("all the data", self.vs_full),
-            *([self._control("random rows", self.vs_random)] if self.vs_random else []),
-            f"Balanced accuracy against all the data: {_difference(self.balanced_vs_full)}"
-            + (
-                ". Rare classes lose more than the accuracy shows."
-                if self._hurts_rare_classes
-                else ""
-            ),
-            f"Verdict: {self._sentence()}",
-            "data.csv is this budget chosen again from all rows, so the figures above test the "
-            "budget and the method, not that very file.",
-        ]
-        if self.finding == "cannot-shrink":
-            lines = [lines[0], lines[1].partition(", with")[0] + f": {self.accuracy:.2f} %."]
-            lines += [f"Verdict: {self._sentence()}", "data.csv holds all rows and features."]
-        return "\n".join(lines)
-
-    def _control(self, name: str, gain: Estimate) -> str:
-        return f"  {name:<12} {self.accuracy - gain.mean:6.2f} %  {_difference(gain)}"
+        if any(loss.low > limit for loss, limit in self.losses.values()):
+            return "outside"
+        is_within = all(loss.high <= limit for loss, limit in self.losses.values())
+        return "within" if is_within and self.has_learnt else "unclear"
 
     @property
-    def _hurts_rare_classes(self) -> bool:
-        return self.balanced_vs_full.high < min(0, self.vs_full.mean) - self.tolerance
+    def accuracy(self) -> float:
+        return self.metrics["accuracy"].value
 
-    def _sentence(self) -> str:
-        limit = (
-            f"the tolerance of {self.tolerance:g} {'point' if self.tolerance == 1 else 'points'}"
-        )
-        return {
-            "within": f"the loss is within {limit}.",
-            "outside": f"the loss is larger than {limit}.",
-            "unclear": f"the data is too small to tell whether the loss is within {limit}.",
-            "cannot-shrink": f"no smaller table could be shown to stay within {limit}: the data "
-            "cannot shrink, or is too small to tell.",
-        }[self.finding]
+    @property
+    def vs_full(self) -> Estimate:
+        """In the metric that was asked for, or else in accuracy."""
+        return self.metrics[self.metric or "accuracy"].vs_full
+
+    @property
+    def vs_random(self) -> Estimate | None:
+        return self.metrics[self.metric or "accuracy"].vs_random
+
+    @property
+    def balanced_vs_full(self) -> Estimate:
+        return self.metrics["balanced_accuracy"].vs_full
+
+    def written(self) -> dict[str, Any]:
+        """As verdict.json holds it."""
+        names = ("finding", "accuracy", "vs_full", "balanced_vs_full", "vs_random")
+        return _as_json({name: getattr(self, name) for name in names} | asdict(self))
+
+    def __str__(self) -> str:
+        from hybridsel.shrinking.wording import in_words
+
+        return in_words(self)
 
 
-def _difference(gain: Estimate) -> str:
-    return f"{gain.mean:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}]"
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    return None if value != value else value  # JSON has no NaN

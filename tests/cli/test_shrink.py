@@ -4,9 +4,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
+from sklearn.linear_model import RidgeClassifier
 
 import hybridsel
-from hybridsel.pipeline.fitting import Fitter
+from hybridsel.experiment import backends
+from hybridsel.pipeline.evaluate import evaluate
+from hybridsel.shrinking import output
 
 
 def cells(path):
@@ -31,23 +35,29 @@ def test_a_budget_is_met_with_the_users_own_cells(command, csv, mixed):
     pd.testing.assert_frame_equal(
         data, cells(source).loc[rows - 1, list(data)].reset_index(drop=True)
     )
-    assert all(words in verdict for words in ("all the data", "random rows", "again from all rows"))
-    assert {"guided", "random"} == set(pd.read_csv("out/curve.csv")["selector"])
+    assert all(
+        words in verdict for words in ("all data", "random rows", "log loss", "not fit for", "mlp")
+    )
+    assert {"guided", "random"} <= set(pd.read_csv("out/curve.csv")["selector"])
     assert Path("out/curve.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_search_finds_a_small_table_and_never_sees_the_verdicts_rows(easy, monkeypatch):
-    trained_on, start = [], Fitter.__init__
-    monkeypatch.setattr(
-        Fitter, "__init__", lambda *given: trained_on.append(set(given[3])) or start(*given)
-    )
+def test_the_file_is_what_was_tested_on_rows_that_nothing_was_chosen_by(easy, monkeypatch):
+    seen, scored = set(), []
+
+    def watch(dataset, truth, fitter, pipeline, test, draw):
+        seen.update(fitter.rows)
+        scored.append(evaluate(dataset, truth, fitter, pipeline, test, draw))
+        return scored[-1]
+
+    monkeypatch.setattr(backends, "evaluate", watch)
     shrunk = hybridsel.shrink(easy)
-    assert shrunk.columns == ["f2", "f5"]
-    assert len(shrunk.rows) < 600
-    assert shrunk.verdict.vs_full.mean > -1.5
-    *judged, final = trained_on
-    assert len(final) == 2400
-    assert len(set.union(*judged)) == 2400 - shrunk.verdict.test_rows == 1800
+    assert shrunk.columns == ["f2", "f5"] and len(shrunk.rows) < 600
+    assert len(seen) == 2400 - shrunk.verdict.test_rows == 1800
+    own = [cell for cell in scored if np.array_equal(cell.kept_rows, shrunk.rows)]
+    assert all(cell.columns == [2, 5] and seen.isdisjoint(cell.test_rows) for cell in own)
+    assert shrunk.verdict.accuracy == pytest.approx(np.mean([c.measures["accuracy"] for c in own]))
+    assert shrunk.verdict.random_rows >= 20 and shrunk.verdict.vs_full.mean >= -1
 
 
 def test_the_transform_turns_data_into_the_projected_table(command, csv, mixed):
@@ -78,16 +88,116 @@ def test_a_budget_that_costs_too_much_is_called_so(easy):
     assert hybridsel.shrink(easy, rows=50, features=1).verdict.finding == "outside"
 
 
-def test_a_count_is_tested_as_its_share():
-    count, share = (hybridsel.shrink("wine", rows=rows).verdict for rows in (160, 160 / 178))
-    assert count == share and count.rows_kept == 160
+@pytest.mark.parametrize(("rows", "kept"), [(160, 160), (1.0, 178), (0.5, 89)])
+def test_a_budget_beyond_the_rows_that_the_search_sees_is_filled_up_and_says_so(rows, kept):
+    shrunk = hybridsel.shrink("wine", rows=rows, features=4)
+    assert len(shrunk.rows) == len(shrunk.data) == shrunk.verdict.rows_kept == kept
+    assert shrunk.verdict.untested_rows == max(0, kept - (178 - shrunk.verdict.test_rows))
 
 
-def test_a_rare_class_is_not_given_up_for_accuracy():
-    X = np.random.default_rng(0).normal(size=(3000, 4))
-    frame = pd.DataFrame(X).add_prefix("f").assign(fraud=X[:, 0] + X[:, 1] > 3.1)
-    assert hybridsel.shrink(frame, output="out").columns == ["f0", "f1"]
-    assert "Rare classes lose" in str(hybridsel.shrink(frame, features=1).verdict)
+def test_a_rare_class_is_not_given_up_for_accuracy(loans):
+    assert {"x0", "x1"} <= set(hybridsel.shrink(loans).columns)
+    assert hybridsel.shrink(loans, features=1).verdict.finding != "within"
+    by_accuracy = hybridsel.shrink(loans, metric="accuracy").verdict
+    assert by_accuracy.finding == "cannot-shrink" and "constant answer" in " ".join(
+        str(by_accuracy).split()
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_positive_row_in_a_thousand_keeps_its_columns(seed):
+    X = np.random.default_rng(seed).normal(size=(15_000, 6))
+    assert {"x0", "x1"} & set(hybridsel.shrink(X, X[:, 0] + X[:, 1] > 4.37, seed=seed).columns)
+
+
+def test_noise_is_not_shrunk():
+    rng = np.random.default_rng(0)
+    verdict = hybridsel.shrink((rng.normal(size=(3000, 4)), rng.integers(2, size=3000))).verdict
+    assert verdict.is_whole and "learnt nothing" in str(verdict)
+
+
+def test_a_tolerance_on_log_loss_is_a_share_of_it(easy):
+    verdict = hybridsel.shrink(easy, metric="log_loss", tolerance=20, rows=0.5).verdict
+    assert list(verdict.losses) == ["log_loss"]
+    result = verdict.metrics["log_loss"]
+    assert result.limit == pytest.approx(0.2 * (result.value - result.vs_full.mean), rel=0.5)
+
+
+@pytest.mark.parametrize("network", ["boosting", LGBMClassifier(n_estimators=20), RidgeClassifier])
+def test_any_learner_judges(easy, network):
+    shrunk = hybridsel.shrink(easy, network=network, features=2, rows=0.3)
+    assert shrunk.columns == ["f2", "f5"] and shrunk.verdict.metrics["auc"].value > 95
+
+
+def test_an_import_path_needs_permission(command, easy):
+    arguments = ["shrink", easy, "-o", "out", "--rows", 99, "--network", "sklearn.svm.LinearSVC"]
+    assert "--allow-import" in command(*arguments, status=1).stderr
+    assert "LinearSVC" in command(*arguments, "--allow-import").stdout
+
+
+@pytest.mark.parametrize("method", [{"selector": "drop3"}, {"reducer": "cfs"}])
+def test_a_method_without_a_budget_keeps_what_it_will_and_leaves_the_rest(easy, method):
+    verdict = hybridsel.shrink(easy, **method).verdict
+    cuts = verdict.rows_kept < verdict.rows, verdict.features_kept < verdict.features
+    assert cuts == ("selector" in method, "reducer" in method)
+
+
+def test_the_users_split_judges(csv, easy):
+    table = pd.read_csv(easy)
+    train, test = csv(table[:2000], name="train.csv"), csv(table[2000:], name="test.csv")
+    shrunk = hybridsel.shrink(train, test=test, rows=1900)
+    assert (shrunk.verdict.rows, shrunk.verdict.test_rows, shrunk.verdict.untested_rows) == (
+        2000,
+        400,
+        0,
+    )
+    in_time = hybridsel.shrink(table, time="f0", rows=300)
+    assert table["f0"][in_time.rows].max() <= table["f0"].quantile(0.751)
+    parts = hybridsel.shrink(
+        table.assign(part=table.index % 4), target="label", folds="part", rows=300
+    )
+    assert set(parts.data["part"]) == {1, 2, 3}
+
+
+def test_the_data_frame_has_the_users_types_and_the_files_lines(mixed):
+    source = mixed.astype({"colour": "category"})
+    shrunk = hybridsel.shrink(source, rows=50, features=3, output="out")
+    expected = source.iloc[shrunk.rows][[*shrunk.columns, "kind"]].reset_index(drop=True)
+    pd.testing.assert_frame_equal(shrunk.data, expected)
+    assert list(pd.read_csv("out/data.csv")) == list(expected)
+
+
+def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monkeypatch):
+    hybridsel.shrink(easy, rows=200, output="out")
+    before, states = {path: path.read_bytes() for path in Path("out").iterdir()}, []
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(output, "draw_curve", interrupt)
+        hybridsel.shrink(
+            easy, output="out", overwrite=True, progress=lambda *s: states.append(s[2])
+        )
+    assert all(path.read_bytes() == content for path, content in before.items())
+    assert any(state.startswith("Best so far") for state in states)
+    monkeypatch.setattr(backends.Fold, "compute", interrupt)
+    resumed = hybridsel.shrink(easy, output="out", overwrite=True)
+    assert len(pd.read_csv("out/data.csv")) == len(resumed.rows) != 200
+    assert set(Path("out").iterdir()) == set(before)
+
+
+def test_the_number_of_jobs_changes_nothing(easy):
+    one, two = (hybridsel.shrink(easy, jobs=jobs) for jobs in (1, 2))
+    assert one.rows.tolist() == two.rows.tolist() and str(one.verdict) == str(two.verdict)
+
+
+def test_a_quoted_tilde_does_not_hide_the_source(command, easy, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    command("shrink", easy, "--rows", 300, "-o", "d")
+    arguments = ["shrink", "~/d/data.csv", "-o", "d", "--rows", 100, "--overwrite"]
+    assert "itself" in command(*arguments, status=1).stderr
+    assert len(pd.read_csv("d/data.csv")) == 300
 
 
 def test_nothing_is_overwritten_unasked(command, csv, mixed):
@@ -109,4 +219,4 @@ def test_the_interval_narrows_as_the_table_grows():
         gain = hybridsel.shrink(frame, rows=0.25, network="tree").verdict.vs_full
         return gain.high - gain.mean
 
-    assert margin(21_000) < min(1.2, margin(4000))
+    assert margin(41_000) < margin(21_000) < min(1.6, margin(4000))

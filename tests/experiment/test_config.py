@@ -111,7 +111,7 @@ def test_what_the_data_cannot_give_is_refused_before_any_work(settings, message)
 )
 def test_only_estimator_classes_of_the_right_kind_are_imported(path):
     with pytest.raises(InputError, match=r"not an estimator class|cannot import"):
-        load(f"dataset: wine\nnetwork: {{class: {path}}}", imports="allowed")
+        load(f"dataset: wine\nnetwork: {{class: {path}}}", allow_import=True)
 
 
 def test_lists_make_a_grid_whose_labels_show_only_what_differs():
@@ -170,6 +170,6 @@ def test_the_schema_accepts_our_configs_and_refuses_mistakes(command, validator)
     validator.check_schema(validator.schema)
     for path in CONFIGS:
         validator.validate(read_settings(path))
-        assert load_config(path, imports="allowed").all_pipelines()
+        assert load_config(path, allow_import=True).all_pipelines()
     for mistake in ({"selctor": "enn"}, {"selector": {"name": "enn", "rows": 2}}, {"network": "x"}):
         assert not validator.is_valid({"dataset": "wine", **mistake})

@@ -12,7 +12,6 @@ import pytest
 
 import hybridsel
 from hybridsel import InputError
-from hybridsel.experiment import plan
 from hybridsel.experiment.folder import Folder
 
 BASE = {"dataset": "wine", "selector": "mfcnn", "evaluation": {"folds": 3, "repeats": 1}}
@@ -70,8 +69,6 @@ def test_an_added_method_computes_only_its_own_cells():
     [
         {"seed": 1},
         {"dataset": "heart"},
-        {"selector": "enn"},
-        {"selector": {"name": "mfcnn", "levels": 1}},
         {"evaluation": "holdout"},
         {"encoding": "ordinal"},
     ],
@@ -88,26 +85,49 @@ def test_another_experiment_needs_overwrite(change):
     assert Path("out/my-notes.txt").read_text() == "mine"
 
 
-def test_changed_data_or_code_is_never_served_old_cells(csv, mixed, monkeypatch):
+def test_changed_data_is_never_served_old_cells(csv, mixed):
     config = BASE | {"dataset": csv(mixed)}
-    old = hybridsel.run(config, output="out")
-    with monkeypatch.context() as patch:
-        newer = plan.versions() | {"code": "edited"}
-        patch.setattr(plan, "versions", lambda: newer)
-        with pytest.raises(InputError, match="another version"):
-            hybridsel.run(config, output="out")
-        assert not hybridsel.run(config).cells.keys() & old.cells.keys()
+    hybridsel.run(config, output="out")
     mixed.loc[0, "noise"] += 1
     csv(mixed)
     with pytest.raises(InputError, match="the data differ"):
         hybridsel.run(config, output="out")
 
 
-def test_a_folder_with_someone_elses_tables_is_left_alone():
-    Path("summary.csv").write_text("mine")
-    with pytest.raises(InputError, match="did not write"):
+@pytest.mark.parametrize("name", ["summary.csv", "report.html", "run.json"])
+@pytest.mark.parametrize("was_ours", [False, True])
+def test_someone_elses_file_is_left_alone_even_with_overwrite(name, was_ours):
+    if was_ours:
         hybridsel.run(BASE, output=".")
-    assert Path("summary.csv").read_text() == "mine"
+    Path(name).write_text("mine")
+    with pytest.raises(InputError, match="did not write"):
+        hybridsel.run(BASE, output=".", overwrite=True)
+    assert Path(name).read_text() == "mine"
+
+
+def test_a_table_of_ours_is_not_replaced_while_it_is_the_input():
+    hybridsel.run(BASE | {"evaluation": {"repeats": 4}}, output="out")
+    Path("link.csv").symlink_to("out/folds.csv")
+    before, dataset = files(), {"source": "link.csv", "target": "repeat", "groups": "none"}
+    with pytest.raises(InputError, match="itself"):
+        hybridsel.run({"dataset": dataset}, output="out", overwrite=True)
+    assert files() == before
+
+
+def test_a_record_without_content_gets_one_message(command, config):
+    Path("out").mkdir()
+    Path("out/run.json").write_text('{"format_version": 1}')
+    assert "damaged" in command("report", "out", status=1).stderr
+    assert "did not write" in command("run", config(**BASE), "-o", "out", status=1).stderr
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_lock_that_is_refused_does_not_stop_a_run(code, monkeypatch):
+    def refuse(*_):
+        raise OSError(code, "no locks here")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    assert len(hybridsel.run(BASE, output="out").folds) == 3
 
 
 def test_a_damaged_cell_is_computed_again():

@@ -2,10 +2,23 @@
 
 import sys
 import threading
+from functools import wraps
 
+import numpy as np
+import pandas as pd
 import pytest
+from imblearn.under_sampling import TomekLinks
+from lightgbm import LGBMClassifier
+from sklearn.base import BaseEstimator
+from sklearn.datasets import load_wine
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_selection import SelectKBest, f_classif
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info
+from xgboost import XGBClassifier
 
 import hybridsel
 from hybridsel.config.settings import load_config
@@ -52,8 +65,70 @@ def test_openmp_has_one_thread_on_each_of_ours(monkeypatch):
     assert list(seen.values()) == [{1}, {1}]
 
 
+def test_a_learner_that_handles_columns_gets_categories_and_gaps_as_they_are(mixed, monkeypatch):
+    seen, fit = [], LGBMClassifier.fit
+    monkeypatch.setattr(
+        LGBMClassifier, "fit", wraps(fit)(lambda *given: seen.append(given) or fit(*given))
+    )
+    learners = [LGBMClassifier(n_jobs=-1), XGBClassifier, HistGradientBoostingClassifier()]
+    assert run(dataset=mixed, network=learners).summary["accuracy"].min() > 75
+    learner, frame, _ = seen[0]
+    assert learner.n_jobs == 1
+    assert (frame.dtypes == "category").tolist() == [False, False, True, True, False]
+
+
+def test_a_search_tunes_inside_the_fold_and_keeps_to_its_groups(csv, mixed, monkeypatch):
+    searches, fit = [], GridSearchCV.fit
+    monkeypatch.setattr(GridSearchCV, "fit", lambda *given: searches.append(given) or fit(*given))
+    search = {
+        "class": "sklearn.model_selection.GridSearchCV",
+        "estimator": {"class": "sklearn.svm.SVC", "kernel": {"sweep": ["linear", "rbf"]}},
+        "param_grid": {"C": [0.1, 1]},
+        "cv": 3,
+    }
+    results = run(dataset=csv(pd.concat([mixed, mixed])), network=search)
+    assert len(results.summary) == 2 and results.summary["auc"].min() > 85
+    for fitted, X, _ in searches:
+        assert len(X) < 280
+        assert all({*map(tuple, X[a])}.isdisjoint(map(tuple, X[b])) for a, b in fitted.cv)
+
+
+def test_instances_classes_and_pipelines_are_methods():
+    X, y = load_wine(return_X_y=True)
+    pipeline = make_pipeline(SelectKBest(f_classif, k=5), LogisticRegression(C=3))
+    config = {
+        "dataset": (X, y),
+        "evaluation": "holdout",
+        "selector": [hybridsel.ENN(n_neighbors=5), TomekLinks],
+    }
+    results = hybridsel.run(config | {"network": pipeline}, output="out")
+    assert results.summary["selector"].tolist() == ["enn", "imblearn.under_sampling.TomekLinks"]
+    assert results.summary["accuracy"].min() > 85 and not hasattr(pipeline[-1], "coef_")
+    other = hybridsel.run(config | {"network": pipeline.set_params(logisticregression__C=1)})
+    assert results.cells.keys().isdisjoint(other.cells)
+    model = hybridsel.fit(config | {"selector": TomekLinks(), "network": pipeline})
+    assert (model.predict(X) == y).mean() > 0.9
+
+
+class Relabeller(BaseEstimator):
+    def fit_resample(self, X, y):
+        self.sample_indices_ = np.arange(0, len(X), 2)
+        return X[::2], (y[::2] + 1) % 3
+
+
+def test_a_users_selector_is_run_as_written():
+    results = run(selector=Relabeller)
+    assert results.summary["accuracy"][0] < 10 < 90 < results.summary["accuracy_random"][0]
+    assert len(results.pipelines[0].finished[0].kept_rows) == results.summary["rows_kept"][0]
+
+
+def test_a_metric_that_the_learner_cannot_give_is_refused():
+    with pytest.raises(hybridsel.InputError, match="gives no probabilities"):
+        run(network={"class": "sklearn.svm.LinearSVC"}, evaluation={"metric": "log_loss"})
+
+
 def test_the_configs_folder_is_searched_only_while_it_is_read(tmp_path, config):
     (tmp_path / "beside.py").write_text("from sklearn.dummy import DummyClassifier")
     before = list(sys.path)
-    load_config(config(**HOLDOUT, network={"class": "beside.DummyClassifier"}), imports="allowed")
+    load_config(config(**HOLDOUT, network={"class": "beside.DummyClassifier"}), allow_import=True)
     assert sys.path == before

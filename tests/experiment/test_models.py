@@ -100,3 +100,25 @@ def test_fit_refuses_before_training(command, config, csv, mixed):
     source = csv(mixed)
     assert "did not write" in command("fit", config(dataset="wine"), "-o", source, status=1).stderr
     assert not Path("m").exists()
+
+
+@pytest.mark.parametrize("selector", ["mfcnn", "enn", {"name": "guided", "rows": 0.05}])
+def test_probabilities_mean_what_they_say_after_a_selector(selector):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 5))
+    y = X[:, 0] + X[:, 1] + rng.logistic(size=12_000) > 3.9
+    config = {"dataset": (X[:4000], y[:4000]), "selector": selector}
+    fitted = hybridsel.fit(config, output="m").predict_proba(X[4000:])[:, 1]
+    assert fitted.mean() == pytest.approx(y.mean(), rel=0.15)
+    top = fitted > np.quantile(fitted, 0.9)
+    assert y[4000:][top].mean() == pytest.approx(fitted[top].mean(), abs=0.04)
+    np.testing.assert_array_equal(hybridsel.load("m").predict_proba(X[4000:])[:, 1], fitted)
+
+
+def test_predict_never_replaces_its_input(command, model, csv, mixed):
+    source = csv(pd.DataFrame({"prediction": 0, "probability_a": 1}, mixed.index).join(mixed))
+    before = Path(source).read_bytes()
+    assert "itself" in command("predict", model, source, "-o", source, status=1).stderr
+    other = csv(mixed, name="other.csv")
+    assert "did not write" in command("predict", model, other, "-o", source, status=1).stderr
+    assert Path(source).read_bytes() == before

@@ -40,7 +40,7 @@ def test_a_shared_stage_is_computed_once(monkeypatch):
 def test_controls_see_the_same_folds_and_as_many_rows(order):
     results = hybridsel.run(GRID | {"order": order})
     for line in results.pipelines:
-        for own, full, random in zip(*line.cells.values(), strict=True):
+        for own, full, random in zip(*map(line.cells.get, ("own", "full", "random")), strict=True):
             assert own.test_rows.tolist() == full.test_rows.tolist() == random.test_rows.tolist()
             assert len(random.kept_rows) == len(own.kept_rows) < len(full.kept_rows)
             assert random.measures["features_kept"] == own.measures["features_kept"]

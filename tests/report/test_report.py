@@ -71,7 +71,7 @@ def test_a_selector_and_a_reducer_of_one_name_are_different_pipelines(tmp_path):
 def test_a_folder_of_format_1_has_a_report(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "stored/format-1/results", tmp_path / "old")
     page = write(tmp_path / "old")
-    assert all(text in page for text in ("mfcnn → cfs → mlp", "86.54", "all data → mlp", "84.93"))
+    assert all(text in page for text in ("mfcnn → cfs → mlp", "86.67", "all data → mlp", "85.00"))
 
 
 def test_a_clear_loss_is_called_worse_on_each_data_set_and_overall(tmp_path):

@@ -1,0 +1,93 @@
+"""What a config says under `dataset`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, ValidationInfo, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from hybridsel.data.dataset import Dataset
+from hybridsel.data.options import SourceOptions, is_remote
+from hybridsel.data.sources import expand_source, load_dataset
+from hybridsel.errors import InputError
+
+ClassName = str | bool | int | None  # as YAML reads a label
+
+
+class Source(SourceOptions):
+    """A data set, and how to read it."""
+
+    source: str = Field(description="A bundled name, a file or a glob, openml:ID or uci:ID.")
+    name: str | None = Field(None, description="What the results call it.")
+    positive: ClassName = Field(None, description="The class that AUC and F1 are about.")
+    frame: SkipJsonSchema[Any] = Field(None, exclude=True)  # a data frame given as the source
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, entry: Any, info: ValidationInfo) -> Any:
+        entry = dict(entry) if isinstance(entry, dict) else {"source": entry}
+        if is_xy(entry.get("source")):
+            frame, options = frame_of(*entry["source"])
+            entry = options | entry | {"source": frame}
+        if isinstance(entry.get("source"), pd.DataFrame):
+            entry |= {"source": "data frame", "frame": entry["source"]}
+        for key in ("source", "test"):
+            if isinstance(entry.get(key), str | Path) and info.context:
+                entry[key] = _locate(str(entry[key]), info.context["folder"])
+        return entry
+
+    def expanded(self) -> list["Source"]:
+        """Each data set of a glob or a suite; any other source alone."""
+        found = [self.source] if self.frame is not None else expand_source(self.source)
+        return [self.model_copy(update={"source": source}) for source in found]
+
+    @property
+    def files(self) -> list[Any]:
+        """What no output may replace."""
+        return [*(each.source for each in self.expanded()), self.test]
+
+    def load(self) -> Dataset:
+        options = {name: getattr(self, name) for name in SourceOptions.model_fields}
+        dataset = load_dataset(self.source if self.frame is None else self.frame, **options)
+        return replace(dataset, name=self.name or dataset.name)
+
+
+def listed_sources(entry: Any) -> Any:
+    return entry if isinstance(entry, list | tuple) and not is_xy(entry) else [entry]
+
+
+def is_xy(entry: Any) -> bool:
+    """Whether it is a table of features and their labels, as scikit-learn passes them."""
+    return (
+        isinstance(entry, tuple | list)
+        and len(entry) == 2
+        and isinstance(entry[0], np.ndarray | pd.DataFrame)
+        and np.ndim(entry[1]) == 1
+    )
+
+
+def frame_of(X: Any, y: Any) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """One table, and the options that read it as it was meant."""
+    if np.ndim(X) != 2 or np.shape(y) != (len(X),):
+        raise InputError(
+            f"X should be a table with a row for each label, got {np.shape(X)} and {np.shape(y)}."
+        )
+    options: dict[str, Any] = {}
+    if not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(X).add_prefix("x")
+        options["numeric"] = list(X.select_dtypes("number"))  # an array has no ids to leave out
+    target = str(getattr(y, "name", None) or "class")
+    if target in X.columns:
+        raise InputError(f"X has a column {target!r}, which is the name of y. Drop or rename it.")
+    return X.assign(**{target: pd.Series(y).array}), options | {"target": target}
+
+
+def _locate(source: str, folder: Path) -> str:
+    """A file's path from the config's folder; any other source as it is."""
+    if is_remote(source):
+        return source
+    path = folder / Path(source).expanduser()
+    return str(path) if path.suffix or path.is_file() or len(Path(source).parts) > 1 else source

@@ -1,0 +1,89 @@
+"""Making probabilities mean what they say after a selector, which changes the classes' shares."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.threads import parallel_map
+from hybridsel.data.dataset import Dataset
+from hybridsel.evaluation.splitters import CrossValidation, ForwardChaining, RowFacts
+from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.fitted import Calibration, FittedPipeline, logarithms
+from hybridsel.pipeline.fitting import Fitter
+
+_FOLDS = 5
+_ENOUGH_ROWS = 500  # of the rarest class
+
+
+def calibrated(
+    model: FittedPipeline, pipeline: Pipeline, dataset: Dataset, groups: Ints, fitter: Fitter
+) -> FittedPipeline:
+    """The model with a slope and an offset on each class's log probability.
+
+    The rows that a selector leaves out are no fair sample: editing leaves out just those that look
+    wrong. So the slopes come from running the pipeline again, on folds of rows left out at random.
+    The offsets then make this very model's mean probabilities those of the training rows.
+    """
+    if not model.network.gives_probabilities:
+        return model
+    rows, (seed, *_) = fitter.rows, fitter.context.seed
+    weights = np.ones(len(dataset.y)) if dataset.weights is None else dataset.weights
+    time = None if dataset.time is None else dataset.time[rows]
+    facts = RowFacts(dataset.y[rows], np.unique(groups[rows], return_inverse=True)[1], time)
+    folds = min(_FOLDS, int(facts.groups.max()) + 1)
+    splitter = CrossValidation(folds=folds, repeats=1) if time is None else ForwardChaining()
+    rarest = np.unique(facts.labels, return_counts=True)[1].min()
+
+    def left_out(fold: tuple[int, int]) -> tuple[Ints, Float64]:
+        train, test = splitter.split(facts, seed, *fold)
+        inner = Fitter(dataset, groups, rows[train], fitter.context.encoding, (seed, *fold))
+        return rows[test], _logs(
+            inner.train(_within(pipeline, len(train))).model, dataset, rows[test]
+        )
+
+    fold_ids = splitter.fold_ids()[-math.ceil(folds * _ENOUGH_ROWS / rarest) :]
+    tested, logs = map(np.concatenate, zip(*parallel_map(left_out, fold_ids), strict=True))
+    slopes = fit_calibration(logs, dataset.y[tested], weights[tested]).slopes
+    calibration = fit_calibration(_logs(model, dataset, rows), facts.labels, weights[rows], slopes)
+    return replace(model, calibration=calibration)
+
+
+def _logs(model: FittedPipeline, dataset: Dataset, rows: Ints) -> Float64:
+    probabilities = model.classify(dataset.X[rows]).scores
+    assert probabilities is not None
+    return logarithms(probabilities)
+
+
+def _within(pipeline: Pipeline, rows: int) -> Pipeline:
+    """The pipeline with no count of rows beyond those of a fold."""
+    chain = (
+        replace(step, budget=min(step.budget, rows)) if isinstance(step.budget, int) else step
+        for step in pipeline.selector
+    )
+    return replace(pipeline, selector=tuple(chain))
+
+
+def fit_calibration(
+    logs: Float64, y: Ints, weights: Float64, slopes: Float64 | None = None
+) -> Calibration:
+    """Minimise the log loss, perhaps at given slopes. A weak prior keeps the result finite."""
+    classes = logs.shape[1]
+    weights, truth = weights / weights.mean(), np.eye(classes)[y]
+    start = np.append(np.ones(classes) if slopes is None else slopes, np.zeros(classes))
+
+    def loss(point: Float64) -> tuple[float, Float64]:
+        new_logs = log_softmax(point[:classes] * logs + point[classes:], axis=1)
+        errors, pull = weights[:, None] * (np.exp(new_logs) - truth), 0.25 * (point - start)
+        value = -weights @ new_logs[np.arange(len(y)), y] + pull @ (point - start) / 2
+        return value, np.append((errors * logs).sum(axis=0), errors.sum(axis=0)) + pull
+
+    # A positive slope never turns a class's ranking round.
+    bounds = [(1e-3, None)] * classes if slopes is None else list(zip(slopes, slopes, strict=True))
+    found = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=[*bounds, *[(None, None)] * classes]
+    )
+    return Calibration(*np.split(found.x, 2))

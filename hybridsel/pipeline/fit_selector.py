@@ -1,0 +1,129 @@
+"""Running one selector on training rows."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.estimators import call_with, takes
+from hybridsel.pipeline.description import Step
+from hybridsel.pipeline.sample import FitContext, Log, Sample
+from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.selection.base import Selector
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the selectors so far have made of a fold's training rows."""
+
+    rows: Ints | None = None  # positions among them; None for all
+    made: Sample | None = None  # in their place, the rows that a user's sampler made up
+    # The fields of `Sample` in which the kept rows differ from their originals.
+    changes: dict[str, Any] = field(default_factory=dict)
+    log: Log = field(default_factory=Log)
+
+    def of(self, sample: Sample) -> Sample:
+        kept = self.made or (sample if self.rows is None else sample.take(self.rows))
+        return replace(kept, **self.changes)
+
+    def count(self, total: int) -> int:
+        return len(self.made.y) if self.made else total if self.rows is None else len(self.rows)
+
+    def narrowed(self, chosen: Ints, changes: dict[str, Any], log: Log) -> "Selection":
+        changes = {name: values[chosen] for name, values in self.changes.items()} | changes
+        if self.made:
+            return Selection(None, self.made.take(chosen), changes, self.log + log)
+        rows = chosen if self.rows is None else self.rows[chosen]
+        return Selection(rows, None, changes, self.log + log)
+
+
+def selector_path(
+    step: Step, whole: Sample, before: Selection, context: FitContext
+) -> Callable[[int | None], Selection]:
+    """Do the work that the step's budgets share. The result selects at any one of them."""
+    start, sample = time.perf_counter(), before.of(whole)
+    if hasattr(step.prototype, "fit_path"):
+        selector = context.build(step)
+        X = _inputs(step, selector, whole, sample, context)
+        fit_at = call_with(selector.fit_path, X, sample.y, **sample.fit_keywords())
+    else:
+
+        def fit_at(count: int | None) -> Any:
+            selector = context.build(step, count)
+            X = _inputs(step, selector, whole, sample, context)
+            return call_with(selector.fit, X, sample.y, **sample.fit_keywords())
+
+    shared = Log(time.perf_counter() - start)
+
+    def select(count: int | None) -> Selection:
+        if not isinstance(step.prototype, Selector):
+            return _resample(step, count, whole, before, context)
+        start, selector = time.perf_counter(), fit_at(count)
+        _name_lost_classes(selector, context.classes)
+        changes = _new_labels(selector, sample, len(context.classes))
+        log = shared + Log.of(step, selector, start)
+        return before.narrowed(selector.sample_indices_, changes, log)
+
+    return select
+
+
+def _inputs(step: Step, selector: Any, whole: Sample, sample: Sample, context: FitContext) -> Any:
+    if not step.method.reads_features:
+        return np.zeros((len(sample.y), 1), dtype=np.float32)
+    if "categorical_features" in selector.get_params(deep=False):
+        selector.set_params(categorical_features=sample.categorical)
+        return sample.X
+    return whole.encoder(context.encoding, step.scale).transform(sample.X)
+
+
+def _resample(
+    step: Step, count: int | None, whole: Sample, before: Selection, context: FitContext
+) -> Selection:
+    """Run a user's sampler, and train on exactly what it returns."""
+    start, sample, sampler = time.perf_counter(), before.of(whole), context.build(step, count)
+    encoder: Encoder = whole.encoder(context.encoding, step.scale)
+    X = encoder.transform(sample.X)
+    output = call_with(sampler.fit_resample, X.copy(), sample.y.copy(), **sample.fit_keywords())
+    new_X, labels = np.asarray(output[0]), np.asarray(output[1]).astype(np.intp)
+    log, weights = Log.of(step, sampler, start), getattr(sampler, "sample_weight_", None)
+    chosen = np.asarray(getattr(sampler, "sample_indices_", []), dtype=np.intp)
+    if np.array_equal(new_X, X[chosen]):
+        changes: dict[str, Any] = {} if np.array_equal(labels, sample.y[chosen]) else {"y": labels}
+        if weights is not None:
+            changes["weights"] = _combined(weights, sampler.fit_resample, sample, chosen)
+        return before.narrowed(chosen, changes, log)
+    made_X = encoder.invert(new_X, sample.categorical)
+    made = Sample(made_X, labels, np.arange(len(labels)), sample.categorical, weights)
+    made = replace(made, spread_matters=sample.spread_matters)
+    return Selection(None, made, {}, before.log + log)
+
+
+def _new_labels(selector: Selector, sample: Sample, classes: int) -> dict[str, Any]:
+    """The weights and the soft labels that it gives its rows, if it does."""
+    changes, chosen = {}, selector.sample_indices_
+    if hasattr(selector, "soft_labels_"):
+        changes["soft_labels"] = np.zeros((len(chosen), classes))
+        changes["soft_labels"][:, np.unique(sample.y)] = selector.soft_labels_
+    if hasattr(selector, "sample_weight_"):
+        by_row = selector.sample_weight_.reshape(len(chosen), -1).sum(axis=1)
+        if sample.weights is not None or not np.allclose(by_row, 1):
+            changes["weights"] = _combined(by_row, selector.fit, sample, chosen)
+    return changes
+
+
+def _combined(weights: Float64, fit: Callable[..., Any], sample: Sample, chosen: Ints) -> Float64:
+    """A selector's weights, times the rows' own unless it has seen those."""
+    if sample.weights is None or takes(fit, "sample_weight"):
+        return np.asarray(weights, dtype=np.float64)
+    return weights * sample.weights[chosen]
+
+
+def _name_lost_classes(selector: Selector, classes: tuple[str, ...]) -> None:
+    """Reword the note on lost classes, of which the selector knows only the numbers."""
+    lost = selector.lost_classes_
+    by_number = selector.note_on_lost(", ".join(map(str, lost)))
+    by_name = selector.note_on_lost(", ".join(classes[number] for number in lost))
+    selector.notes_ = [by_name if note == by_number else note for note in selector.notes_]

@@ -1,0 +1,51 @@
+"""Any parameter's value as plain JSON, by which pipelines are recorded and told apart."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import joblib
+import numpy as np
+
+from hybridsel._core.estimators import is_estimator
+from hybridsel._core.parameters import defaults
+from hybridsel._core.sources import code_digest
+
+
+def import_path(value: Any) -> str:
+    """The shortest path by which a class or function is imported, as its docs would give it."""
+    parts, name = value.__module__.split("."), value.__qualname__
+    public = [part for part in parts if not part.startswith("_") or part == "__main__"]
+    module = ".".join(parts[: len(public)]) if public == parts[: len(public)] else value.__module__
+    return f"{'hybridsel' if parts[0] == 'hybridsel' else module}.{name}"
+
+
+def plain(value: Any) -> Any:
+    """An estimator comes out as a config would write it. Other objects only keep their identity."""
+    if is_estimator(value):
+        return {"class": import_path(type(value)), **plain(changed_parameters(value))}
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if inspect.isfunction(value) or inspect.isclass(value):
+        return {"object": import_path(value), "hash": code_digest(value)}
+    return {"object": import_path(type(value)), "hash": joblib.hash(value)[:12]}
+
+
+def changed_parameters(estimator: Any) -> dict[str, Any]:
+    """Those of its own parameters that are not at their defaults."""
+    own: Any = type(estimator)
+    usual = dict(defaults(own))
+    with suppress(TypeError):  # the signature lacks those that come through **kwargs
+        usual = own().get_params(deep=False)
+    given = estimator.get_params(deep=False).items()
+    return {name: value for name, value in given if repr(value) != repr(usual.get(name))}

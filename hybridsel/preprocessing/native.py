@@ -1,0 +1,53 @@
+"""Columns as they are, for learners that handle categories and gaps themselves."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.estimators import is_estimator, takes
+
+
+def handles_columns(learner: Any) -> bool:
+    """Whether it reads a data frame's categories and gaps, as the boosting libraries do."""
+    learner = _innermost(learner)
+    parameters = learner.get_params(deep=False)
+    return (
+        parameters.get("categorical_features") == "from_dtype"  # scikit-learn
+        or "enable_categorical" in parameters  # XGBoost
+        or takes(learner.fit, "categorical_feature")  # LightGBM
+    )
+
+
+def _innermost(learner: Any) -> Any:
+    """The learner inside a search, which passes its input on."""
+    is_search = hasattr(learner, "refit") and is_estimator(getattr(learner, "estimator", None))
+    return _innermost(learner.estimator) if is_search else learner
+
+
+@dataclass(frozen=True)
+class FrameEncoder:
+    """Makes a data frame, in which a level that training lacked is a gap."""
+
+    levels: dict[int, Ints]  # the codes of each categorical column
+
+    @classmethod
+    def fit(cls, X: NDArray[Any], categorical: Mask, learner: Any) -> Self:
+        # scikit-learn takes no more levels than bins; the rarest then count as gaps.
+        most = getattr(_innermost(learner), "max_bins", None)
+        levels = {}
+        for column in np.flatnonzero(categorical).tolist():
+            codes = X[:, column]
+            seen, counts = np.unique(codes[codes >= 0].astype(np.intp), return_counts=True)
+            levels[column] = np.sort(seen[np.argsort(-counts, kind="stable")[:most]])
+        return cls(levels)
+
+    def transform(self, X: NDArray[Any]) -> pd.DataFrame:
+        frame = pd.DataFrame(X, columns=[f"x{column}" for column in range(X.shape[1])])
+        for column, levels in self.levels.items():
+            places = pd.Index(levels.astype(float)).get_indexer(pd.Index(X[:, column]))
+            frame[f"x{column}"] = pd.Categorical.from_codes(places, pd.RangeIndex(len(levels)))
+        return frame

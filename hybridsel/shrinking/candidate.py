@@ -1,0 +1,63 @@
+"""Choosing the file's rows and columns once, and testing those very ones."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.threads import parallel_map
+from hybridsel.experiment.backends import Fold
+from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.fitting import Kept
+from hybridsel.pipeline.splitting import training_rows
+from hybridsel.preprocessing.sampling import stratified_draw
+from hybridsel.preprocessing.soft_labels import as_lines
+
+_FEW_ROWS, _DRAWS = 3000, 3  # a small table trains several times, so that no one seed decides
+
+
+class Judge:
+    """The rows that nothing was chosen by."""
+
+    def __init__(self, fold: Fold) -> None:
+        self.fold = fold
+        self._draws = range(_DRAWS if len(fold.fitter.rows) < _FEW_ROWS else 1)
+        self._cells: dict[tuple[Pipeline, int], Cell] = {}
+
+    def cells(self, *pipelines: Pipeline) -> list[list[Cell]]:
+        """For each pipeline, a cell for each seed of its network."""
+        new = [
+            job for job in product(dict.fromkeys(pipelines), self._draws) if job not in self._cells
+        ]
+        self._cells |= zip(
+            new, parallel_map(lambda job: self.fold.evaluate(*job), new), strict=True
+        )
+        return [[self._cells[pipeline, draw] for draw in self._draws] for pipeline in pipelines]
+
+
+class FileLines(NamedTuple):
+    """The lines of data.csv. A row with soft labels has one for each class."""
+
+    rows: Ints  # positions in the data set
+    labels: Ints
+    weights: Float64 | None  # None if the rows have their own, or none
+
+    @classmethod
+    def of(cls, fold: Fold, kept: Kept, count: int) -> "FileLines":
+        """What was tested and, if that is short of `count` rows, others of the table to fill it."""
+        dataset, sample, rows = fold.setting.dataset, kept.sample, kept.rows
+        if sample.soft_labels is not None:
+            lines = as_lines(sample.soft_labels, sample.weights)
+            return cls(rows[lines.rows], lines.labels, lines.weights)
+        if count > len(rows):
+            others = np.setdiff1d(training_rows(dataset), rows)
+            rng = np.random.default_rng(fold.setting.seed)
+            rows = np.union1d(
+                rows, others[stratified_draw(dataset.y[others], count - len(rows), rng)]
+            )
+            return cls(rows, dataset.y[rows], None)
+        own = None if dataset.weights is None else dataset.weights[rows]
+        is_reweighted = sample.weights is not None and not np.array_equal(sample.weights, own)  # type: ignore[arg-type]
+        return cls(rows, sample.y, sample.weights if is_reweighted else None)

@@ -1,0 +1,81 @@
+"""What a smaller table must keep of what the model learns from all the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from hybridsel.evaluation.intervals import Estimate
+from hybridsel.evaluation.metrics import METRICS, Metric
+from hybridsel.pipeline.cell import Cell, Truth, estimate_over_rows, mean_of
+
+# How many tolerances each metric may lose. The first also tells whether anything was learnt.
+DEFAULT = {"auc": 1, "accuracy": 1, "balanced_accuracy": 3}
+WITHOUT_SCORES = {"balanced_accuracy": 1, "accuracy": 1}  # for a learner that only names a class
+# The smallest size that passes has probably been lucky. So a size must pass by this share of its
+# 95 % margin, which is about one standard error, and of its limit.
+_CAUTION = 0.5
+_MOST_OF_THE_SKILL = 0.5
+
+
+class Limit(NamedTuple):
+    metric: Metric
+    most: float  # the largest loss that is allowed
+
+    def loss(self, difference: Estimate) -> Estimate:
+        """From a smaller table's difference to all the data."""
+        if self.metric.is_loss:
+            return difference
+        return Estimate(-difference.mean, -difference.high, -difference.low, difference.p)
+
+
+@dataclass(frozen=True)
+class Criteria:
+    limits: list[Limit]
+    has_learnt: bool  # whether the model on all the data is surely better than a constant answer
+
+    @classmethod
+    def of(
+        cls, full: Sequence[Cell], truth: Truth, multiples: dict[str, int], tolerance: float
+    ) -> "Criteria":
+        """From the all-data model's cells."""
+        limits = []
+        for name, multiple in multiples.items():
+            unit = mean_of(full, name) / 100 if METRICS[name].is_loss else 1
+            limits.append(Limit(METRICS[name], multiple * tolerance * unit))
+        first = limits[0]
+        useless = [(_constant_answer(cell, truth, first.metric), cell) for cell in full]
+        skill = first.loss(estimate_over_rows(useless, first.metric, truth))
+        if (
+            skill.low > 0
+        ):  # then no size passes by a tie with a useless model, however wide the tolerance
+            limits[0] = first._replace(most=min(first.most, _MOST_OF_THE_SKILL * skill.mean))
+        return cls(limits, skill.low > 0)
+
+    def losses(self, own: Sequence[Cell], full: Sequence[Cell], truth: Truth) -> list[Estimate]:
+        pairs = list(zip(own, full, strict=True))
+        return [each.loss(estimate_over_rows(pairs, each.metric, truth)) for each in self.limits]
+
+    def pass_with_reserve(self, losses: list[Estimate]) -> bool:
+        return all(
+            loss.mean + _CAUTION * max(loss.high - loss.mean, limit.most) <= limit.most
+            for loss, limit in zip(losses, self.limits, strict=True)
+            if not np.isnan(loss.mean)
+        ) and not np.isnan(losses[0].high)
+
+    def exceeded(self, losses: list[Estimate]) -> bool:
+        """Whether some loss was measured beyond its limit, if perhaps by chance."""
+        return any(loss.mean > limit.most for loss, limit in zip(losses, self.limits, strict=True))
+
+
+def _constant_answer(like: Cell, truth: Truth, metric: Metric) -> Cell:
+    """The best that a model can do on those test rows without looking at them."""
+    rows, shares = like.test_rows, np.bincount(truth.y, truth.weights)
+    scores = np.tile((shares / shares.sum()).astype(np.float32), (len(rows), 1))
+    cells = []
+    for label in dict.fromkeys([int(shares.argmax()), truth.positive or 0]):
+        predictions = np.full(len(rows), label, dtype=np.uint16)
+        measures = like.measures | truth.measures(truth.answers(rows, predictions, scores, True))
+        cells.append(replace(like, measures=measures, predictions=predictions, scores=scores))
+    return max(cells, key=lambda cell: cell.measures[metric.name])

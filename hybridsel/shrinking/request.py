@@ -1,0 +1,110 @@
+"""What the user asks of `shrink`, checked against the data."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hybridsel import registry
+from hybridsel._core.parameters import Budget, NonNegative, check_value, count_of
+from hybridsel.config.parsing import amount
+from hybridsel.data.dataset import Dataset
+from hybridsel.errors import InputError, suggest
+from hybridsel.evaluation.metrics import METRICS
+from hybridsel.pipeline.feasibility import check_metric, gives
+from hybridsel.pipeline.splitting import training_rows
+from hybridsel.registry import Role
+from hybridsel.shrinking import criteria
+from hybridsel.shrinking.recipe import Recipe, feature_ladder
+
+DEFAULT_TOLERANCE = 1.0
+
+
+@dataclass(frozen=True)
+class Request:
+    recipe: Recipe
+    rows: int | None  # None where the search or the method decides
+    features: int | None
+    searches_rows: bool
+    searches_features: bool
+    tolerance: float
+    metric: str | None
+    multiples: dict[str, int]  # of the tolerance, for each metric that has a say
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        *,
+        rows: Budget | None,
+        features: Budget | None,
+        tolerance: float | None,
+        metric: str | None,
+        methods: dict[Role, Any],
+        project: bool,
+        labels: str,
+        allow_import: bool,
+    ) -> "Request":
+        if metric is not None and metric not in METRICS:
+            raise InputError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
+        entries = _with_defaults(
+            methods, project, check_value("labels", Literal["own", "soft"], labels)
+        )
+        recipe = Recipe.of(dataset, entries, metric or ["accuracy", "auc"], allow_import)
+        multiples = criteria.DEFAULT if gives(recipe.network, "scores") else criteria.WITHOUT_SCORES
+        if metric:
+            check_metric(recipe.network, METRICS[metric])
+            multiples = {metric: 1}
+        row_count = _count("rows", rows, len(training_rows(dataset)), recipe.takes_rows)
+        feature_count = _count("features", features, recipe.features, recipe.takes_features)
+        # A method that decides for itself is a budget too: the other side then stays whole.
+        free = recipe.takes_rows and not rows, recipe.takes_features and not features
+        fixed = bool(recipe.selector) and not free[0], bool(recipe.reducer) and not free[1]
+        tolerance = check_value("tolerance", NonNegative | None, tolerance)
+        searches = tolerance is not None or not any(fixed)
+        if project and not (features or searches):
+            raise InputError(
+                "A projection needs a number of features, or a tolerance to search with."
+            )
+        return cls(
+            recipe,
+            row_count,
+            feature_count,
+            searches and free[0],
+            searches and free[1],
+            DEFAULT_TOLERANCE if tolerance is None else tolerance,
+            metric,
+            multiples,
+        )
+
+    @property
+    def searches(self) -> bool:
+        return self.searches_rows or self.searches_features
+
+    def feature_counts(self, dataset: Dataset) -> list[int]:
+        reducer, features = self.recipe.reducer, self.recipe.features
+        if not (self.searches_features and reducer):
+            return [self.features or features]
+        most = len(dataset.classes) - 1 if reducer.method.bounded_by_classes else features
+        return feature_ladder(features, max(1, len(dataset.keep)), min(most, features))
+
+
+def _with_defaults(methods: dict[Role, Any], project: bool, labels: str) -> dict[Role, Any]:
+    if labels == "soft" and methods["selector"] is not None:
+        raise InputError("Soft labels come with their own selector: give --labels or --selector.")
+    defaults: dict[Role, str] = {
+        "selector": registry.SOFT_SELECTOR if labels == "soft" else registry.ROW_SELECTOR,
+        "reducer": registry.PROJECTION if project else registry.COLUMN_REDUCER,
+        "network": registry.DEFAULT_NETWORK,
+    }
+    return {
+        role: name if methods[role] is None else methods[role] for role, name in defaults.items()
+    }
+
+
+def _count(unit: str, budget: Budget | None, total: int, is_taken: bool) -> int | None:
+    if budget is None:
+        return None
+    if not is_taken:
+        raise InputError(f"That method decides for itself how many {unit} to keep: drop --{unit}.")
+    if (count := count_of(amount(unit, budget), total)) > total:
+        raise InputError(f"Cannot keep {count:,} {unit}: the table has {total:,}.")
+    return count

@@ -1,0 +1,188 @@
+"""Choosing a size, choosing its rows and columns, and testing those."""
+
+import logging
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from hybridsel import registry
+from hybridsel._core.parameters import count_of
+from hybridsel.errors import InputError
+from hybridsel.evaluation.metrics import METRICS
+from hybridsel.experiment.backends import Setting, Threads
+from hybridsel.experiment.cell_store import CellStore
+from hybridsel.experiment.cluster import Cluster
+from hybridsel.pipeline.cell import estimate_over_rows, mean_of
+from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.feasibility import check_fit
+from hybridsel.pipeline.fitting import Kept
+from hybridsel.pipeline.splitting import training_rows
+from hybridsel.shrinking.candidate import FileLines, Judge
+from hybridsel.shrinking.criteria import Criteria
+from hybridsel.shrinking.curve import curve_table
+from hybridsel.shrinking.recipe import Size, row_ladder
+from hybridsel.shrinking.request import Request
+from hybridsel.shrinking.search import Search, larger_sizes
+from hybridsel.shrinking.splits import on_splits, search_splits, verdict_split
+from hybridsel.shrinking.trial import Trial
+from hybridsel.shrinking.verdict import MetricResult, Verdict
+
+Progress = Callable[[int, None, str], None]  # the sizes scored, no total, and the state in words
+_log = logging.getLogger("hybridsel")
+
+
+class Shrinker:
+    """The search sees some rows and chooses the file among them. The others only judge it."""
+
+    def __init__(
+        self,
+        setting: Setting,
+        request: Request,
+        workers: Threads | Cluster,
+        store: CellStore | None,
+        progress: Progress,
+    ) -> None:
+        dataset, recipe = setting.dataset, request.recipe
+        self.dataset, self.request, self.recipe = dataset, request, recipe
+        self._progress, self._scored = progress, 0
+        outer, self._test_set = verdict_split(dataset, setting.rows, setting.seed)
+        self.visible = outer.train
+        inner = search_splits(dataset, setting.rows, self.visible, setting.seed)
+        self._ladder = row_ladder(min(len(split.train) for split in inner), len(dataset.classes))
+        self._shares = self._ladder
+        if not request.searches_rows:
+            self._shares = [min(1.0, (request.rows or np.inf) / len(self.visible))]
+        self._counts = request.feature_counts(dataset)
+        smallest = recipe.pipeline(Size(self._shares[0], self._counts[0]))
+        for note in check_fit([smallest], dataset, len(self.visible)):
+            _log.warning(note)
+        self._searches: list[Search] = []
+        self.trial = Trial(on_splits(setting, inner, 0), workers, store, self._tell)
+        self.judge = Judge(on_splits(setting, [outer], 1).fold(1, 0))
+
+    def run(self) -> tuple[Kept, FileLines, Verdict, pd.DataFrame]:
+        request, recipe, truth = self.request, self.recipe, self.trial.truth
+        # The search will soon ask for the middle size, so a second core can start on it now.
+        middle = Size(self._shares[-1], self._counts[(len(self._counts) - 1) // 2])
+        self.trial.prepare([recipe.pipeline(middle), recipe.full])
+        full = self.trial.cells(recipe.full)
+        criteria = Criteria.of(full, truth, request.multiples, request.tolerance)
+        self._searches = [search := Search(self.trial, recipe, criteria)]
+        size = Size(self._shares[-1], self._counts[-1])
+        if request.searches and criteria.has_learnt:
+            size = search.smallest(self._shares, self._counts)
+        size, failed = self._first_to_hold(size, criteria)
+        search.passes(size)
+        rows_needed = self._rows_needed(size, criteria)
+        kept = self.judge.fold.fitter.keep(self._pipeline(size))
+        lines = self._lines(kept, size)
+        verdict = self._verdict(size, kept, lines, criteria, failed, rows_needed)
+        return kept, lines, verdict, curve_table(self._searches, len(self.visible), size)
+
+    def _first_to_hold(self, size: Size, criteria: Criteria) -> tuple[Size, int]:
+        """Test the size's file, and larger ones while it fails. Also return how many failed."""
+        sizes = larger_sizes(size, self._shares, self._counts)
+        for failed, size in enumerate(sizes[:-1]):
+            self._progress(self._scored, None, "Testing the file")
+            own, full, *_ = self.judge.cells(*self._with_controls(size))
+            if not criteria.exceeded(criteria.losses(own, full, self.trial.truth)):
+                return size, failed
+        return sizes[-1], len(sizes) - 1
+
+    def _rows_needed(self, size: Size, criteria: Criteria) -> dict[str, int | None]:
+        """With these features: how many random rows would do, and how many with soft labels."""
+        is_shrunk = criteria.has_learnt and self._pipeline(size) != self.recipe.full
+        is_soft = any(step.method.soft_control for step in self.recipe.selector)
+        total, needed = len(training_rows(self.dataset)), {}
+        if is_shrunk and not self.request.searches_rows and self.recipe.takes_rows:
+            self._searches[0].fewest_rows(self._ladder, size.features)  # for the curve
+        for name, is_wanted in (
+            (registry.RANDOM_SELECTOR, is_shrunk),
+            (registry.SOFT_SELECTOR, is_shrunk and self.recipe.can_soften and not is_soft),
+        ):
+            found = None
+            if is_wanted:
+                self._progress(self._scored, None, f"Counting the {name} rows that would do")
+                self._searches.append(Search(self.trial, self.recipe.with_selector(name), criteria))
+                found = self._searches[-1].fewest_rows(self._ladder, size.features)
+            needed[name] = found and count_of(
+                found.rows, total if found.rows == 1 else len(self.visible)
+            )
+        return needed
+
+    def _pipeline(self, size: Size) -> Pipeline:
+        return self.recipe.pipeline(size, self.request.rows)
+
+    def _with_controls(self, size: Size) -> list[Pipeline]:
+        own = self._pipeline(size)
+        return list(filter(None, [own, self.recipe.full, own.random_control()]))
+
+    def _lines(self, kept: Kept, size: Size) -> FileLines:
+        if not len(kept.rows):
+            raise InputError("That selector makes up rows, and shrink writes only the table's own.")
+        count = len(kept.rows)
+        if not self._pipeline(size).selector:
+            count = self.request.rows or len(training_rows(self.dataset))
+        return FileLines.of(self.judge.fold, kept, count)
+
+    def _verdict(
+        self,
+        size: Size,
+        kept: Kept,
+        lines: FileLines,
+        criteria: Criteria,
+        failed: int,
+        rows_needed: dict[str, int | None],
+    ) -> Verdict:
+        dataset, truth, request = self.dataset, self.trial.truth, self.request
+        own, *controls = self.judge.cells(*self._with_controls(size))
+        limits = {limit.metric.name: limit.most for limit in criteria.limits}
+        metrics = {}
+        for name, metric in METRICS.items():
+            vs_full, *vs_random = (
+                estimate_over_rows(list(zip(own, control, strict=True)), metric, truth)
+                for control in controls
+            )
+            random = vs_random[0] if vs_random else None
+            metrics[name] = MetricResult(mean_of(own, name), vs_full, random, limits.get(name))
+        all_rows, rows = training_rows(dataset), np.unique(lines.rows)
+        before, after = (
+            np.bincount(dataset.y[r], minlength=len(dataset.classes)).tolist()
+            for r in (all_rows, rows)
+        )
+        columns = range(len(dataset.columns)) if kept.columns is None else kept.columns
+        picking = [s.name for s in self._pipeline(size).selector if s.method.reads_features]
+        return Verdict(
+            rows=len(all_rows),
+            rows_kept=len(rows),
+            lines_kept=len(lines.rows),
+            untested_rows=len(rows) - len(np.unique(kept.rows)),
+            features=len(dataset.columns),
+            features_kept=kept.features_kept,
+            columns=[dataset.columns[index].name for index in columns],
+            is_projected=kept.columns is None,
+            classes=dict(zip(dataset.classes, zip(before, after, strict=True), strict=True)),
+            learner=self.recipe.network.label or self.recipe.network.name,
+            selector="+".join(picking) or None,
+            labels="own" if kept.sample.soft_labels is None else "soft",
+            is_weighted=lines.weights is not None,
+            tolerance=request.tolerance,
+            metric=request.metric,
+            metrics=metrics,
+            searched=request.searches,
+            has_learnt=criteria.has_learnt,
+            failed_sizes=failed,
+            test_rows=len(own[0].test_rows),
+            test_set=self._test_set,
+            random_rows=rows_needed[registry.RANDOM_SELECTOR],
+            soft_rows=rows_needed[registry.SOFT_SELECTOR],
+        )
+
+    def _tell(self) -> None:
+        self._scored += 1
+        best, state = self._searches[0].best_so_far if self._searches else None, "Searching"
+        if best:
+            rows = count_of(best.rows, len(self.visible))
+            state = f"Best so far: {rows:,} rows x {best.features:,} features"
+        self._progress(self._scored, None, state)

@@ -1,0 +1,88 @@
+"""Which rows judge the file, and which rows the search may validate on."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from hybridsel._core.arrays import Ints
+from hybridsel.data.dataset import Dataset
+from hybridsel.errors import InputError
+from hybridsel.evaluation.splitters import (
+    CrossValidation,
+    ForwardChaining,
+    GivenSplits,
+    Holdout,
+    LatestHoldout,
+    RowFacts,
+    Split,
+    Splitter,
+)
+from hybridsel.experiment.backends import Setting
+
+_FOLDS, _MOST_REPEATS = 5, 4
+_LEAST_GROUPS = 8
+# Enough to resolve about a third of a point: of accuracy, and of the metrics of a rare class.
+_SCORED_ROWS, _SCORED_RARE_ROWS = 6000, 500
+_REPEATED_CELLS = 1 << 21  # a larger table is not validated twice
+
+
+def verdict_split(dataset: Dataset, rows: RowFacts, seed: int) -> tuple[Split, str]:
+    """The rows that the file is chosen from, those that judge it, and what the latter are."""
+    if (count := rows.groups.max() + 1) < _LEAST_GROUPS:
+        unit = "distinct rows" if dataset.groups is None else "groups"
+        raise InputError(f"{dataset.name} has only {count} {unit}: too small to tell.")
+    if dataset.splits:
+        _, _, train, test = dataset.splits[0]
+        part = "the first fold of the" if dataset.splits[1:] else "the"
+        return Split(train, test), f"{part} {dataset.split_source}"
+    split = (Holdout() if rows.time is None else LatestHoldout()).split(
+        rows, seed, _MOST_REPEATS, 0
+    )
+    return split, "a quarter of the table" if rows.time is None else "the latest quarter"
+
+
+def search_splits(dataset: Dataset, rows: RowFacts, visible: Ints, seed: int) -> list[Split]:
+    """As many splits of the visible rows as it takes to score enough of each class."""
+    splits = _given_splits(dataset, visible) or _drawn_splits(rows, visible, seed)
+    sizes = np.bincount(rows.labels[visible])
+    # With many classes, each counts for little in a mean over them.
+    rare_rows = np.count_nonzero(sizes) ** 2 / 4 / (1 / sizes[sizes > 0]).sum()
+    times_over = max(_SCORED_ROWS / len(visible), min(1, _SCORED_RARE_ROWS / rare_rows))
+    if len(visible) * len(dataset.columns) > _REPEATED_CELLS:
+        times_over = min(1, times_over)
+    scored = np.cumsum([len(visible if test is None else test) for _, test in splits])
+    return splits[: 1 + int(np.searchsorted(scored, math.floor(times_over * len(visible))))]
+
+
+def on_splits(setting: Setting, splits: list[Split], first_repeat: int) -> Setting:
+    """The setting with these splits. Each repeat number gives the methods other seeds."""
+    given = {(first_repeat, fold): split for fold, split in enumerate(splits)}
+    splitter = GivenSplits(source="search", ids=tuple(given))
+    return replace(setting, rows=setting.rows._replace(given=given), splitter=splitter)
+
+
+def _given_splits(dataset: Dataset, visible: Ints) -> list[Split]:
+    """The user's other folds, without the rows of the verdict."""
+    splits = [
+        Split(np.intersect1d(train, visible), np.intersect1d(test, visible))
+        for repeat, _, train, test in dataset.splits[1:]
+        if repeat == dataset.splits[0].repeat
+    ]
+    return [each for each in splits if len(each.train) and each.test is not None and len(each.test)]
+
+
+def _drawn_splits(rows: RowFacts, visible: Ints, seed: int) -> list[Split]:
+    groups = np.unique(rows.groups[visible], return_inverse=True)[1]
+    time = None if rows.time is None else rows.time[visible]
+    inner = RowFacts(rows.labels[visible], groups, time)
+    if time is None:
+        folds = min(_FOLDS, int(groups.max()) + 1)
+        splitter: Splitter = CrossValidation(folds=folds, repeats=_MOST_REPEATS)
+        ids = splitter.fold_ids()
+    else:  # the latest periods, whose training rows are most like the file's
+        folds = max(1, min(_FOLDS, len(np.unique(time)) - 1))
+        splitter = ForwardChaining(folds=folds)
+        ids = splitter.fold_ids()[:-4:-1]
+    splits = (splitter.split(inner, seed, *fold) for fold in ids)
+    return [Split(visible[train], visible[test]) for train, test in splits]

@@ -1,0 +1,153 @@
+"""A verdict in plain words."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from hybridsel.data.describe import counted, listed
+from hybridsel.evaluation.intervals import Estimate
+from hybridsel.evaluation.metrics import METRICS
+
+if TYPE_CHECKING:
+    from hybridsel.shrinking.verdict import Verdict
+
+_WIDTH = 100
+_WORSE_LOG_LOSS = 0.05  # as a share of the all-data loss
+_WORSE_POINTS = 3
+
+
+def in_words(verdict: "Verdict") -> str:
+    parts = [_contents(verdict), _evidence(verdict), _conclusion(verdict), _warnings(verdict)]
+    return "\n\n".join(filter(None, ("\n".join(part) for part in parts)))
+
+
+def _wrapped(text: str, start: str = "") -> str:
+    indent = " " * len(start)
+    return textwrap.fill(text, _WIDTH, initial_indent=start, subsequent_indent=indent)
+
+
+def _contents(v: "Verdict") -> Iterator[str]:
+    share = 100 * v.rows_kept * v.features_kept / (v.rows * v.features)
+    lines = f", as {v.lines_kept:,} weighted lines," if v.lines_kept != v.rows_kept else ""
+    yield (
+        f"Kept {v.rows_kept:,} of {v.rows:,} rows{lines} and {v.features_kept:,} of "
+        f"{v.features:,} features: {share:.3g} % of the values."
+    )
+    columns = "all" if v.features_kept == v.features else listed(v.columns, 30)
+    if v.is_projected:
+        columns = f"{counted(v.features_kept, 'combination')} of all"
+    yield _wrapped(columns, "  columns  ")
+    classes = [f"{name} {before:,} -> {after:,}" for name, (before, after) in v.classes.items()]
+    yield _wrapped(listed(classes, 12), "  classes  ")
+    yield _wrapped(v.learner, "  learner  ")
+
+
+def _evidence(v: "Verdict") -> Iterator[str]:
+    trained = "the file"
+    if v.untested_rows:
+        trained = f"the file without the {v.untested_rows:,} of its rows that"
+        trained += " are among these"
+    yield _wrapped(
+        f"Tested on {v.test_rows:,} rows ({v.test_set}) that nothing was chosen by, after training "
+        f"on {trained}." + ("" if v.is_whole else " Differences have approximate 95 % intervals.")
+    )
+    header = ["", "this file", "all data", "difference", "may lose", "random rows"]
+    rows = [header[:2] if v.is_whole else header[: 6 if v.vs_random else 5]]
+    for name, result in v.metrics.items():
+        digits, random = METRICS[name].digits, result.vs_random
+        cells = [
+            METRICS[name].title,
+            f"{result.value:.{digits}f}",
+            f"{result.value - result.vs_full.mean:.{digits}f}",
+            _interval(result.vs_full, digits),
+            "" if result.limit is None else f"{result.limit:.2g}",
+            f"{result.value - random.mean:.{digits}f}" if random else "",
+        ]
+        if not math.isnan(result.value):
+            rows.append(cells[: len(rows[0])])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for title, *cells in rows:
+        numbers = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
+        yield "  ".join(["", title.ljust(widths[0]), *numbers]).rstrip()
+
+
+def _interval(gain: Estimate, digits: int) -> str:
+    mean, low, high = (f"{value:+z.{digits}f}" for value in gain[:3])
+    return mean if math.isnan(gain.low) else f"{mean} [{low}, {high}]"
+
+
+def _conclusion(v: "Verdict") -> Iterator[str]:
+    yield _wrapped(_finding(v), "Verdict: ")
+    if v.failed_sizes and not v.is_whole:
+        failed = counted(v.failed_sizes, "smaller file")
+        yield f"{failed} failed this test first, so it flatters this one a little."
+    if v.is_whole or not v.has_learnt:
+        return
+    if v.random_rows is None:
+        yield "With these columns, no number of random rows was shown to do."
+    elif v.random_rows < v.rows:
+        yield f"To collect anew: about {_round(v.random_rows)} random rows of these columns."
+    else:
+        yield "To collect anew: with random rows, no smaller number was shown to do."
+    if v.soft_rows is not None and v.soft_rows < v.rows_kept:
+        yield f"With --labels soft, about {_round(v.soft_rows)} rows would do."
+    elif v.soft_rows is not None:
+        yield "With --labels soft, no fewer rows were shown to do."
+
+
+def _round(count: int) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def _finding(v: "Verdict") -> str:
+    is_relative = v.metric is not None and METRICS[v.metric].is_loss
+    limit = f"the tolerance of {v.tolerance:g} " + (
+        "%" if is_relative else "point" if v.tolerance == 1 else "points"
+    )
+    if not v.has_learnt:
+        title = METRICS[v.metric].title if v.metric else "ranking the classes"
+        return (
+            f"{v.learner} has learnt nothing from all the data, or the data is too small to tell: "
+            f"at {title}, it is not surely better than a constant answer. "
+            + ("Nothing was shrunk." if v.is_whole else "So this test says nothing about the file.")
+        )
+    outside = [METRICS[n].title for n, (loss, most) in v.losses.items() if loss.low > most]
+    unclear = [METRICS[n].title for n, (loss, most) in v.losses.items() if not loss.high <= most]
+    return {
+        "within": f"the loss is within {limit}.",
+        "outside": f"the loss of {' and '.join(outside)} is larger than {limit} allows.",
+        "unclear": f"the data is too small to tell whether the loss of {' and '.join(unclear)} is "
+        f"within {limit}.",
+        "cannot-shrink": f"no smaller table could be shown to stay within {limit}: the data cannot "
+        "shrink, or is too small to tell. data.csv holds all rows and features.",
+    }[v.finding]
+
+
+def _warnings(v: "Verdict") -> Iterator[str]:
+    uses = [] if v.is_whole else list(_unfit_uses(v))
+    if uses:
+        yield "The file is not fit for:"
+        yield from (_wrapped(use, "  - ") for use in uses)
+
+
+def _unfit_uses(v: "Verdict") -> Iterator[str]:
+    if v.labels == "soft":
+        yield "testing, or any study of its labels: they are a model's, not observations."
+    elif v.selector:
+        yield "testing a model, or counting how common a class is: its rows were picked."
+    if v.is_weighted:
+        yield "training without its sample_weight column."
+    log_loss = v.metrics["log_loss"]
+    full = log_loss.value - log_loss.vs_full.mean
+    if log_loss.vs_full.mean > _WORSE_LOG_LOSS * full and log_loss.vs_full.low > 0:
+        yield (
+            f"probabilities: the log loss is {100 * log_loss.vs_full.mean / full:.0f} % higher. "
+            "Recalibrate on other rows, or shrink with --metric log_loss or --labels soft."
+        )
+    for name, result in v.metrics.items():
+        falls = result.vs_full.mean < -_WORSE_POINTS * v.tolerance and result.vs_full.high < 0
+        if result.limit is None and not METRICS[name].is_loss and falls:
+            loss = -result.vs_full.mean
+            yield f"a use that {METRICS[name].title} judges: it falls by {loss:.1f} points."
+    yield f"a learner unlike {v.learner}, without a new test: name yours with --network."

@@ -1,0 +1,123 @@
+"""An experiment grows, and notices the changes of code that bear on it."""
+
+import json
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import hybridsel
+from hybridsel._core.sources import code_digest, syntax_digest
+from hybridsel.config.settings import load_config
+from hybridsel.experiment.provenance import provenance
+
+SELECTOR = {"name": "random", "rows": {"per_dataset": {"wine": 30}}}
+BASE = {
+    "dataset": "wine",
+    "selector": SELECTOR,
+    "network": "knn",
+    "evaluation": {"folds": 3, "repeats": 1},
+}
+MINE = """
+from sklearn.base import BaseEstimator
+from my_step import STEP
+
+class Thin(BaseEstimator):
+    def fit_resample(self, X, y):
+        return X[::STEP], y[::STEP]
+"""
+
+
+def cell_files():
+    return {
+        path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path("out/cells").iterdir()
+    }
+
+
+def table(folder, name):
+    frame = pd.read_csv(Path(folder, name))
+    return frame.drop(columns=frame.filter(like="seconds").columns)
+
+
+def test_more_sets_repeats_and_values_leave_old_cells_alone_and_give_a_fresh_runs_tables():
+    hybridsel.run(BASE, output="out")
+    before = cell_files()
+    grown = {
+        "dataset": ["heart", "wine"],
+        "selector": {
+            "name": "random",
+            "rows": {"per_dataset": {"wine": 30, "heart": 40}},
+            "label": "few",
+        },
+        "network": {"name": "knn", "n_neighbors": {"sweep": [1, 3]}},
+        "evaluation": {"folds": 3, "repeats": 2, "metric": "auc"},
+    }
+    hybridsel.run(grown, output="out")
+    hybridsel.run(grown, output="fresh")
+    assert cell_files().items() >= before.items() and len(cell_files()) == 8 * len(before)
+    for name in ("folds.csv", "summary.csv"):
+        pd.testing.assert_frame_equal(table("out", name), table("fresh", name))
+
+
+def test_a_removed_method_needs_no_overwrite_and_comes_back_for_free():
+    hybridsel.run(BASE | {"network": ["knn", "tree"]}, output="out")
+    before = cell_files()
+    assert hybridsel.run(BASE, output="out").summary["network"].tolist() == ["knn"]
+    hybridsel.run(BASE | {"network": "tree"}, output="out")
+    assert cell_files() == before
+
+
+def test_a_glob_lists_its_files(csv, mixed):
+    for name in "ba":
+        csv(mixed.sample(90, random_state=ord(name)), name=f"{name}.csv")
+    assert hybridsel.run({"dataset": "*.csv", "network": "knn"}).summary["dataset"].tolist() == [
+        "a",
+        "b",
+    ]
+
+
+@pytest.mark.parametrize("reuse", [False, True])
+def test_an_edit_is_named_and_affects_only_the_cells_that_depend_on_it(reuse, caplog, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run(step):
+        Path("my_selector.py").write_text(MINE)
+        Path("my_step.py").write_text(step)
+        for name in ("my_selector", "my_step"):
+            sys.modules.pop(name, None)
+        config = BASE | {"selector": ["enn", {"class": "my_selector.Thin"}], "controls": False}
+        return hybridsel.run(config, output="out", allow_import=True, reuse=reuse)
+
+    first, before = run("STEP = 2").summary, cell_files()
+    run('"""Every other row."""\r\nSTEP = (2)  # why\r\n')
+    assert cell_files() == before and "Changed" not in caplog.text
+    after = run("STEP = 3").summary
+    assert "the code of my_step. The 3 cells" in caplog.text
+    assert len(cell_files()) == (6 if reuse else 9)
+    assert (after["rows_kept"] == first["rows_kept"]).tolist() == [True, reuse]
+    recorded = json.loads(Path("out/run.json").read_text())["reused"]
+    assert recorded == ([{"cells": 3, "changed": ["the code of my_step"]}] if reuse else [])
+
+
+def test_a_cell_depends_on_its_own_methods_and_libraries_alone():
+    config = BASE | {"selector": "enn", "network": {"class": "lightgbm.LGBMClassifier"}}
+    found = provenance(load_config(config, allow_import=True).all_pipelines()[0])
+    assert {"lightgbm", "numpy", "hybridsel.selection.neighbours.nearest"} <= found.keys()
+    assert not any("anteda" in name or "report" in name for name in found)
+    assert found["python"].count(".") == 1
+    assert "lightgbm" in hybridsel.run(config, allow_import=True).record["versions"]
+
+
+def test_digests_see_code_and_not_comments():
+    assert syntax_digest(b"def f():\n  'a'\n  return 1") == syntax_digest(b"def f(): return 1 # b")
+    assert syntax_digest(b"x = 1") != syntax_digest(b"x = 2")
+
+    def digest_of(text):
+        names = {"__name__": "__main__"}
+        exec(text + "\nclass C:\n  def fit(self): return helper()", names)
+        return code_digest(names["C"])
+
+    first = digest_of("def helper(): return 1")
+    assert first == digest_of("# a comment\n\ndef helper(): return 1")
+    assert first != digest_of("def helper(): return 2")
