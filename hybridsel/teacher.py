@@ -1,116 +1,190 @@
-"""What the guided methods ask of a learner. Only this module knows that it is an MLP."""
+"""What the guided methods ask of a learner: to train on a table's own columns, and to predict."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
 
-from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.threads import blocks, checkpoint
-from hybridsel.networks.engine.schedule import new_schedule
+from hybridsel._core.arrays import Float64, Ints, Mask
+from hybridsel._core.estimators import fresh, takes, weight_keyword
+from hybridsel._core.parameters import check_params
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._core.validation import categorical_mask
+from hybridsel.errors import InputError
 from hybridsel.networks.mlp import MLPClassifier
-from hybridsel.preprocessing.scaling import moments, reciprocal
+from hybridsel.preprocessing.native import FrameEncoder, handles_columns
+from hybridsel.preprocessing.robust import RobustEncoder
+from hybridsel.preprocessing.soft_labels import as_lines
+from hybridsel.preprocessing.stratify import InnerSplitter
+from hybridsel.preprocessing.targets import checked_weights, new_targets
 
-_BLOCK_ROWS = 1 << 16
-_FISHER_PAIRS = 8192
-
-
-class TrainingBudget(NamedTuple):
-    """How long to train. The MLP's own default is 40 epochs, within 200 to 6,000 steps."""
-
-    epochs: int
-    least_steps: int
-    most_steps: int
+_BLOCK_ROWS = 1 << 13
 
 
-class Teacher:
-    """A trained learner. Labels are class numbers, and rows are scaled."""
+@dataclass(frozen=True)
+class LabelledRows:
+    """One column a feature: categories are codes from 0, dates are days, and a gap is NaN."""
 
-    def __init__(self, network: MLPClassifier) -> None:
-        self._network = network
-
-    @classmethod
-    def train(
-        cls, X: Float32, labels: Ints, budget: TrainingBudget, rng: np.random.Generator
-    ) -> Self:
-        """The default MLP, trained for that long, rounded up to whole epochs."""
-        network = MLPClassifier(random_state=int(rng.integers(2**31)))
-        batches = -(-len(X) // new_schedule(network, len(X), 0, 0).batch_size)
-        steps = max(budget.least_steps, min(budget.epochs * batches, budget.most_steps))
-        return cls(network.set_params(max_iter=-(-steps // batches)).fit(X, labels))
+    X: NDArray[Any]
+    classes: NDArray[Any]  # what the class numbers stand for; some rows may lack some
+    categorical: Mask
+    dates: Mask
+    splitter: InnerSplitter  # the rows' class numbers, groups and times
+    weights: Float64 | None = None
+    soft_labels: Float64 | None = None  # rows x classes; a learner gets them in place of the labels
 
     @classmethod
-    def train_rescaled(
+    def checked(
         cls,
-        X: Float32,
-        labels: Ints,
-        spreads: Float64,
-        budget: TrainingBudget,
-        rng: np.random.Generator,
+        estimator: Any,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Self:
-        """Train on X centred and scaled to `spreads`. The result takes rows like X."""
-        own = moments(X)
-        factors = spreads * reciprocal(own.spread)
-        trained = cls.train(((X - own.mean) * factors).astype(np.float32), labels, budget, rng)
-        network = trained._network
-        network.coefs_[0] *= factors[:, None]
-        network.intercepts_[0] -= own.mean @ network.coefs_[0]
-        return trained
+        """Check the parameters and the data of a `fit`. A frame's words and dates are read too."""
+        check_params(estimator)
+        X, words, dates = _as_numbers(X)
+        data, target = validate_data(
+            estimator, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
+        )
+        check_classification_targets(target)
+        classes, labels = np.unique(target, return_inverse=True)
+        positions = np.arange(data.shape[1])
+        categorical = categorical_mask(estimator) | np.isin(positions, words)
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(data))
+        splitter = InnerSplitter.of(data, labels, groups, time)
+        return cls(data, classes, categorical, np.isin(positions, dates), splitter, weights)
 
-    def probabilities(self, X: Float32) -> Float64:
-        """A column for each class that it was trained on."""
-        return self._network.predict_proba(X)
+    def __len__(self) -> int:
+        return len(self.X)
 
-    def own_and_rival(self, X: Float32, labels: Ints) -> tuple[Float64, Float64]:
-        """The probability of each row's class, and of its strongest rival. It must know each."""
-        own, rival = np.empty((2, len(X)))
-        for start, stop in blocks(len(X), _BLOCK_ROWS):
-            probabilities, rows = self.probabilities(X[start:stop]), np.arange(stop - start)
-            own[start:stop] = probabilities[rows, labels[start:stop]]
-            probabilities[rows, labels[start:stop]] = 0
-            rival[start:stop] = probabilities[rows, probabilities.argmax(axis=1)]
-        return own, rival
+    @property
+    def labels(self) -> Ints:
+        return self.splitter.labels
 
-    def fisher_information(self, X: Float32) -> Float64:
-        """The sum over rows and classes of p * g g', where g is the gradient of log p in the row.
+    def take(self, rows: Ints) -> Self:
+        """Distinct rows, in rising order."""
+        if len(rows) == len(self):
+            return self
+        return replace(
+            self,
+            X=self.X[rows],
+            splitter=self.splitter.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            soft_labels=None if self.soft_labels is None else self.soft_labels[rows],
+        )
 
-        p is taken at half the logits, so that a class that is easy to tell apart still counts.
-        Only the 8,192 least certain pairs of row and class count: the rest add almost nothing.
-        """
-        first, second = self._network.coefs_
-        probabilities = np.sqrt(self.probabilities(X).astype(np.float32))
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-        variances = probabilities * (1 - probabilities)
-        least = np.sort(variances, axis=None)[-_FISHER_PAIRS:][0]
-        rows, labels = np.nonzero(variances >= max(least, 1e-12))
-        slopes = second.T[labels] - (probabilities @ second.T)[rows]
-        slopes *= (X @ first + self._network.intercepts_[0] > 0)[rows]
-        slopes *= np.sqrt(probabilities[rows, labels])[:, None]
-        return np.linalg.multi_dot([first, (slopes.T @ slopes).astype(np.float64), first.T])
+    def with_columns(self, columns: Ints) -> Self:
+        return replace(
+            self,
+            X=self.X[:, columns],
+            categorical=self.categorical[columns],
+            dates=self.dates[columns],
+        )
 
-    def column_importances(
-        self, X: Float32, labels: Ints, precision: Float64, groups: list[Ints]
-    ) -> Float64:
-        """Each group's rise in Brier score, per input, when the others' regression replaces it.
 
-        `precision` is the inverse of the inputs' correlations.
-        """
-        first = self._network.coefs_[0]
-        sums = first.T @ X.T + self._network.intercepts_[0][:, None]  # unit, row
-        truth = (self._network.classes_[:, None] == labels).astype(np.float32)
-        # The residuals of a group's regression are inv(its block of precision) @ its rows of this.
-        scaled_residuals = precision.astype(np.float32) @ X.T
-        before, importances = self._brier(sums.copy(), truth), np.empty(len(groups))
-        for at, group in enumerate(groups):
-            checkpoint()
-            weights = np.linalg.solve(precision[group][:, group], first[group]).astype(np.float32)
-            changed = np.dot(-weights.T, scaled_residuals[group])
-            changed += sums
-            importances[at] = (self._brier(changed, truth) - before) / len(group)
-        return importances
+@dataclass(frozen=True)
+class Teacher:
+    """Any classifier, trained on the inputs that a run would give it."""
 
-    def _brier(self, sums: Float32, truth: Float32) -> float:
-        """The score from the hidden units' sums, which it overwrites."""
-        weights, biases = self._network.coefs_[1], self._network.intercepts_[1]
-        logits = weights.T @ np.maximum(sums, 0, out=sums) + biases[:, None]
-        odds = np.exp(np.maximum(logits - logits.max(axis=0), -30))
-        return float(np.square(odds / odds.sum(axis=0) - truth).sum(dtype=np.float64))
+    encoder: RobustEncoder | FrameEncoder | None  # None if the learner takes codes and gaps
+    learner: Any  # None if it saw one class only
+    known: Ints  # the class number behind each of the learner's own
+    class_count: int
+
+    @classmethod
+    def train(cls, learner: Any, rows: LabelledRows, rng: np.random.Generator) -> Self:
+        """Train a copy of the learner; None is the default MLP."""
+        seed = int(rng.integers(2**31))
+        learner = fresh(MLPClassifier() if learner is None else learner, seed)
+        if rows.soft_labels is None:
+            known, labels = np.unique(rows.labels, return_inverse=True)
+        else:
+            known, labels = np.arange(len(rows.classes)), rows.labels
+        if len(known) == 1:
+            return cls(None, None, known, len(rows.classes))
+        encoder, inputs = _encoded(learner, rows, seed)
+        _fit(learner, inputs, labels, rows)
+        return cls(encoder, learner, known, len(rows.classes))
+
+    def probabilities(self, X: NDArray[Any]) -> Float64:
+        """A column for each class. A learner that has none gives its margins or its choice."""
+        found = np.zeros((len(X), self.class_count))
+
+        def fill(span: tuple[int, int]) -> None:
+            found[slice(*span), self.known] = self._of_known_classes(X[slice(*span)])
+
+        parallel_map(fill, blocks(len(X), _BLOCK_ROWS))
+        return found
+
+    def _of_known_classes(self, X: NDArray[Any]) -> Any:
+        if self.learner is None:
+            return 1.0
+        inputs = self.encoder.transform(X) if self.encoder else X
+        if hasattr(self.learner, "predict_proba"):
+            return self.learner.predict_proba(inputs)
+        if hasattr(self.learner, "decision_function"):
+            margins = self.learner.decision_function(inputs)
+            return softmax(np.outer(margins, [0, 1]) if margins.ndim == 1 else margins, axis=1)
+        return np.eye(len(self.known))[np.ravel(self.learner.predict(inputs)).astype(np.intp)]
+
+
+def _as_numbers(X: Any) -> tuple[Any, list[int], list[int]]:
+    """A frame's words as codes and its dates as days, and the positions of both."""
+    if not isinstance(X, pd.DataFrame):
+        return X, [], []
+    words = [at for at, dtype in enumerate(X.dtypes) if dtype.kind in "OSU"]
+    dates = [at for at, dtype in enumerate(X.dtypes) if dtype.kind == "M"]
+    X = X.copy(deep=False)
+    for at in words:
+        codes = pd.factorize(X.iloc[:, at])[0]
+        X.isetitem(at, np.where(codes < 0, np.nan, codes))
+    for at in dates:
+        days = (X.iloc[:, at].dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        X.isetitem(at, days.to_numpy())
+    return X, words, dates
+
+
+def _encoded(
+    learner: Any, rows: LabelledRows, seed: int
+) -> tuple[RobustEncoder | FrameEncoder | None, Any]:
+    if handles_columns(learner):
+        encoder = FrameEncoder.fit(rows.X, rows.categorical, learner)
+        return encoder, encoder.transform(rows.X)
+    if "categorical_features" in learner.get_params(deep=False):
+        learner.set_params(categorical_features=rows.categorical)
+        return None, rows.X
+    return RobustEncoder.fit_transform(
+        rows.X,
+        rows.categorical,
+        rows.dates,
+        new_targets(rows.labels, len(rows.classes), rows.weights, rows.soft_labels),
+        ramps=isinstance(learner, MLPClassifier),
+        groups=rows.splitter.groups,
+        time=rows.splitter.times,
+        seed=seed,
+    )
+
+
+def _fit(learner: Any, inputs: Any, labels: Ints, rows: LabelledRows) -> None:
+    weights, soft_labels = rows.weights, rows.soft_labels
+    _, groups, time = rows.splitter
+    if soft_labels is not None and not takes(learner.fit, "soft_labels"):
+        lines, labels, weights = as_lines(soft_labels, weights)
+        inputs, groups = inputs.take(lines, axis=0), groups[lines]
+        time = None if time is None else time[lines]
+    keyword = weight_keyword(learner)
+    if weights is not None and keyword is None:
+        raise InputError(f"The teacher, {type(learner).__name__}, cannot use weights.")
+    offered = {"groups": groups, "time": time, "soft_labels": soft_labels}
+    keywords = {k: v for k, v in offered.items() if v is not None and takes(learner.fit, k)}
+    if keyword and weights is not None:
+        keywords[keyword] = weights
+    learner.fit(inputs, labels, **keywords)

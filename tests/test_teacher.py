@@ -1,64 +1,74 @@
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import log_softmax
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
+from xgboost import XGBClassifier
 
-from hybridsel import MLPClassifier
-from hybridsel.teacher import Teacher, TrainingBudget
+from hybridsel import BoostingClassifier
+from hybridsel.errors import InputError
+from hybridsel.teacher import LabelledRows, Teacher
+
+LEARNERS = [
+    None,
+    BoostingClassifier(max_iter=10),
+    LGBMClassifier(n_estimators=10),
+    XGBClassifier(n_estimators=10),
+    LinearSVC(),
+]
 
 
-def normal(rows, features):
-    return np.random.default_rng(0).normal(size=(rows, features)).astype(np.float32)
-
-
-def trained(X):
-    y = np.digitize(X[:, 0] * X[:, 1] + X[:, 2], [-0.5, 0.5])
-    return MLPClassifier(max_iter=30, random_state=0).fit(X, y), y
-
-
-def test_fisher_information_equals_finite_differences():
-    X = normal(60, 4)
-    network, _ = trained(X)
-    (first, second), (bias, last_bias) = network.coefs_, network.intercepts_
-
-    def logs(rows):
-        return log_softmax((np.maximum(rows @ first + bias, 0) @ second + last_bias) / 2, axis=1)
-
-    slopes = np.array([logs(X + step) - logs(X - step) for step in 1e-6 * np.eye(4)]) / 1e-6
-    expected = np.einsum("irc,jrc,rc->ij", slopes, slopes, np.exp(logs(X)))
-    np.testing.assert_allclose(
-        Teacher(network).fisher_information(X), expected, rtol=1e-3, atol=1e-3
+def table(count=400):
+    """The class is decided by a word and by a gap."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "word": rng.choice(list("abcdef"), count),
+            "number": np.where(rng.random(count) < 0.3, np.nan, rng.normal(size=count)),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(99, size=count), "D"),
+        }
     )
+    y = np.where(frame["number"].isna(), 2, frame["word"].isin(["b", "e"]))
+    return LabelledRows.checked(BoostingClassifier(), frame, y)
 
 
-def test_importances_equal_replacing_columns_by_their_regressions():
-    X = normal(200, 5) + normal(200, 1)
-    network, y = trained(X)
-    groups = [np.array([0]), np.array([1, 2]), np.array([3]), np.array([4])]
-
-    def brier(rows):
-        return ((network.predict_proba(rows) - np.eye(3)[y]) ** 2).sum()
-
-    expected = []
-    for group in groups:
-        others, changed = np.delete(X, group, axis=1), X.copy()
-        changed[:, group] = others @ np.linalg.lstsq(others, X[:, group], rcond=None)[0]
-        expected.append((brier(changed) - brier(X)) / len(group))
-    importances = Teacher(network).column_importances(X, y, np.linalg.inv(X.T @ X), groups)
-    np.testing.assert_allclose(importances, expected, atol=0.01)
+def test_a_frame_gives_codes_gaps_and_days():
+    rows = table()
+    assert rows.categorical.tolist() == [True, False, False]
+    assert rows.dates.tolist() == [False, False, True]
+    assert set(rows.X[:, 0]) == set(range(6)) and 18262 <= rows.X[:, 2].min() < 18270
 
 
-def test_own_and_rival_are_read_from_the_probabilities():
-    X = normal(200, 4)
-    network, y = trained(X)
-    probabilities, is_own = network.predict_proba(X), np.eye(3, dtype=bool)[y]
-    own, rival = Teacher(network).own_and_rival(X, y)
-    np.testing.assert_array_equal(own, probabilities[is_own])
-    np.testing.assert_array_equal(rival, np.where(is_own, 0, probabilities).max(axis=1))
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_any_learner_sees_categories_and_gaps(learner):
+    rows = table()
+    teacher = Teacher.train(learner, rows.take(np.arange(300)), np.random.default_rng(0))
+    assert (teacher.probabilities(rows.X[300:]).argmax(axis=1) == rows.labels[300:]).mean() > 0.97
 
 
-def test_rescaled_training_equals_training_on_scaled_rows():
-    X = normal(200, 3) * np.float32([1, 10, 0.1]) + 5
-    y, scaled = (X[:, 2] > 5).astype(np.intp), (X - X.mean(axis=0)) / X.std(axis=0)
-    budget = TrainingBudget(5, 20, 20)
-    rescaled = Teacher.train_rescaled(X, y, np.ones(3), budget, np.random.default_rng(0))
-    plain = Teacher.train(scaled, y, budget, np.random.default_rng(0))
-    np.testing.assert_allclose(rescaled.probabilities(X), plain.probabilities(scaled), atol=1e-3)
+@pytest.mark.parametrize("present", [[0, 2], [1]])
+def test_a_class_that_it_never_saw_has_no_probability(present):
+    rows = table()
+    some = rows.take(np.flatnonzero(np.isin(rows.labels, present)))
+    found = Teacher.train(LEARNERS[3], some, np.random.default_rng(0)).probabilities(rows.X)
+    assert np.flatnonzero(found.any(axis=0)).tolist() == present
+    np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("learner", [None, LogisticRegression(), LEARNERS[2]])
+def test_soft_labels_take_the_place_of_the_labels(learner):
+    rows = replace(table(), soft_labels=np.tile([0.1, 0.7, 0.2], (400, 1)))
+    found = Teacher.train(learner, rows, np.random.default_rng(0)).probabilities(rows.X)
+    np.testing.assert_allclose(found.mean(axis=0), [0.1, 0.7, 0.2], atol=0.03)
+
+
+def test_weights_are_used_or_refused():
+    rows, rng = table(), np.random.default_rng(0)
+    rows = replace(rows, weights=1.0 * (rows.labels != 1))
+    assert Teacher.train(LEARNERS[2], rows, rng).probabilities(rows.X)[:, 1].max() < 0.01
+    with pytest.raises(InputError, match="KNeighborsClassifier, cannot use weights"):
+        Teacher.train(KNeighborsClassifier(), rows, rng)

@@ -9,9 +9,9 @@ from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Count, estimator, generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
+from hybridsel.reduction.brief_network import BriefNetwork, TrainingBudget
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.neighbours.distance import FloatRows
-from hybridsel.teacher import Teacher, TrainingBudget
 
 _TRAINING = TrainingBudget(10, 50, 3000)
 
@@ -37,7 +37,7 @@ class CCS(BudgetedSelector):
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
-        own, rival = Teacher.train(data, labels, _TRAINING, rng).own_and_rival(data, labels)
+        own, rival = BriefNetwork.train(data, labels, _TRAINING, rng).own_and_rival(data, labels)
         difficulty, quotas = rival - own, class_quotas(np.bincount(labels), count)
         cutoff = min(0.3, 0.02 * len(X) / count) if self.cutoff is None else self.cutoff
         chosen = []

@@ -9,12 +9,12 @@ from hybridsel._core.parameters import generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, stratified_draw
 from hybridsel.preprocessing.scaling import moments
+from hybridsel.reduction.brief_network import BriefNetwork, TrainingBudget
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.exchange import best_few
 from hybridsel.selection.kmeans import typical_rows
 from hybridsel.selection.neighbours.distance import FloatRows
-from hybridsel.teacher import Teacher, TrainingBudget
 
 _TEACHER = TrainingBudget(40, 200, 6000)
 _BRIEF = TrainingBudget(3, 100, 450)  # too brief to memorise wrong labels, as the teacher may
@@ -46,9 +46,9 @@ class GuidedSelector(BudgetedSelector):
         if count == len(X):
             return np.arange(count)
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
-        teacher = Teacher.train(data, labels, _TEACHER, rng)
+        teacher = BriefNetwork.train(data, labels, _TEACHER, rng)
         taught, rival = teacher.own_and_rival(data, labels)
-        brief = Teacher.train(data, labels, _BRIEF, rng)
+        brief = BriefNetwork.train(data, labels, _BRIEF, rng)
         brief_own, brief_rival = brief.own_and_rival(data, labels)
         trust = _trust((taught + brief_own) / 2, (rival + brief_rival) / 2)
         n_classes = labels.max() + 1
@@ -62,7 +62,9 @@ class GuidedSelector(BudgetedSelector):
         training = TrainingBudget(40, 120, min(len(X) // 6, 1500))
         for size in round_sizes(count - len(chosen)):
             # The rows are scaled anew, as they will be for the user's network.
-            student = Teacher.train_rescaled(data[chosen], labels[chosen], spreads, training, rng)
+            student = BriefNetwork.train_rescaled(
+                data[chosen], labels[chosen], spreads, training, rng
+            )
             lag = np.maximum(taught - student.own_and_rival(data, labels)[0], _LEAST_LAG)
             need = trust * np.square(lag * lag)
             need[chosen] = 0
@@ -81,7 +83,7 @@ def _trust(own: Float64, rival: Float64) -> Float64:
 
 
 def _best_rows(
-    X: Float32, labels: Ints, teacher: Teacher, count: int, rng: np.random.Generator
+    X: Float32, labels: Ints, teacher: BriefNetwork, count: int, rng: np.random.Generator
 ) -> Ints:
     pool = np.sort(stratified_draw(labels, min(len(X), _POOL), generator(int(rng.integers(2**31)))))
     return pool[best_few(X[pool], labels[pool], teacher.probabilities(X[pool]), count)]

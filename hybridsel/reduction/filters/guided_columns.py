@@ -12,8 +12,8 @@ from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.sampling import some_rows
 from hybridsel.reduction.base import feature_count
+from hybridsel.reduction.brief_network import BriefNetwork, TrainingBudget
 from hybridsel.reduction.filters.column_filter import ColumnFilter
-from hybridsel.teacher import Teacher, TrainingBudget
 
 _TRAINING = TrainingBudget(10, 60, 3000)
 _TRAINING_ROWS, _SAMPLE = 1 << 16, 2048
@@ -69,7 +69,10 @@ def _rank(X: Float32, labels: Ints, sources: Ints, rng: np.random.Generator) -> 
     while len(columns) > 1:
         inputs = np.flatnonzero(np.isin(sources, columns))
         data = X.take(inputs, axis=1)
-        teacher, rows = Teacher.train(data, labels, _TRAINING, rng), some_rows(len(X), _SAMPLE, rng)
+        teacher, rows = (
+            BriefNetwork.train(data, labels, _TRAINING, rng),
+            some_rows(len(X), _SAMPLE, rng),
+        )
         precision = np.linalg.inv(correlations[np.ix_(inputs, inputs)]).astype(np.float64)
         groups = np.split(np.arange(len(inputs)), sources[inputs].searchsorted(columns[1:]))
         importances = teacher.column_importances(data[rows], labels[rows], precision, groups)

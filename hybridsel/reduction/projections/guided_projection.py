@@ -12,7 +12,7 @@ from hybridsel._core.threads import parallel_map
 from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.sampling import some_rows
 from hybridsel.reduction.base import Projection, component_count
-from hybridsel.teacher import Teacher, TrainingBudget
+from hybridsel.reduction.brief_network import BriefNetwork, TrainingBudget
 
 _TEACHERS = 3
 _TRAINING = TrainingBudget(8, 40, 2400)  # longer training would fit the directions to noise
@@ -48,7 +48,7 @@ class GuidedProjection(Projection):
         rng = generator(self.random_state)
 
         def ask(own: np.random.Generator) -> Float64:
-            teacher = Teacher.train(data, labels, _TRAINING, own)
+            teacher = BriefNetwork.train(data, labels, _TRAINING, own)
             return teacher.fisher_information(data[some_rows(len(data), _SAMPLE, own)])
 
         information = np.sum(parallel_map(ask, rng.spawn(_TEACHERS)), axis=0)
