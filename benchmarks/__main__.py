@@ -22,7 +22,7 @@ def main() -> None:
         print(f"\n{suite}")
         rows = []
         for line in import_module(f"benchmarks.bench_{suite}").compare():
-            ratio = line.theirs / line.ours
+            ratio = line.theirs / line.ours if line.ours else float("inf")
             verdict = "" if line.target is None else "met" if ratio >= line.target else "MISSED"
             print(
                 f"  {line.stage:<22} {line.data:<12} {line.ours:>9.4g} {line.unit} {ratio:>8.2f}x"

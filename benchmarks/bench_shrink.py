@@ -1,62 +1,125 @@
-"""Does `shrink --tolerance 1` keep its word? It never sees the test rows that judge it here."""
+"""Does `shrink` keep its word? It never sees the test rows that judge it here."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
 import hybridsel
+from benchmarks import real_tables
 from benchmarks.harness import Comparison
 from hybridsel.data.catalog import entries
 from hybridsel.preprocessing.duplicates import default_groups
 from hybridsel.preprocessing.stratify import assign_parts
 
-SEEDS = range(3)
-LARGE = 2000
+
+class Outcome(NamedTuple):
+    """Of training on data.csv, against training on the whole table."""
+
+    accuracy_loss: float
+    auc_loss: float
+    share: float  # of the values, in percent
+    finding: str
+    seconds: float  # of CPU
+
+    @property
+    def is_beyond(self) -> bool:
+        return max(self.accuracy_loss, self.auc_loss) > 1
 
 
 def compare() -> Iterator[Comparison]:
-    bundled = [entry for entry in entries().values() if entry.bundled]
-    losses, shares = [], []
-    for entry in bundled:
-        full, small, share = np.mean([_trial(entry, seed) for seed in SEEDS], axis=0)
-        losses.append(full - small)
-        shares += [share] * (entry.rows > LARGE)
-        note = f"accuracy {small:.2f} against {full:.2f}"
-        yield Comparison(
-            "values kept", entry.name, "the whole table", share, 100.0, None, note, "%"
-        )
-    note = f"{len(bundled)} sets, {len(SEEDS)} outer folds each"
+    from lightgbm import LGBMClassifier
+
+    everything = []
+    for learner, network, most in (("mlp", "mlp", 20), ("LightGBM", LGBMClassifier(), 100 / 3)):
+        outcomes = {}
+        for name in real_tables.available(real_tables.TALL):
+            table = real_tables.load(name)
+            outcomes[name] = trial(table.train, table.test, network, table.categorical)
+            yield _line(learner, name, outcomes[name])
+        if outcomes:
+            yield from _means(learner, "tall sets", list(outcomes.values()), most)
+        everything += outcomes.values()
+    bundled = [_bundled(entry) for entry in entries().values() if entry.bundled]
+    yield from _means("mlp", "bundled sets", bundled, None)
+    within = [each.is_beyond for each in everything + bundled if each.finding == "within"]
+    note = f"{sum(within)} of {len(within)} verdicts"
     yield Comparison(
-        "mean loss", "bundled", "the tolerance", np.mean(losses), 1.0, None, note, "points"
+        "within, but beyond", "all", "a tenth", 100 * np.mean(within), 10, None, note, "%"
     )
-    yield Comparison(
-        "mean values kept", "large sets", "a quarter", np.mean(shares), 25.0, 1, "", "%"
-    )
+    lost = sum(map(_loses_both_columns, range(20)))
+    note = "1 positive row in 1,000; 20 seeds"
+    yield Comparison("both columns lost", "generated", "20 seeds", lost, 20, None, note, "seeds")
 
 
-def _trial(entry, seed: int) -> tuple[float, float, float]:
-    """Test accuracy from the whole training part and from data.csv, and the share that it keeps."""
-    table, data = (
-        pd.read_csv(entry.path, dtype=str, keep_default_na=False),
-        hybridsel.load_dataset(entry.name),
-    )
-    parts = assign_parts(data.y, default_groups(data.X), [0.2] * 5, np.random.default_rng(1))
-    test = table[parts == seed]
-    words = [column.name for column in data.columns if column.levels]
+def trial(
+    train: pd.DataFrame, test: pd.DataFrame, network: Any, words: tuple[str, ...], seeds: int = 1
+) -> Outcome:
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        table[parts != seed].to_csv(folder / "train.csv", index=False)
-        shrunk = hybridsel.shrink(folder / "train.csv", output=folder, seed=seed, categorical=words)
+        train.to_csv(source := Path(scratch, "train.csv"), index=False)
+        start = time.process_time()
+        shrunk = hybridsel.shrink(
+            source, output=scratch, network=network, categorical=words, jobs=1
+        )
+        seconds = time.process_time() - start
 
-        def accuracy(name: str, columns: list[str]) -> float:
-            kinds = {"categorical": [w for w in words if w in columns] + ["class"]}
-            configs = ({"dataset": {"source": folder / name, **kinds}, "seed": n} for n in range(3))
-            guesses = [hybridsel.fit(config).predict(test).astype(str) for config in configs]
-            return 100 * np.mean(guesses == test["class"].to_numpy())
+        def scores(name: str, columns: list[str]) -> np.ndarray:
+            kinds = [word for word in words if word in columns] + ["class"]
+            dataset = {"source": Path(scratch, name), "categorical": kinds}
+            configs = ({"dataset": dataset, "network": network, "seed": n} for n in range(seeds))
+            return np.mean([_scores(hybridsel.fit(each, jobs=1), test) for each in configs], axis=0)
 
-        verdict = shrunk.verdict
-        share = 100 * verdict.rows_kept * verdict.features_kept / (verdict.rows * verdict.features)
-        return accuracy("train.csv", words), accuracy("data.csv", shrunk.columns), share
+        losses = scores("train.csv", list(words)) - scores("data.csv", shrunk.columns)
+    verdict = shrunk.verdict
+    share = 100 * verdict.rows_kept * verdict.features_kept / (verdict.rows * verdict.features)
+    return Outcome(*losses, share, verdict.finding, seconds)
+
+
+def _scores(model: Any, test: pd.DataFrame) -> tuple[float, float]:
+    probabilities = model.predict_proba(test.drop(columns="class"))
+    truth = test["class"].astype(str).to_numpy()[:, None] == np.array(model.classes)
+    right = truth[np.arange(len(truth)), probabilities.argmax(axis=1)]
+    tested = truth.any(axis=0)
+    return 100 * right.mean(), 100 * roc_auc_score(truth[:, tested], probabilities[:, tested])
+
+
+def _bundled(entry: Any) -> Outcome:
+    table = pd.read_csv(entry.path, dtype=str, keep_default_na=False)
+    data = hybridsel.load_dataset(entry.name)
+    parts = assign_parts(data.y, default_groups(data.X), [0.3, 0.7], np.random.default_rng(1))
+    words = tuple(column.name for column in data.columns if column.levels)
+    return trial(table[parts == 1], table[parts == 0], "mlp", words, seeds=3)
+
+
+def _loses_both_columns(seed: int) -> bool:
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(30_000, 10)), np.arange(30_000) < 30
+    X[y, :2] += 2
+    return not {"x0", "x1"} & set(hybridsel.shrink(X, y, seed=seed, jobs=1).columns)
+
+
+def _line(learner: str, name: str, outcome: Outcome) -> Comparison:
+    note = (
+        f"{outcome.finding}; loses {outcome.auc_loss:.2f} of AUC and {outcome.accuracy_loss:.2f} "
+        f"of accuracy; {outcome.seconds:.1f} s"
+    )
+    return Comparison(f"values kept, {learner}", name, "all", outcome.share, 100, None, note, "%")
+
+
+def _means(
+    learner: str, data: str, outcomes: list[Outcome], most: float | None
+) -> Iterator[Comparison]:
+    table = pd.DataFrame(outcomes)
+    for column, title in (("auc_loss", "AUC"), ("accuracy_loss", "accuracy")):
+        note = f"at most {table[column].max():.2f} on one set"
+        stage = f"loss of {title}, {learner}"
+        yield Comparison(
+            stage, data, "the tolerance", table[column].mean(), 1, None, note, "points"
+        )
+    share, target = table["share"].mean(), most and 100 / most
+    yield Comparison(f"values kept, {learner}", data, "all", share, 100, target, "the mean", "%")
