@@ -32,7 +32,8 @@ def run_command(command, line):
         command(name, *arguments)
 
 
-@each_page
+# tests/report/test_manual.py follows paper.md, whose commands need several data sets.
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "paper.md"], ids=lambda p: p.name)
 def test_examples_run(page, command, csv, mixed, monkeypatch):
     shutil.copytree(ROOT / "configs", "configs")
     mine = mixed.rename(columns={"kind": "outcome"})

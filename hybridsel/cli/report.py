@@ -1,5 +1,6 @@
 """hybridsel report"""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -8,7 +9,9 @@ from hybridsel.cli import terminal
 
 
 @click.command()
-@click.argument("folder", type=terminal.PATH, metavar="DIR")
+@click.argument("folders", type=terminal.PATH, metavar="DIR...", nargs=-1, required=True)
+@click.option("--metric", metavar="NAME", help="Such as auc or log_loss.  [default: the config's]")
+@click.option("--against", metavar="LABEL", help="Test this method against each of the others.")
 @click.option(
     "--figures",
     multiple=True,
@@ -21,19 +24,49 @@ from hybridsel.cli import terminal
     type=click.Choice(["latex", "markdown", "csv"]),
     help="Also write each table to DIR/tables. Can be repeated.",
 )
-def report(folder: Path, figures: tuple[str, ...], tables: tuple[str, ...]) -> None:
-    """Write report.html, one self-contained page, for a results folder."""
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="NAME",
+    help="Write just this figure or table, as PDF or LaTeX by default. Can be repeated.",
+)
+@click.option("--details", is_flag=True, help="Show every figure of every data set, however many.")
+@click.option("--output", "-o", type=terminal.PATH, help="A folder.  [default: the first DIR]")
+def report(
+    folders: tuple[Path, ...],
+    metric: str | None,
+    against: str | None,
+    figures: tuple[str, ...],
+    tables: tuple[str, ...],
+    only: tuple[str, ...],
+    details: bool,
+    output: Path | None,
+) -> None:
+    """Write report.html, one self-contained page, for one or more results folders."""
     from hybridsel._core.files import write_whole
+    from hybridsel._core.outputs import output_folder
+    from hybridsel.experiment.folder import Folder
     from hybridsel.report.contents import read_report
-    from hybridsel.report.export import export
+    from hybridsel.report.export import exports, write_exports
     from hybridsel.report.page import to_html
 
-    content = read_report(folder)
-    write_whole(folder / "report.html", to_html(content).encode(errors="replace"))
+    folder = output_folder(output or folders[0])
+    if not only:
+        Folder(folder).check_page(inputs=[])
+    content = read_report(*folders, metric=metric, against=against)
+    exhibits = exports(content, only)
+    for line in (content.sections[0].sentences[0], *content.limits, *content.caveats):
+        click.echo(terminal.printable(line), err=True)
+    if only:
+        figures, tables = figures or ("pdf",), tables or ("latex",)
+        for path in write_exports(content, exhibits, folder, figures, tables):
+            click.echo(path)
+        return
+    options = {"--metric": metric, "--against": against, "--output": output}
+    given = [str(word) for option, value in options.items() if value for word in (option, value)]
+    command = shlex.join(["hybridsel", "report", *map(str, folders), *given])
+    write_whole(folder / "report.html", to_html(content, command, details).encode(errors="replace"))
     click.echo(folder / "report.html")
-    for caveat in content.caveats:
-        click.echo(caveat, err=True)
-    export(content, folder, figures, tables)
-    for subfolder, formats in (("figures", figures), ("tables", tables)):
-        if formats:
-            click.echo(folder / subfolder)
+    written = write_exports(content, exhibits, folder, figures, tables)
+    for subfolder in sorted({path.parent for path in written}):
+        click.echo(subfolder)

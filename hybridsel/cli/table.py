@@ -39,7 +39,7 @@ def table(
     """Run a paper's experiment, and print and write its tables."""
     from hybridsel.experiment import runner
     from hybridsel.papers.paper import study_config
-    from hybridsel.report.markup import SUFFIXES, write_table
+    from hybridsel.report.tabular.markup import SUFFIXES, write_table
 
     folder = output or Path("results", f"{study}-table")
     settings = study_config(study, datasets.replace(",", " ").split(), source)

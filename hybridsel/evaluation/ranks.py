@@ -42,6 +42,21 @@ def critical_difference(sets: int, methods: int, alpha: float = 0.05) -> float:
     return float(spread * np.sqrt(methods * (methods + 1) / 12 / sets))
 
 
+def sets_needed_for_ranks(methods: int, alpha: float = 0.05) -> int:
+    """The fewest data sets on which the rank tests can tell a constant first from a last."""
+    if methods == 2:
+        return sets_needed(1, alpha)
+    return int((critical_difference(1, methods, alpha) / (methods - 1)) ** 2) + 1
+
+
+def sets_needed(comparisons: int, alpha: float = 0.05) -> int:
+    """The fewest data sets on which Wilcoxon's test can pass Holm's correction.
+
+    Winning on all of n sets has the least p-value, 2 / 2^n.
+    """
+    return int(np.log2(2 * max(comparisons, 1) / alpha)) + 1
+
+
 def holm(p_values: ArrayLike) -> Float64:
     """Holm's adjusted p-values. A NaN stays one, and does not count as a test."""
     p = np.array(p_values, dtype=np.float64)

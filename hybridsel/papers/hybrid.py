@@ -8,7 +8,7 @@ from hybridsel.evaluation.splitters import PAPER_LABEL, PAPER_WARNING
 from hybridsel.experiment.results import Results
 from hybridsel.papers.paper import FOLDER, Runner, complete_pipelines, method_names
 from hybridsel.pipeline.labels import method_name
-from hybridsel.report.tables import CaptionedTable, numbers, words
+from hybridsel.report.tabular.tables import CaptionedTable, numbers, words
 
 # The table's name for each pair of a selector and a reducer.
 _PRINTED_ARMS = {
@@ -38,7 +38,7 @@ def tables(settings: dict[str, Any], run: Runner) -> list[CaptionedTable]:
     return [
         _table("table2-paper", f"Table II, accuracy in percent. {PAPER_WARNING}", paper),
         _held_out_table(held_out),
-        _table("table2-gap", gap_caption, gap, sign="+"),
+        _table("table2-gap", gap_caption, gap, is_gap=True),
     ]
 
 
@@ -70,25 +70,33 @@ def _table(
     values: pd.DataFrame,
     margins: pd.DataFrame | None = None,
     protocol: str = PAPER_LABEL,
-    sign: str = "",
+    is_gap: bool = False,
 ) -> CaptionedTable:
     data = values if margins is None else values.join(margins.add_suffix("_margin"))
     data = data.round(2).assign(protocol=protocol).rename_axis("dataset").reset_index()
     extra = values.index.intersection(list(_STAND_INS))
     body = values.drop(index=extra)
+    footer_rows = 0
     if len(body) > 1:
+        footer_rows = 1 + len(extra)
         body.loc["mean"] = body.drop(columns=list(_COUNTS)).mean(skipna=False)
     body = pd.concat([body, values.loc[extra]])
     columns = [words("data set", body.index)]
+    accuracies = body.drop(columns=list(_COUNTS))
+    is_best = accuracies.eq(accuracies.max(axis="columns"), axis="index")
     for key in values.columns:
         digits = 2 if margins is None else 1
-        form = f"{sign}.{0 if key in _COUNTS else digits}f"
+        form = f"{'+' if is_gap else ''}.{0 if key in _COUNTS else digits}f"
         column = numbers(key.replace("_", " ").upper(), body[key], form)
+        if key in is_best and not is_gap:
+            column = column.bold_where(is_best[key])
         if margins is not None and key in margins:
             column = column.with_spreads(margins[key].reindex(body.index))
         columns.append(column)
+    if not is_gap:
+        caption += " The best of each row is in bold."
     for each in extra:
         caption += (
             f" {each} is not in the paper: it is shown beside {_STAND_INS[each]}, outside the mean."
         )
-    return CaptionedTable(name, caption, columns, data)
+    return CaptionedTable(name, caption, columns, data, footer_rows)

@@ -9,8 +9,8 @@ from hybridsel.data.catalog import CatalogEntry, entries
 from hybridsel.errors import InputError, suggest
 from hybridsel.experiment.results import Results
 from hybridsel.papers import PAPERS
-from hybridsel.pipeline.labels import Description, method_name
-from hybridsel.report.scores import read_scores
+from hybridsel.pipeline.labels import Description, Labeller, method_name
+from hybridsel.report.scores import descriptions_of, read_scores
 
 _SERVERS = ("openml", "uci")
 FOLDER = Path(__file__).parent
@@ -52,5 +52,5 @@ def method_names(pipeline: Description) -> tuple[str, str]:
 
 def complete_pipelines(results: Results) -> Iterator[tuple[Description, dict[str, Any]]]:
     """Each pipeline that finished every fold of a data set, and its row of summary.csv."""
-    for dataset in read_scores(results):
+    for dataset in read_scores(results, Labeller(descriptions_of(results))):
         yield from ((p.description, p.summary) for p in dataset.pipelines if p.is_complete)

@@ -7,7 +7,7 @@ import pandas as pd
 from hybridsel.evaluation.ranks import friedman, mean_ranks, signed_rank_tests
 from hybridsel.papers.paper import Runner, complete_pipelines
 from hybridsel.pipeline.labels import Description, method_name, steps_of
-from hybridsel.report.tables import CaptionedTable, numbers, p_values, tallies, words
+from hybridsel.report.tabular.tables import CaptionedTable, numbers, p_values, tallies, words
 
 _COLUMNS = ["dataset", "reducer", "network", "accuracy", "accuracy_sd", "features", "features_kept"]
 _BASELINE = "tsea"
@@ -26,17 +26,20 @@ def tables(settings: dict[str, Any], run: Runner) -> list[CaptionedTable]:
 
     accuracy, spreads = by_method("accuracy"), by_method("accuracy_sd")
     body = pd.concat([accuracy, accuracy.mean(skipna=False).to_frame("mean").T])
+    is_best = body.eq(body.max(axis="columns"), axis="index")
     columns = [words("data set", body.index)] + [
-        numbers(method, body[method], ".1f").with_spreads(spreads[method].reindex(body.index))
+        numbers(method, body[method], ".1f")
+        .with_spreads(spreads[method].reindex(body.index))
+        .bold_where(is_best[method])
         for method in body.columns
     ]
     split = "one split" if settings["evaluation"].get("fixed_split") else "new splits"
     caption = (
         f"Test accuracy in percent, ± standard deviation over {len(results.pipelines[0].folds)} "
         f"run(s) on {split} of 75/25. TSEA alone, TSEA after each filter, then the references; "
-        "the tree is not C4.5."
+        "the tree is not C4.5. The best of each row is in bold."
     )
-    main = CaptionedTable("tsea", caption, columns, summary[_COLUMNS].round(2))
+    main = CaptionedTable("tsea", caption, columns, summary[_COLUMNS].round(2), footer_rows=1)
     others = summary[summary["method"] != _BASELINE]
     if _BASELINE not in accuracy or others.empty:
         return [main]
@@ -73,13 +76,14 @@ def _tests(
         words("method", data.index),
         numbers("inputs removed %", data["inputs_removed"], ".1f"),
         numbers("vs tsea", data["difference"], "+.2f"),
-        tallies("wins/ties/losses", data),
+        tallies("W/T/L", data),
         p_values("Wilcoxon p", data["p"]),
         p_values("Holm p", data["p_holm"]),
         p_values("Friedman p", data["friedman_p"]),
     ]
     caption = (
         f"Each method against TSEA alone, on one mean for each of {len(accuracy)} data set(s). "
-        "The filters and the references are each one family, for Friedman's test and for Holm."
+        "The filters and the references are each one family, for Friedman's test and for Holm. "
+        "W/T/L counts the data sets won, tied and lost."
     )
     return CaptionedTable("tsea-tests", caption, columns, data.reset_index(names="method").round(4))

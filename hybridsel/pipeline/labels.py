@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from hybridsel.pipeline.description import BUDGET_KEYS, Pipeline
 
 Description = Mapping[str, Any]  # what `Pipeline.written` or `Step.written` gives
-_ROLES = ("selector", "reducer", "network")
+ROLES = ("selector", "reducer", "network")
 
 
 class Label(NamedTuple):
@@ -25,7 +25,7 @@ def label_pipelines(pipelines: Sequence[Pipeline]) -> list[Label]:
     """A different label for each pipeline, in the three columns of a results table."""
     descriptions = [pipeline.written() for pipeline in pipelines]
     labeller = Labeller(descriptions)
-    labels = [Label(*(labeller.method(each, role) for role in _ROLES)) for each in descriptions]
+    labels = [Label(*(labeller.method(each, role) for role in ROLES)) for each in descriptions]
     uses = Counter(labels)
     return [
         label._replace(selector=f"{label.selector} [{pipeline.order}]")
@@ -48,9 +48,17 @@ def method_name(step: Description) -> str:
     return step.get("name") or step["class"]
 
 
+def without_budgets(pipeline: Description) -> Description:
+    """What the pipelines that differ only in their numbers of rows and features have in common."""
+    return {**pipeline} | {
+        role: [{k: v for k, v in step.items() if k != budget} for step in steps_of(pipeline[role])]
+        for role, budget in BUDGET_KEYS.items()
+    }
+
+
 def stages_up_to(pipeline: Description, role: str) -> dict[str, Any]:
     """A stage after those that its fit depends on, by role and in their order."""
-    roles = list(_ROLES)
+    roles = list(ROLES)
     if pipeline["order"] == "features-first":
         roles = ["reducer", "selector", "network"]
     elif role == "reducer" and all(step["fit_on"] == "all" for step in steps_of(pipeline[role])):
@@ -65,9 +73,9 @@ class Labeller:
     def __init__(self, pipelines: Iterable[Description]) -> None:
         self._variants: dict[tuple[str, str], dict[str, Description]] = defaultdict(dict)
         for pipeline in pipelines:
-            for role in _ROLES:
+            for role in ROLES:
                 for step in _with_referred(pipeline[role]):
-                    self._variants[role, method_name(step)][identity(step)] = step
+                    self._variants[role, _shown_name(step)][identity(step)] = _options(step)
         self._owners: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def method(self, pipeline: Description, role: str) -> str:
@@ -85,9 +93,17 @@ class Labeller:
     def pipeline(self, pipeline: Description) -> str:
         return self.stage(pipeline, "network")
 
+    def names_of(self, pipeline: Description, role: str) -> list[str]:
+        """What a user may call a stage's method: with its options or its role, or without."""
+        if not (steps := steps_of(pipeline[role])):
+            return []
+        plain = "+".join(map(_shown_name, steps))
+        names = (plain, self.method(pipeline, role), self._with_role(pipeline, role))
+        return list(dict.fromkeys(names))
+
     def _with_role(self, pipeline: Description, role: str) -> str:
         """A selector and a reducer of one name are `NAME rows` and `NAME features`."""
-        text, name = self.method(pipeline, role), method_name(steps_of(pipeline[role])[0])
+        text, name = self.method(pipeline, role), _shown_name(steps_of(pipeline[role])[0])
         shared = ("selector", name) in self._variants and ("reducer", name) in self._variants
         return f"{text} {BUDGET_KEYS[role]}".strip() if shared and text == name else text
 
@@ -101,11 +117,11 @@ class Labeller:
         return "+".join(self._step(step, role) for step in steps_of(part)) or "none"
 
     def _step(self, step: Description, role: str) -> str:
-        name = method_name(step)
+        name = _shown_name(step)
         variants = self._variants[role, name].values()
         telling = [
             f"{key}={self._value(value)}"
-            for key, value in sorted(step.items())
+            for key, value in sorted(_options(step).items())
             if any(
                 key not in other or identity(other[key]) != identity(value) for other in variants
             )
@@ -119,6 +135,23 @@ class Labeller:
             case {"per_dataset": dict(budgets)}:
                 return "/".join(map(str, budgets.values()))
         return value if isinstance(value, str) else json.dumps(value)
+
+
+def _shown_name(step: Description) -> str:
+    return step.get("label") or method_name(step)
+
+
+def _options(step: Description) -> dict[str, Any]:
+    """A step's settings, with those of an estimator inside it as `estimator.C`."""
+    options = {}
+    for key, value in step.items():
+        if isinstance(value, Mapping) and "class" in value:
+            inner = _options(value)
+            options[key] = inner.pop("class").rpartition(".")[2]
+            options |= {f"{key}.{name}": each for name, each in inner.items()}
+        else:
+            options[key] = value
+    return options
 
 
 def _with_referred(part: Any) -> Iterator[Description]:

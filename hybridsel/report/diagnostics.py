@@ -10,8 +10,8 @@ from hybridsel._core.arrays import Float64, Ints, Mask
 from hybridsel.experiment.results import DatasetOverview
 from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.labels import identity, stages_up_to
-from hybridsel.report import charts
-from hybridsel.report.figures import COLOURS, CaptionedFigure
+from hybridsel.report.drawing import charts
+from hybridsel.report.drawing.figures import COLOURS, CaptionedFigure
 from hybridsel.report.scores import DatasetScores, PipelineScores
 
 STAGES = ("select", "reduce", "train")

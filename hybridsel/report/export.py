@@ -1,28 +1,54 @@
 """The report's figures and tables as files of their own, each with the report's caveats."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from hybridsel._core.files import write_whole
+from hybridsel.errors import InputError, suggest
 from hybridsel.evaluation.splitters import PAPER_LABEL
-from hybridsel.report.contents import Report
-from hybridsel.report.figures import CaptionedFigure
-from hybridsel.report.markup import write_table
+from hybridsel.report.contents import Exhibit, Report
+from hybridsel.report.drawing.figures import CaptionedFigure
+from hybridsel.report.tabular.markup import write_table
 
 
-def export(report: Report, folder: Path, figures: Collection[str], tables: Collection[str]) -> None:
-    """Write each figure and each table in the formats given for its kind."""
-    caveat = " ".join(report.caveats)
+def exports(report: Report, wanted: Collection[str] = ()) -> dict[str, Exhibit]:
+    """All by name, or those wanted: by their whole name, or else by its start or its end."""
+    named = {}
     for section in report.sections:
-        for name, exhibit in section.exhibits.items():
-            if isinstance(exhibit, CaptionedFigure):
-                for form in figures:
-                    content = exhibit.render(form, name, caveat)
-                    write_whole(folder / "figures" / f"{name}.{form}", content)
-                continue
-            table = replace(exhibit, caption=f"{section.title}. {exhibit.caption} {caveat}".strip())
-            if report.is_optimistic:
-                table = replace(table, data=table.frame().assign(protocol=PAPER_LABEL))
-            for form in tables:
-                write_table(table, folder / "tables", name, form)
+        for name, exhibit in (section.exhibits | section.details).items():
+            if section.dataset and not isinstance(exhibit, CaptionedFigure):
+                exhibit = replace(exhibit, caption=f"{section.title}. {exhibit.caption}")
+            named[name] = exhibit
+    chosen: dict[str, Exhibit] = {}
+    for word in wanted:
+        partly = [
+            each for each in named if each.startswith(f"{word}-") or each.endswith(f"-{word}")
+        ]
+        if word not in named and not partly:
+            raise InputError(f"No figure or table is called {word!r}. {suggest(word, named)}")
+        chosen |= {name: named[name] for name in ([word] if word in named else partly)}
+    return chosen or named
+
+
+def write_exports(
+    report: Report,
+    exhibits: dict[str, Exhibit],
+    folder: Path,
+    figures: Collection[str],
+    tables: Collection[str],
+) -> Iterator[Path]:
+    """Write each figure and each table in the formats given for its kind, and yield its path."""
+    caveat = " ".join(report.caveats)
+    for name, exhibit in exhibits.items():
+        if isinstance(exhibit, CaptionedFigure):
+            for form in figures:
+                path = folder / "figures" / f"{name}.{form}"
+                write_whole(path, exhibit.render(form, name, caveat))
+                yield path
+            continue
+        table = replace(exhibit, caption=f"{exhibit.caption} {caveat}".strip())
+        if report.is_optimistic:
+            table = replace(table, data=table.frame().assign(protocol=PAPER_LABEL))
+        for form in tables:
+            yield write_table(table, folder / "tables", name, form)

@@ -2,16 +2,24 @@
 
 import json
 import re
-from typing import Any
+from dataclasses import replace
+from math import ceil
 
 import jinja2
 
 from hybridsel.data.describe import counted
 from hybridsel.report.contents import Report
-from hybridsel.report.figures import CaptionedFigure
+from hybridsel.report.drawing.figures import CaptionedFigure
+from hybridsel.report.scores import by_key
+from hybridsel.report.tabular.tables import CaptionedTable, TableColumn
+
+MOST_DETAILED = 3  # data sets; a page of more leaves their details out
+# Beside the first column, as A4 has room for. Spreads make columns wider.
+_MOST_COLUMNS, _MOST_WITH_SPREADS = 9, 8
 
 
-def to_html(report: Report) -> str:
+def to_html(report: Report, command: str = "hybridsel report DIR", details: bool = False) -> str:
+    """`command` made the report; the page shows it in its advice."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("hybridsel.report"),
         autoescape=True,
@@ -19,14 +27,17 @@ def to_html(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    record = report.results.record
     return templates.get_template("page.html.jinja").render(
         report=report,
-        record=record,
-        protocol=_protocol_text(record["config"]["evaluation"]),
-        config=json.dumps(record["config"], indent=2, ensure_ascii=False),
+        command=command,
+        detailed=details or len(report.datasets) <= MOST_DETAILED,
+        pipelines=len(by_key(report.datasets)),
+        protocols=list(dict.fromkeys(each.protocol for each in report.datasets)),
+        as_json=lambda config: json.dumps(config, indent=2, ensure_ascii=False),
         counted=counted,
         inline_svg=_inline_svg,
+        blocks=_blocks,
+        word_room=_word_room,
     )
 
 
@@ -36,15 +47,16 @@ def _inline_svg(figure: CaptionedFigure, name: str) -> str:
     return re.sub(r'<g id="[\w.]+"', "<g", svg[svg.index("<svg") :])
 
 
-def _protocol_text(evaluation: dict[str, Any]) -> str:
-    if evaluation["protocol"] == "cv":
-        text = f"{evaluation['folds']}-fold cross-validation"
-    elif evaluation["protocol"] == "holdout":
-        text = f"{100 * evaluation['test_size']:.3g} % of the rows held out"
-    else:
-        text = "paper protocol (optimistic)"
-    if (evaluation["repeats"] or 1) > 1:
-        text += f", {evaluation['repeats']} times"
-        if evaluation["fixed_split"]:
-            text += " on the same split"
-    return text
+def _word_room(column: TableColumn) -> int:
+    """How many characters wide a column of text must be, to break none but very long words."""
+    lengths = [len(word) for cell in column.cells for word in cell.text.split()]
+    return min(max([*lengths, len(column.title)]), 14) + 2
+
+
+def _blocks(table: CaptionedTable) -> list[CaptionedTable]:
+    """A wide table as several of about equal width, each led by the first column."""
+    first, *others = table.columns
+    most = _MOST_WITH_SPREADS if all(column.note_length for column in others) else _MOST_COLUMNS
+    step = ceil(len(others) / ceil(len(others) / most))
+    starts = range(0, len(others), step)
+    return [replace(table, columns=[first, *others[at : at + step]]) for at in starts]

@@ -1,18 +1,31 @@
 """The results as the report sees them: for each data set, its pipelines with their verdicts."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from hybridsel.evaluation.metrics import Metric
 from hybridsel.evaluation.ranks import holm
 from hybridsel.experiment.results import DatasetOverview, PipelineResult, Results
 from hybridsel.pipeline.labels import Description, Labeller, identity, steps_of
 
 ALPHA = 0.05
-AGAINST = {"full": "all the data", "random": "random rows"}
+AGAINST = {
+    "full": "all the data",
+    "random": "random rows",
+    "random_soft": "soft-labelled random rows",
+}
 BETTER, WORSE, CLOSE, UNTESTED = "better", "worse", "too close to tell", "too few folds to test"
+
+
+def gain_sign(metric: Metric) -> int:
+    """Times this, more of the metric is better."""
+    return -1 if metric.is_loss else 1
 
 
 def judge(gain: float, p: float) -> str:
@@ -39,11 +52,13 @@ class PipelineScores:
 
     description: Description
     label: str
+    metric: Metric
     result: PipelineResult
     summary: dict[str, Any]  # its row of summary.csv
+    is_listed: bool  # in the config, and not only the control of those that are
     gaps: dict[str, ControlGap] = field(default_factory=dict)  # by control
 
-    @property
+    @cached_property
     def key(self) -> str:
         return identity(self.description)
 
@@ -56,12 +71,30 @@ class PipelineScores:
         return self.label if self.is_complete else f"{self.label} *"
 
     @property
-    def rows_share(self) -> float:
-        return self.summary["rows_kept"] / self.summary["train_rows"]
+    def score(self) -> float:
+        return self.summary[self.metric.name]
 
     @property
-    def features_share(self) -> float:
-        return self.summary["features_kept"] / self.summary["features"]
+    def spread(self) -> float:
+        """The score's standard deviation between folds."""
+        return pd.Series([cell.measures[self.metric.name] for cell in self.result.finished]).std()
+
+    @property
+    def rows_percent(self) -> float:
+        return 100 * self.summary["rows_kept"] / self.summary["train_rows"]
+
+    @property
+    def features_percent(self) -> float:
+        return 100 * self.summary["features_kept"] / self.summary["features"]
+
+    @property
+    def size(self) -> float:
+        """The percentage of the table's values that it keeps."""
+        return self.rows_percent * self.features_percent / 100
+
+    @property
+    def is_all_data(self) -> bool:
+        return not (self.uses("selector") or self.uses("reducer"))
 
     def uses(self, role: str) -> bool:
         return bool(steps_of(self.description[role]))
@@ -71,28 +104,65 @@ class PipelineScores:
 class DatasetScores:
     name: str
     overview: DatasetOverview
+    protocol: str  # in words
+    metric: Metric
+    labeller: Labeller
     notes: list[str]
     pipelines: list[PipelineScores]
-    labeller: Labeller
+    majority: (
+        float | None
+    )  # the accuracy of always naming the largest class, if no model is far above
+
+    @property
+    def method_notes(self) -> list[str]:
+        cells = (cell for each in self.pipelines for cell in each.result.finished)
+        notes = Counter(note for cell in cells for note in cell.notes)
+        return [f"{note} (cells: {count})" for note, count in notes.most_common(10)]
 
 
-def read_scores(results: Results) -> list[DatasetScores]:
-    descriptions = [pipeline["settings"] for pipeline in results.record["pipelines"]]
-    labeller = Labeller(descriptions)
+def by_dataset(
+    datasets: Sequence[DatasetScores], value: Callable[[PipelineScores], float | None]
+) -> pd.DataFrame:
+    """A row a data set and a column a pipeline's key. Unfinished pipelines have no value."""
+    rows = [{p.key: value(p) for p in each.pipelines if p.is_complete} for each in datasets]
+    return pd.DataFrame(rows, dtype=float).dropna(axis="columns", how="all")
+
+
+def by_key(datasets: Sequence[DatasetScores]) -> dict[str, PipelineScores]:
+    """Each pipeline once, for what is the same on every data set."""
+    return {each.key: each for dataset in datasets for each in dataset.pipelines}
+
+
+def read_scores(results: Results, labeller: Labeller) -> Iterator[DatasetScores]:
+    """In the results' own metric. The pipelines are not yet tested against their controls."""
+    descriptions, metric = descriptions_of(results), results.metric
+    labels = [labeller.pipeline(each) for each in descriptions]
+    listed = [each.get("listed", True) for each in results.record["pipelines"]]
     rows: Any = iter(results.summary.to_dict("records"))  # one for each result that has a fold
-    datasets = []
     for at, dataset in enumerate(results.record["datasets"]):
         own = results.pipelines[at * len(descriptions) : (at + 1) * len(descriptions)]
         pipelines = [
-            PipelineScores(description, labeller.pipeline(description), result, next(rows))
-            for description, result in zip(descriptions, own, strict=True)
+            PipelineScores(description, label, metric, result, next(rows), is_listed)
+            for description, label, is_listed, result in zip(
+                descriptions, labels, listed, own, strict=True
+            )
             if result.finished
         ]
-        for control in AGAINST:
-            _test_against(control, pipelines)
-        notes = [*dataset["notes"], *_method_notes(pipelines)]
-        datasets.append(DatasetScores(dataset["name"], own[0].overview, notes, pipelines, labeller))
-    return datasets
+        protocol, notes = dataset["split"], list(dataset["notes"])
+        yield DatasetScores(
+            dataset["name"],
+            own[0].overview,
+            protocol,
+            metric,
+            labeller,
+            notes,
+            pipelines,
+            results.near_majority.get(dataset["name"]),
+        )
+
+
+def descriptions_of(results: Results) -> list[Description]:
+    return [pipeline["settings"] for pipeline in results.record["pipelines"]]
 
 
 def with_all_data(results: Results) -> Results:
@@ -104,26 +174,23 @@ def with_all_data(results: Results) -> Results:
         description = pipeline["settings"] | nothing | {"order": "rows-first"}
         listed = any(description == other["settings"] for other in pipelines)
         if not listed and datasets[0]["cells"][at]["full"]:
-            pipelines.append(pipeline | nothing | {"settings": description})
+            pipelines.append(pipeline | nothing | {"settings": description, "listed": False})
             for cells in (dataset["cells"] for dataset in datasets):
                 cells.append({"own": cells[at]["full"], "full": cells[at]["full"], "random": None})
     return replace(results, record=results.record | {"pipelines": pipelines, "datasets": datasets})
 
 
-def _test_against(control: str, pipelines: list[PipelineScores]) -> None:
-    """Correct the tests against one control together. A control is not tested against itself."""
-    column = f"vs_{control}"
-    tested = [
-        each
-        for each in pipelines
-        if not np.isnan(each.summary[column])
-        and each.result.keys[control] != each.result.keys["own"]
-    ]
-    for each, p in zip(tested, holm([each.summary[f"{column}_p"] for each in tested]), strict=True):
-        mean, low, high = (each.summary[column + end] for end in ("", "_low", "_high"))
-        each.gaps[control] = ControlGap(mean, low, high, p, judge(mean, p))
-
-
-def _method_notes(pipelines: list[PipelineScores]) -> list[str]:
-    notes = Counter(note for each in pipelines for c in each.result.finished for note in c.notes)
-    return [f"{note} (cells: {count})" for note, count in notes.most_common(10)]
+def add_gaps(dataset: DatasetScores) -> None:
+    """The tests against one control are corrected together. A control is not tested itself."""
+    for control in AGAINST:
+        column = f"vs_{control}"
+        tested = [
+            each
+            for each in dataset.pipelines
+            if not np.isnan(each.summary.get(column, np.nan))
+            and each.result.keys[control] != each.result.keys["own"]
+        ]
+        for each, p in zip(tested, holm([t.summary[f"{column}_p"] for t in tested]), strict=True):
+            mean, low, high = (each.summary[column + end] for end in ("", "_low", "_high"))
+            verdict = judge(gain_sign(dataset.metric) * mean, p)
+            each.gaps[control] = ControlGap(mean, low, high, p, verdict)

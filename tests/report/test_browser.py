@@ -15,55 +15,102 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 FLAGS = [
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update", "--window-size=500,900"),
-    *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+    *("--disable-background-networking", "--disable-component-update", "--no-pdf-header-footer"),
+    *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
 ]
-PROBE = """<script id="probe">onload = () => {
-    for (const each of document.querySelectorAll("details")) each.open = true;
-    document.body.style.width = "360px";
-    const all = (query) => [...document.querySelectorAll(query)];
-    const texts = (query) => all(query).map((each) => each.textContent);
-    const sortBy = (name) => {
-        const header = all("th").findLast((each) => each.textContent === name);
-        header.firstChild.click();
-        const rows = [...header.closest("table").tBodies[0].rows];
-        return rows.map((row) => row.cells[header.cellIndex].textContent);
+A4 = 680  # pixels between the page's margins
+WIDTHS = (1280, 920, 390, A4)
+PROBE = """<script>onload = () => {
+    const look = ({ contentDocument: page, contentWindow: view }) => {
+        const all = (query) => [...page.querySelectorAll(query)];
+        const texts = (query) => all(query).map((each) => each.textContent);
+        const edge = page.body.getBoundingClientRect().right;
+        const isCut = (each) =>
+            each.getBoundingClientRect().right > edge + 0.5 ||
+            each.scrollWidth > each.clientWidth + 1;
+        const sortBy = (name) => {
+            const header = all("th").find((each) => each.textContent === name);
+            header.click();
+            const rows = [...header.closest("table").tBodies[0].rows];
+            return rows.map((row) => row.cells[header.cellIndex].textContent.trim());
+        };
+        return {
+            cut: all("table, th, td, svg, pre").filter(isCut).map((each) => each.textContent),
+            overflow: page.documentElement.scrollWidth - view.innerWidth,
+            sorted: ["size %", "size %", "vs random rows"].map(sortBy),
+            ran: "ran" in view,
+            active: all("script, img, [onload], [onerror]").length,
+            headings: texts("section h2"),
+            linked: all("nav > ol > li > a").map(({ hash }) => page.getElementById(hash.slice(1)))
+                .map((section) => section.firstElementChild.textContent),
+            labels: texts("svg text"),
+        };
     };
-    document.title = JSON.stringify({
-        sorted: ["rows kept", "rows kept", "low"].map(sortBy),
-        ran: "ran" in window,
-        active: all("script:not(#probe), img, [onload], [onerror]").length,
-        headings: texts("h2").slice(1),
-        labels: texts("svg text"),
-        width: document.body.scrollWidth,
-    });
+    document.title = JSON.stringify([...document.querySelectorAll("iframe")].map(look));
 }</script>"""
 
 
+def browse(path, *options):
+    command = [CHROMIUM, *FLAGS, f"--user-data-dir={path.parent / 'profile'}", *options]
+    return subprocess.run([*command, path.as_uri()], capture_output=True, check=True, timeout=120)
+
+
 @pytest.fixture(scope="module")
-def seen(finished_runs, tmp_path_factory):
-    """What the probe finds in the page of a run with hostile names."""
-    page = tmp_path_factory.mktemp("browser") / "page.html"
-    page.write_text(to_html(read_report(finished_runs("hostile"))) + PROBE, encoding="utf-8")
-    command = [CHROMIUM, *FLAGS, f"--user-data-dir={page.parent / 'profile'}", "--dump-dom"]
-    output = subprocess.check_output([*command, page.as_uri()], timeout=120)
-    return json.loads(html.unescape(re.search("<title>(.*?)</title>", output.decode())[1]))
+def pages(finished_runs):
+    hostile = to_html(read_report(finished_runs("hostile"), against="enn"), details=True)
+    return {"hostile": hostile, "many": to_html(read_report(finished_runs("many"), against="enn"))}
+
+
+@pytest.fixture(scope="module")
+def seen(pages, tmp_path_factory):
+    """What the probe finds in each page at each width. At A4's, the print styles are on."""
+    frames = {}
+    for name, page in pages.items():
+        printed = page.replace("@media screen", "@media speech").replace(
+            "@media print", "@media all"
+        )
+        for width in WIDTHS:
+            content = html.escape(printed if width == A4 else page)
+            frames[name, width] = f'<iframe width="{width}" srcdoc="{content}"></iframe>'
+    path = tmp_path_factory.mktemp("browser") / "page.html"
+    path.write_text('<meta charset="utf-8">' + "".join(frames.values()) + PROBE, encoding="utf-8")
+    title = re.search("<title>(.*?)</title>", browse(path, "--dump-dom").stdout.decode())[1]
+    return dict(zip(frames, json.loads(html.unescape(title)), strict=True))
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("name", ["hostile", "many"])
+def test_nothing_is_cut_off(seen, name, width):
+    assert seen[name, width]["cut"] == []
+    assert seen[name, width]["overflow"] <= 0
 
 
 def test_a_click_sorts_numbers_as_numbers_and_a_second_reverses(seen):
-    up, down, signed = seen["sorted"]
-    assert up == sorted(up, key=int) != sorted(up)
+    up, down, signed = seen["many", 1280]["sorted"]
+    assert up == sorted(up, key=float) != sorted(up)
     assert down == up[::-1]
-    values = [float(text.replace("\N{MINUS SIGN}", "-")) for text in signed]
+    values = [float(text.replace("\N{MINUS SIGN}", "-").strip(" †")) for text in signed if text]
     assert values == sorted(values)
+    assert set(signed[len(values) :]) == {""}
+
+
+def test_the_contents_lead_to_every_section(seen):
+    assert seen["many", 1280]["linked"] == seen["many", 1280]["headings"]
 
 
 def test_hostile_names_show_as_text_and_run_nothing(seen):
-    assert not seen["ran"]
-    assert seen["active"] == 1  # the script that sorts
-    assert seen["headings"] == HOSTILE[:4]
-    assert set(HOSTILE[:4]) <= set(seen["labels"])
+    found = seen["hostile", 1280]
+    assert not found["ran"]
+    assert found["active"] == 1  # the page's own script
+    assert set(HOSTILE[:4]) <= set(found["headings"]) & set(found["labels"])
 
 
-def test_the_page_fits_a_phone(seen):
-    assert seen["width"] == 360
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
+def test_printing_includes_every_section_figure_and_table(pages, tmp_path):
+    page = pages["many"]
+    (tmp_path / "page.html").write_text(page + "<style>@page {size: A4}</style>", encoding="utf-8")
+    browse(tmp_path / "page.html", f"--print-to-pdf={tmp_path / 'page.pdf'}")
+    text = subprocess.check_output(["pdftotext", "-raw", tmp_path / "page.pdf", "-"], text=True)
+    expected = [*re.findall(r'<figure id="(.*?)"', page), *re.findall("<h2>(.*?)</h2>", page)]
+    printed = "".join(text.split())
+    assert [each for each in [*expected, '"seed"'] if each.replace(" ", "") not in printed] == []

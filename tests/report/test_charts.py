@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 
-from hybridsel.report import charts
-from hybridsel.report.figures import BLUE, CaptionedFigure
-from hybridsel.report.rank_diagram import cliques, rank_diagram
-from hybridsel.report.size_chart import SizePoint, score_against_size
+from hybridsel.report.drawing import charts
+from hybridsel.report.drawing.figures import BLUE, CaptionedFigure
+from hybridsel.report.drawing.rank_diagram import cliques, rank_diagram
+from hybridsel.report.drawing.size_chart import SizePoint, score_against_size
 from tests.report.examples import HOSTILE
 
 LONG = [f"package.module.WIDE{'W' * 25}(option={at}, other=0.25) → pca → mlp" for at in range(5)]
@@ -35,7 +35,7 @@ def drawings(names):
             charts.kept_points, values[:, :2], np.arange(count) % 2, names[:2], masks
         ),
         "curves": partial(charts.median_curves, [charts.Curves(names[0], "x", "y", runs)]),
-        "ranks": partial(rank_diagram, names, np.linspace(1, count, count), 2.0, True),
+        "ranks": partial(rank_diagram, names, np.linspace(1, count, count), 2.0, True, "ranks"),
         "size": partial(score_against_size, points, {"": 90}, "accuracy"),
     }
 

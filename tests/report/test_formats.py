@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from hybridsel.report.markup import to_latex, to_markdown
-from hybridsel.report.tables import CaptionedTable, numbers, p_values, words
+from hybridsel.report.tabular.latex import to_latex
+from hybridsel.report.tabular.markup import to_markdown
+from hybridsel.report.tabular.tables import CaptionedTable, numbers, p_values, words
+from tests.report.examples import HOSTILE, compile_latex, needs_latex
 
 TABLE = CaptionedTable(
     "Gaps",
@@ -29,11 +33,38 @@ def test_markdown_aligns_and_rounds():
 
 
 def test_latex_aligns_and_rounds():
-    lines = to_latex(TABLE).splitlines()
-    assert lines[3:10] == [
-        *(r"\begin{tabular}{lrr}", r"\toprule", r"set & rows & gap \\", r"\midrule"),
+    text = to_latex(TABLE, "gaps")
+    assert r"\caption{Gaps}\label{tab:gaps}" in text
+    assert text.splitlines()[5:12] == [
+        *(r"\begin{tabular}{@{}lrr@{}}", r"\toprule", r"set & rows & gap \\", r"\midrule"),
         *(r"a & 12 & $-$1.26 \\", r" &  & 0.00 \\", r"\bottomrule"),
     ]
+
+
+def test_the_best_is_bold_and_spreads_reach_every_format():
+    column = numbers("m", [2, 1]).with_spreads([0.5, np.nan]).bold_where([True, False])
+    table = CaptionedTable("", "", [words("set", "ab"), column])
+    assert "| a | **2.00** ±0.5 |\n| b | 1.00 |" in to_markdown(table)
+    assert r"\textbf{2.00}" in to_latex(table, "t") and r"$\pm$0.5" in to_latex(table, "t")
+    assert table.frame().iloc[0].to_dict() == {"set": "a", "m": 2, "m SD": 0.5}
+
+
+@needs_latex
+@pytest.mark.parametrize("size", [10, 11, 12])
+def test_tables_of_any_shape_fit_an_article_and_lose_no_number(size):
+    long = ["W" * 70, "imblearn.under_sampling.TomekLinks(option=0.25) → pca → mlp", *HOSTILE]
+    wide = [words("set", [*long, *map(str, range(63))])] + [
+        numbers(title, 1000 + 72 * at + np.arange(72))
+        .with_spreads([12.5] * 72)
+        .bold_where([1] * 72)
+        for at, title in enumerate([*long, *"abcdefghijklmno"])
+    ]
+    wordy = [words("one", long), words("two", long), numbers("n", range(len(long)))]
+    texts = [to_latex(CaptionedTable("", "Caption. " * 30, c), f"t{len(c)}") for c in (wide, wordy)]
+    assert all(texts[0].count(f"{{{1000 + at}.00}}") == 1 for at in range(72 * 24))
+    start = rf"\documentclass[{size}pt]{{article}}\usepackage{{booktabs}}\begin{{document}}"
+    Path("d.tex").write_text("\n".join([start, *texts, r"\end{document}"]))
+    compile_latex("d.tex")
 
 
 @pytest.mark.parametrize(
@@ -49,6 +80,6 @@ def test_latex_aligns_and_rounds():
     ],
 )
 def test_names_stay_text_in_cells_headers_and_captions(name, markdown, latex):
-    table = CaptionedTable("Names", name, [words(name, [name])])
+    table = CaptionedTable("Names", name, [words(name, [name]), numbers("n", [1])])
     assert to_markdown(table).count(markdown) == 3
-    assert to_latex(table).count(latex) == 3
+    assert to_latex(table, "name").count(latex) == 3

@@ -64,3 +64,19 @@ def test_methods_are_tested_against_the_baseline():
 def test_equal_methods_and_a_single_set_prove_nothing():
     assert ranks.friedman(pd.DataFrame(np.ones((5, 3)))) == 1
     assert np.isnan(ranks.friedman(tied_scores(0, sets=1)))
+
+
+@pytest.mark.parametrize("comparisons", [1, 2, 3, 4, 6, 7, 12, 13, 25, 26])
+def test_the_data_sets_needed_are_the_fewest_on_which_always_winning_is_significant(comparisons):
+    def least_p(sets):
+        return ranks.signed_rank_tests(pd.DataFrame(np.ones((sets, comparisons))))["p_holm"].min()
+
+    needed = ranks.sets_needed(comparisons)
+    assert least_p(needed) < 0.05 <= least_p(needed - 1)
+
+
+@pytest.mark.parametrize("methods", [3, 5, 24])
+def test_the_data_sets_needed_for_ranks_part_the_first_from_the_last(methods):
+    needed = ranks.sets_needed_for_ranks(methods)
+    gaps = [ranks.critical_difference(sets, methods) for sets in (needed, needed - 1)]
+    assert gaps[0] < methods - 1 <= gaps[1]

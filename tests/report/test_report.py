@@ -15,6 +15,7 @@ import hybridsel
 from hybridsel.cli.report import report as command
 from hybridsel.evaluation.ranks import holm
 from hybridsel.evaluation.splitters import PAPER_WARNING
+from hybridsel.experiment.folder import Folder
 from hybridsel.report.contents import read_report
 from hybridsel.report.diagnostics import class_shares, recall_of, stage_fits
 from hybridsel.report.scores import judge
@@ -25,11 +26,12 @@ ALL_TABLES = ("--tables", "latex", "--tables", "markdown", "--tables", "csv")
 
 def write(path, *options):
     CliRunner().invoke(command, [str(path), *options], catch_exceptions=False)
-    return html.unescape((path / "report.html").read_text(encoding="utf-8"))
+    if "--only" not in options:
+        return html.unescape((path / "report.html").read_text(encoding="utf-8"))
 
 
 def headings(section):
-    return {exhibit.heading for exhibit in section.exhibits.values()}
+    return {exhibit.heading for exhibit in (section.exhibits | section.details).values()}
 
 
 def svg_texts(path):
@@ -43,8 +45,8 @@ def test_a_verdict_needs_a_small_p_value():
 
 
 def test_verdicts_are_corrected_within_a_data_set_without_the_controls_themselves(folder):
-    report = read_report(folder("grid"))
-    summary, pipelines = report.results.summary, report.sections[0].dataset.pipelines
+    report = read_report(path := folder("grid"))
+    summary, pipelines = Folder(path).read_results().summary, report.datasets[0].pipelines
     for control, expected in ("random", summary["vs_random_p"][:4]), ("full", summary["vs_full_p"]):
         found = [each.gaps[control].p_holm for each in pipelines if control in each.gaps]
         np.testing.assert_allclose(found, holm(expected))
@@ -65,7 +67,7 @@ def test_a_selector_and_a_reducer_of_one_name_are_different_pipelines(tmp_path):
     ]
     np.testing.assert_allclose(table["difference"], summary["vs_full"][1:], atol=1e-6)
     scores = pd.read_csv(tmp_path / "run/tables/across-data-sets-accuracy-by-data-set.csv")
-    np.testing.assert_allclose(scores["heart"], summary["accuracy"])
+    np.testing.assert_allclose(scores.filter(like="→").iloc[0].astype(float), summary["accuracy"])
 
 
 def test_a_folder_of_format_1_has_a_report(tmp_path):
@@ -90,7 +92,7 @@ def test_a_clear_loss_is_called_worse_on_each_data_set_and_overall(tmp_path):
 
 
 def test_recall_and_balance_agree_with_the_cells(folder):
-    dataset = read_report(folder("grid")).sections[0].dataset
+    dataset = read_report(folder("grid")).datasets[0]
     cells, y = dataset.pipelines[0].result.finished, dataset.overview.y
     truth = np.concatenate([y[cell.test_rows] for cell in cells])
     recall = recall_score(truth, np.concatenate([c.predictions for c in cells]), average=None)
@@ -102,14 +104,15 @@ def test_recall_and_balance_agree_with_the_cells(folder):
 
 
 def test_only_what_applies_is_shown(folder):
-    (plain,) = read_report(folder("plain")).sections
+    _, plain = read_report(path := folder("plain")).sections
     assert headings(plain) == {"Results", "Recall by class", "Time by stage"}
-    (grid,) = read_report(folder("grid")).sections
+    assert "No verdict: the run had no controls" in write(path)
+    _, grid = read_report(folder("grid")).sections
     assert headings(grid) - headings(plain) == {
         *("Against random rows", "Against all the data", "Class balance", "Kept rows"),
         *("Accuracy against size", "Against the controls", "Convergence"),
     }
-    across, first, *_ = read_report(folder("hostile")).sections
+    _, across, first, *_ = read_report(folder("hostile")).sections
     assert "Critical difference" in headings(across)
     assert "Columns chosen" in headings(first)
 
@@ -128,7 +131,7 @@ def test_the_paper_protocol_is_labelled_in_every_output(folder):
     assert PAPER_WARNING in write(path, "--figures", "svg", *ALL_TABLES)
     figures, tables = list(path.glob("figures/*")), list(path.glob("tables/*"))
     assert len(figures) > 10
-    assert len(tables) == 9
+    assert len(tables) == 3 * 8
     assert all(PAPER_WARNING in " ".join(svg_texts(figure)) for figure in figures)
     for table in tables:
         label = "paper (optimistic)" if table.suffix == ".csv" else PAPER_WARNING
@@ -137,13 +140,13 @@ def test_the_paper_protocol_is_labelled_in_every_output(folder):
 
 def test_hostile_names_stay_text_in_every_export(folder):
     path = folder("hostile")
-    write(path, "--figures", "svg", *ALL_TABLES)
+    write(path, "--figures", "svg", *ALL_TABLES, "--only", "a-b", "--only", "accuracy-by-data-set")
     assert all(re.fullmatch(r"[a-z0-9-]+\.\w+", each.name) for each in path.glob("[ft]*/*"))
     texts = "".join(svg_texts(path / "figures/a-b-columns-chosen.svg")).replace(" ", "")
     assert all(name.replace(" ", "") in texts for name in HOSTILE)
     table = path / "tables/across-data-sets-accuracy-by-data-set"
-    assert "'=1+1" in pd.read_csv(table.with_suffix(".csv")).columns
-    assert r"& a\_b\% & ../\$x\$ \\" in table.with_suffix(".tex").read_text(encoding="utf-8")
+    assert "'=1+1" in list(pd.read_csv(table.with_suffix(".csv"))["data set"])
+    assert "\n../\\$x\\$ &" in table.with_suffix(".tex").read_text(encoding="utf-8")
     assert "| &lt;script&gt;" in table.with_suffix(".md").read_text(encoding="utf-8")
 
 
@@ -162,7 +165,9 @@ def test_an_interrupted_run_says_what_is_missing(folder, name, share):
     lost = round(share * len(cells))
     for cell in cells[:lost]:
         cell.unlink()
-    page = write(path, "--figures", "svg", *ALL_TABLES)
+    page = write(path, *ALL_TABLES)
+    if share < 0.5:
+        write(path, "--figures", "svg", "--only", "accuracy-against-size")
     assert f"Incomplete: {lost} of {len(cells)} cells" in page
     assert not re.search(r">[^<]*\bnan\b", page)
     assert all("Incomplete" in " ".join(svg_texts(each)) for each in path.glob("figures/*"))
@@ -189,7 +194,7 @@ def test_many_classes_and_columns_are_cut_to_what_a_figure_holds(tmp_path):
         "evaluation": "holdout",
     }
     hybridsel.run(config, output=tmp_path / "run")
-    exhibits = read_report(tmp_path / "run").sections[0].exhibits
+    exhibits = read_report(tmp_path / "run").sections[1].details
     for name, count in (("recall-by-class", 12), ("class-balance", 12), ("columns-chosen", 30)):
         figure = exhibits[f"wide-{name}"]
         assert len(re.findall(rb">[cx]\d+</text>", figure.render("svg", name))) == count

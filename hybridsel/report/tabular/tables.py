@@ -1,11 +1,15 @@
 """The captioned table of the report and of the papers."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
+
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 
 
 class TableCell(NamedTuple):
@@ -13,6 +17,7 @@ class TableCell(NamedTuple):
     value: float = math.nan  # what it sorts by, unrounded
     note: str = ""  # in smaller type after the text, such as a spread
     bold: bool = False
+    spread: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -20,13 +25,37 @@ class TableColumn:
     title: str
     cells: Sequence[TableCell]
     is_numeric: bool = True
+    data: pd.DataFrame | None = None  # for programs, if they need more than the cells' values
+
+    def frame(self) -> pd.DataFrame:
+        if self.data is not None:
+            return self.data
+        values = [cell.value if self.is_numeric else cell.text for cell in self.cells]
+        spreads = pd.Series([cell.spread for cell in self.cells])
+        frame = pd.DataFrame({self.title: values})
+        return frame.assign(**{f"{self.title} SD": spreads}) if spreads.notna().any() else frame
+
+    @cached_property
+    def note_length(self) -> int:
+        return max(len(cell.note) for cell in self.cells)
+
+    def followed_by(self, cell: TableCell) -> "TableColumn":
+        return replace(self, cells=[*self.cells, cell])
+
+    def bold_where(self, flags: Iterable[bool]) -> "TableColumn":
+        pairs = zip(self.cells, flags, strict=True)
+        return replace(self, cells=[cell._replace(bold=bool(flag)) for cell, flag in pairs])
 
     def noted(self, notes: Iterable[str]) -> "TableColumn":
         pairs = zip(self.cells, notes, strict=True)
         return replace(self, cells=[cell._replace(note=note) for cell, note in pairs])
 
     def with_spreads(self, spreads: Iterable[float], form: str = ".1f") -> "TableColumn":
-        return self.noted("" if pd.isna(each) else f"±{each:{form}}" for each in spreads)
+        cells = [
+            cell if pd.isna(spread) else cell._replace(note=f"±{spread:{form}}", spread=spread)
+            for cell, spread in zip(self.cells, spreads, strict=True)
+        ]
+        return replace(self, cells=cells)
 
 
 @dataclass(frozen=True)
@@ -35,6 +64,7 @@ class CaptionedTable:
     caption: str
     columns: Sequence[TableColumn]  # the first names the rows
     data: pd.DataFrame | None = None  # for programs, if they need more than the cells' values
+    footer_rows: int = 0  # the last rows, such as means, which sum up the others
 
     @property
     def rows(self) -> list[tuple[TableCell, ...]]:
@@ -46,8 +76,16 @@ class CaptionedTable:
     def frame(self) -> pd.DataFrame:
         if self.data is not None:
             return self.data
-        rows = [[c.text if math.isnan(c.value) else c.value for c in row] for row in self.rows]
-        return pd.DataFrame(rows, columns=[column.title for column in self.columns])
+        return pd.concat([column.frame() for column in self.columns], axis="columns")
+
+
+def one_line(text: str) -> str:
+    """The text with a space for each run of blanks and control characters."""
+    return _BLANKS.sub(" ", text)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def words(title: str, texts: Iterable[object]) -> TableColumn:
@@ -66,10 +104,11 @@ def p_values(title: str, values: Iterable[float]) -> TableColumn:
     return TableColumn(title, [c._replace(text="<0.001") if c.value < 0.001 else c for c in cells])
 
 
-def tallies(title: str, tests: pd.DataFrame) -> TableColumn:
-    """Wins, ties and losses in one column."""
+def tallies(title: str, tests: pd.DataFrame, subject: str = "") -> TableColumn:
+    """Wins, ties and losses in one column. Programs get three, named after their subject."""
+    counts = tests[["wins", "ties", "losses"]].reset_index(drop=True)
     cells = [
         TableCell("" if pd.isna(wins) else f"{wins:.0f}/{ties:.0f}/{losses:.0f}", wins - losses)
-        for wins, ties, losses in tests[["wins", "ties", "losses"]].to_numpy()
+        for wins, ties, losses in counts.to_numpy()
     ]
-    return TableColumn(title, cells)
+    return TableColumn(title, cells, data=counts.rename(columns=lambda n: f"{n} {subject}".strip()))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hybridsel._core.arrays import Float64
-from hybridsel.report.figures import (
+from hybridsel.report.drawing.figures import (
     BLUE,
     GREY,
     INK,
@@ -29,7 +29,9 @@ def cliques(ranks: Float64, critical: float) -> list[tuple[int, int]]:
     return [(first, int(last)) for first, last in enumerate(ends) if last > first and longer[first]]
 
 
-def rank_diagram(names: Sequence[str], ranks: Float64, critical: float, differ: bool) -> Figure:
+def rank_diagram(
+    names: Sequence[str], ranks: Float64, critical: float, differ: bool, subject: str
+) -> Figure:
     """Methods hang from their sorted mean ranks, and bars join those that are alike.
 
     Unless the methods `differ` by Friedman's test, no pair is tested, and one bar joins them all.
@@ -46,7 +48,7 @@ def rank_diagram(names: Sequence[str], ranks: Float64, critical: float, differ: 
     groups = cliques(ranks, critical if differ else count)
     step, first = max(map(height_of, labels)) + 3, 16 + 4 * len(groups)
     depth = first + (half - 0.5) * step
-    figure = new_figure(depth + 42)
+    figure = new_figure(depth + 46)
     axes = figure.subplots()
     for at, label in enumerate(labels):
         if at < half:
@@ -60,8 +62,8 @@ def rank_diagram(names: Sequence[str], ranks: Float64, critical: float, differ: 
     if critical <= count - 1:
         ruler = [origin, origin + scale * critical]
         axes.plot(ruler, [-21, -21], color=INK, marker="|", clip_on=False, in_layout=False)
-    title = f"critical difference {critical:.2f}"
-    axes.set_title(title, loc="left", x=origin / _SPAN, y=1, pad=26)
+    title = f"{subject}; critical difference {critical:.2f}"
+    axes.set_title(title, y=1, pad=30)
     ticks = {1, *MaxNLocator(int(scale * (count - 1) / 18), integer=True).tick_values(1, count)}
     shown = np.array(sorted(tick for tick in ticks if tick == 1 or 12 / scale < tick - 1 < count))
     axes.set_xticks(origin + scale * (shown - 1), [f"{tick:g}" for tick in shown])

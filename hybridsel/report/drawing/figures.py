@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from hybridsel.report.markup import one_line
+from hybridsel.report.tabular.tables import one_line
 
 # Lengths are in points.
 WIDTH = 343  # just within the text of LaTeX's standard article

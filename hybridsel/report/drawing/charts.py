@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
-from hybridsel.report.figures import (
+from hybridsel.report.drawing.figures import (
     COLOURS,
     GREY,
     INK,

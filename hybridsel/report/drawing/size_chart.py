@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from hybridsel._core.arrays import Float64
-from hybridsel.report.figures import COLOURS, GREY, WIDTH, height_of, new_figure, wrapped
+from hybridsel.report.drawing.figures import COLOURS, GREY, WIDTH, height_of, new_figure, wrapped
 
 _PLOT = np.array([WIDTH - 45, 190])  # about the size of the axes, in points
 _NUMBER = np.array([10, 8])  # the room that a number needs

@@ -1,0 +1,1 @@
+"""Figures, drawn by Matplotlib from names and numbers."""

@@ -1,0 +1,110 @@
+"""The scores of one or more results folders, as those of one experiment."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hybridsel.errors import InputError
+from hybridsel.evaluation.metrics import METRICS
+from hybridsel.experiment.results import Results
+from hybridsel.pipeline.labels import Labeller
+from hybridsel.report.scores import (
+    DatasetScores,
+    PipelineScores,
+    add_gaps,
+    descriptions_of,
+    read_scores,
+    with_all_data,
+)
+
+_log = logging.getLogger("hybridsel")
+
+
+def join_scores(folders: Mapping[Path, Results], metric: str) -> list[DatasetScores]:
+    """A data set is known by its name and content, and a pipeline by its description."""
+    runs = {path: with_all_data(each).in_metric(metric) for path, each in folders.items()}
+    _check_comparable(runs, metric)
+    labeller = Labeller(each for run in runs.values() for each in descriptions_of(run))
+    joined: dict[tuple[str, str], DatasetScores] = {}
+    for path, run in runs.items():
+        for entry, dataset in zip(run.record["datasets"], read_scores(run, labeller), strict=True):
+            _drop_unscored(dataset)
+            if (key := (dataset.name, entry["hash"])) in joined:
+                _check_same_splits(joined[key], dataset, path, run.splitter.holds_out)
+                joined[key] = _joined(joined[key], dataset, path)
+            elif any(dataset.name == name for name, _ in joined):
+                joined[key] = replace(dataset, name=f"{dataset.name} ({path})")
+                _log.warning("%s is another table in %s, so it stands apart.", dataset.name, path)
+            else:
+                joined[key] = dataset
+    for dataset in joined.values():
+        add_gaps(dataset)
+    return list(joined.values())
+
+
+def _check_comparable(folders: Mapping[Path, Results], metric: str) -> None:
+    first, reference = next(iter(folders.items()))
+    for path, results in folders.items():
+        if results.splitter.holds_out != reference.splitter.holds_out:
+            raise InputError(f"Only one of {first} and {path} used the optimistic paper protocol.")
+        if results.record["config"]["encoding"] != reference.record["config"]["encoding"]:
+            raise InputError(f"{first} and {path} differ in their encoding. Report each alone.")
+        offered = [name for name in METRICS if _has(results, name)]
+        if offered and metric not in offered:
+            raise InputError(
+                f"{path} has no {METRICS[metric].title}: its cells hold no scores to compute "
+                f"that from. Choose a --metric from: {', '.join(offered)}."
+            )
+
+
+def _has(results: Results, metric: str) -> bool:
+    return any(not np.isnan(cell.measures.get(metric, np.nan)) for cell in results.cells.values())
+
+
+def _drop_unscored(dataset: DatasetScores) -> None:
+    if unscored := [each.label for each in dataset.pipelines if np.isnan(each.score)]:
+        note = f"Left out, for having no {dataset.metric.title}: {'; '.join(unscored)}."
+        dataset.notes.append(note)
+        _log.warning("%s: %s", dataset.name, note)
+        dataset.pipelines[:] = [each for each in dataset.pipelines if not np.isnan(each.score)]
+
+
+def _check_same_splits(old: DatasetScores, new: DatasetScores, path: Path, holds_out: bool) -> None:
+    if not (old.pipelines and new.pipelines):
+        return
+    first, second = old.pipelines[0].result, new.pipelines[0].result
+    pairs = zip(first.cells["own"], second.cells["own"], strict=False)
+    same_rows = all(np.array_equal(a.test_bits, b.test_bits) for a, b in pairs if a and b)
+    if first.folds != second.folds or (holds_out and not same_rows):
+        raise InputError(
+            f"{path} splits {new.name} otherwise than the folders before it, so their results "
+            "cannot be compared. Run them with the same evaluation and seed."
+        )
+    if first.truth.positive != second.truth.positive:
+        raise InputError(f"{path} has another positive class for {new.name}. Report it alone.")
+
+
+def _joined(dataset: DatasetScores, more: DatasetScores, path: Path) -> DatasetScores:
+    """A pipeline that both have is shown once: the one with more cells, or else the earlier."""
+    kept = {each.key: each for each in dataset.pipelines}
+    for new in more.pipelines:
+        old = kept.setdefault(new.key, new)
+        fuller = max(old, new, key=_cell_count)
+        kept[new.key] = replace(fuller, is_listed=old.is_listed or new.is_listed)
+        if old.is_complete and new.is_complete and not np.isclose(old.score, new.score):
+            note = (
+                f"{new.label} has other results in {path} than in an earlier folder, and only "
+                "one is shown. To see both, give one a label."
+            )
+            dataset.notes.append(note)
+            _log.warning("%s: %s", dataset.name, note)
+    majority = None if more.majority is None else dataset.majority
+    return replace(dataset, pipelines=list(kept.values()), majority=majority)
+
+
+def _cell_count(pipeline: PipelineScores) -> tuple[int, int]:
+    cells = pipeline.result.cells.values()
+    return len(pipeline.result.finished), sum(cell is not None for kind in cells for cell in kind)

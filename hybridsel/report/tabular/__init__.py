@@ -1,0 +1,1 @@
+"""The captioned table, and its forms as files."""

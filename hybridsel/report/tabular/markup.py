@@ -1,0 +1,40 @@
+"""Tables as files of CSV, Markdown and LaTeX, in which users' names stay text."""
+
+import re
+from pathlib import Path
+
+from hybridsel._core.files import write_csv, write_whole
+from hybridsel.report.tabular.latex import to_latex
+from hybridsel.report.tabular.tables import CaptionedTable, TableCell, one_line
+
+SUFFIXES = {"latex": ".tex", "markdown": ".md", "csv": ".csv"}
+# Punctuation that some dialect reads as markup. An underscore inside a word never is.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"<": "&lt;", ">": "&gt;", "&": "&amp;"})
+
+
+def write_table(table: CaptionedTable, folder: Path, name: str, form: str) -> Path:
+    path = folder / (name + SUFFIXES[form])
+    if form == "csv":
+        write_csv(path, table.frame())
+    else:
+        write_whole(path, to_latex(table, name) if form == "latex" else to_markdown(table))
+    return path
+
+
+def to_markdown(table: CaptionedTable) -> str:
+    """A pipe table under its caption."""
+    header = [_escaped(column.title) for column in table.columns]
+    rule = ["--:" if column.is_numeric else ":--" for column in table.columns]
+    body = [list(map(_cell, row)) for row in table.rows]
+    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]
+    return "\n".join([_escaped(table.caption), "", *lines, ""])
+
+
+def _cell(cell: TableCell) -> str:
+    text = f"**{_escaped(cell.text)}**" if cell.bold else _escaped(cell.text)
+    return f"{text} {_escaped(cell.note)}".strip()
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)

@@ -1,0 +1,240 @@
+"""The answer, `--against`, `--only`, `--metric` and several folders, against summary.csv."""
+
+import html
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import hybridsel
+from hybridsel.evaluation.metrics import METRICS
+from hybridsel.report.contents import read_report
+from hybridsel.report.page import to_html
+
+TWO_FOLDS = {"network": "knn", "evaluation": {"folds": 2, "repeats": 1}}
+
+
+def table(report, name):
+    named = {
+        k: v for section in report.sections for k, v in (section.exhibits | section.details).items()
+    }
+    frame = named[name].frame()
+    return frame.set_index(frame.columns[0])
+
+
+def named(summary):
+    stages = summary[["selector", "reducer", "network"]].to_numpy()
+    names = [" → ".join(each for each in row if each != "none") for row in stages]
+    size = 100 * summary.eval("rows_kept / train_rows * features_kept / features")
+    return summary.assign(name=[n if "→" in n else f"all data → {n}" for n in names], size=size)
+
+
+def run(folder, **config):
+    return named(hybridsel.run(TWO_FOLDS | config, output=folder, jobs=1).summary)
+
+
+@pytest.fixture
+def many(folder):
+    path = folder("many")
+    return path, named(pd.read_csv(path / "summary.csv"))
+
+
+def test_the_answer_names_the_best_and_the_smallest_within_a_point(many):
+    path, summary = many
+    means = summary.groupby("name")[["accuracy", "size", "vs_full"]].mean()
+    best = means["accuracy"].idxmax()
+    smallest = means.query("vs_full >= -1")["size"].idxmin()
+    report = read_report(path)
+    sentence = report.sections[0].sentences[0]
+    assert sentence.startswith(f"The best pipeline is {best}, with {means['accuracy'].max():.2f} %")
+    assert "also the smallest" in sentence if smallest == best else f"is {smallest}," in sentence
+    shown = table(report, "answer-summary")
+    assert shown["accuracy"].is_monotonic_decreasing
+    np.testing.assert_allclose(shown["size %"], means["size"][shown.index], rtol=1e-6)
+    gaps = summary.query("name == 'fcnn → knn'")["vs_random"]
+    row = shown.loc["fcnn → knn"]
+    assert row["vs random rows"] == pytest.approx(gaps.mean())
+    assert row["wins vs random rows"] == (gaps > 1e-9).sum()
+    assert row["losses vs random rows"] == (gaps < -1e-9).sum()
+
+
+def test_a_test_without_power_says_how_many_data_sets_it_needs(many):
+    report = read_report(many[0])
+    assert "corrected for 22 comparisons, needs at least 10 data sets" in report.limits[0]
+    verdicts = table(report, "across-data-sets-against-all-the-data")["verdict"]
+    assert set(verdicts) == {"too few data sets"}
+
+
+def test_tables_across_data_sets_agree_with_the_summary(many):
+    path, summary = many
+    report, rows = read_report(path), summary.query("name == 'fcnn → mrmr → knn'")
+    expected = {
+        "accuracy": rows["accuracy"],
+        "row-reduction": 100 * (1 - rows["rows_kept"] / rows["train_rows"]),
+        "feature-reduction": 100 * (1 - rows["features_kept"] / rows["features"]),
+        "time": 1000 * rows.filter(like="_seconds").sum(axis="columns"),
+    }
+    for name, values in expected.items():
+        column = table(report, f"across-data-sets-{name}-by-data-set")["fcnn → mrmr → knn"]
+        np.testing.assert_allclose(
+            column[[*rows["dataset"], "mean"]], [*values, values.mean()], 1e-6
+        )
+    scores = report.sections[1].exhibits["across-data-sets-accuracy-by-data-set"]
+    np.testing.assert_allclose(
+        scores.frame()["fcnn → mrmr → knn SD"][:4], rows["accuracy_sd"], 1e-6
+    )
+    wine = scores.rows[0][1:]
+    assert {round(c.value, 6) for c in wine if c.bold} == {round(max(c.value for c in wine), 6)}
+
+
+def test_a_pipeline_is_tested_against_every_other_and_a_method_against_its_peers(many):
+    path, summary = many
+    scores = summary.pivot(index="dataset", columns="name", values="accuracy")
+    tests = table(read_report(path, against="fcnn->knn"), "answer-against-the-others")
+    expected = (scores["fcnn → knn"].mean() - scores.mean()).drop("fcnn → knn")
+    np.testing.assert_allclose(tests["difference"], expected[tests.index], atol=1e-5)
+    assert len(tests) == 23
+    tests = table(read_report(path, against="fcnn"), "answer-against-the-others")
+    assert len(tests) == 4 * 5
+    assert all(each.endswith("mrmr → tree") for each in tests.loc["fcnn → mrmr → tree", "against"])
+    with pytest.raises(hybridsel.InputError, match="Did you mean 'fcnn'"):
+        read_report(path, against="fcn")
+
+
+def test_on_one_data_set_another_pipeline_is_tested_as_a_control_would_be(tmp_path):
+    row = run(tmp_path, dataset="pima", selector="fcnn", evaluation={"folds": 5}).iloc[0]
+    test = table(read_report(tmp_path, against="fcnn"), "answer-against-the-others").iloc[0]
+    expected = row[["vs_full", "vs_full_low", "vs_full_high", "vs_full_p"]]
+    assert list(test[["difference", "low", "high", "Holm p"]]) == pytest.approx(list(expected))
+
+
+def test_a_lower_log_loss_is_better_everywhere(tmp_path):
+    sets = [{"source": "wine", "name": name} for name in "abcdef"]
+    summary = run(tmp_path, dataset=sets, selector={"name": "random", "rows": 4}, network="tree")
+    report = read_report(tmp_path, metric="log_loss", against="random")
+    assert list(table(report, "answer-summary").index) == ["all data → tree", "random → tree"]
+    assert report.sections[0].sentences[0].startswith("The best pipeline is random → tree")
+    for name in ("across-data-sets-against-all-the-data", "answer-against-the-others"):
+        test = table(report, name).iloc[0]
+        assert test["difference"] > 0
+        assert (test["wins"], test["losses"], test["verdict"]) == (0, 6, "worse")
+        assert test["Holm p"] == pytest.approx(stats.binomtest(0, 6).pvalue)
+    losses = table(report, "across-data-sets-log-loss-by-data-set")["random → tree"]
+    assert (losses["a"], losses["mean rank"]) == (pytest.approx(summary["log_loss"][0]), 2)
+
+
+def test_several_folders_give_the_report_of_one_run_of_them_all(tmp_path):
+    run("whole", dataset=["wine", "labor"], selector=["enn", "fcnn"])
+    run("a", dataset="wine", selector="enn")
+    run("b", dataset=["wine", "labor"], selector="fcnn")
+    run("c", dataset="labor", selector=["enn", "fcnn"])
+    whole, joined = read_report("whole"), read_report("a", "b", "c")
+    assert joined.sections[0].sentences == whole.sections[0].sentences
+    for name in (
+        "answer-summary",
+        "across-data-sets-accuracy-by-data-set",
+        "wine-against-random-rows",
+    ):
+        pd.testing.assert_frame_equal(table(joined, name), table(whole, name), check_like=True)
+    partial = read_report("a", "b")
+    assert "enn → knn *" in table(partial, "answer-summary").index
+
+
+def test_labels_tell_apart_the_methods_of_different_folders():
+    run("a", dataset="wine", selector={"name": "kmeans", "rows": 0.2})
+    run("b", dataset="wine", selector={"name": "kmeans", "rows": 0.4})
+    names = set(table(read_report("a", "b"), "answer-summary").index)
+    assert names == {"kmeans(rows=0.2) → knn", "kmeans(rows=0.4) → knn", "all data → knn"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "splits wine otherwise"),
+        ({"evaluation": "holdout"}, "splits wine otherwise"),
+        ({"evaluation": "paper"}, "optimistic"),
+        ({"encoding": "ordinal"}, "encoding"),
+    ],
+)
+def test_folders_that_cannot_be_compared_are_refused(command, change, message):
+    run("a", dataset="wine", selector="enn")
+    run("b", dataset="wine", selector="fcnn", **change)
+    assert message in command("report", "a", "b", status=1).output
+
+
+def test_two_tables_of_one_name_stand_apart():
+    run("a", dataset={"source": "wine", "name": "mine"})
+    run("b", dataset={"source": "labor", "name": "mine"})
+    assert [each.name for each in read_report("a", "b").datasets] == ["mine", "mine (b)"]
+
+
+def test_one_figure_or_table_is_written_by_name(command, many):
+    path = many[0]
+    command("report", path, "-o", "out", "--only", "critical-difference", "--only", "wine-results")
+    assert {each.as_posix() for each in Path("out").rglob("*.*")} == {
+        "out/figures/across-data-sets-critical-difference.pdf",
+        "out/tables/wine-results.tex",
+    }
+    assert (
+        "Did you mean 'wine-results'"
+        in command("report", path, "--only", "wine-result", status=1).output
+    )
+    assert "no metric 'acc'" in command("report", path, "--metric", "acc", status=1).output
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_any_metric_gives_the_report_of_a_run_in_that_metric(metric):
+    config = {"dataset": "pima", "selector": "fcnn", "network": "tree"}
+    run("plain", **config)
+    row = run("own", **config, evaluation=TWO_FOLDS["evaluation"] | {"metric": metric}).iloc[0]
+    for report in (read_report("plain", metric=metric), read_report("own")):
+        shown = table(report, "answer-summary").loc["fcnn → tree"]
+        found = shown[[METRICS[metric].title, "vs all the data", "vs random rows"]]
+        assert list(found) == pytest.approx(list(row[[metric, "vs_full", "vs_random"]]))
+
+
+def test_a_folder_of_format_1_offers_the_metrics_that_it_has(command):
+    shutil.copytree(Path(__file__).parents[1] / "stored/format-1/results", "old")
+    refusal = command("report", "old", "--metric", "auc", status=1).output
+    assert "from: accuracy, balanced_accuracy, f1, log_loss." in refusal
+    for metric in ("balanced_accuracy", "f1", "log_loss"):
+        assert METRICS[metric].title in read_report("old", metric=metric).sections[0].sentences[0]
+
+
+def test_where_accuracy_cannot_judge_the_answer_says_so_with_auc(csv):
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.05
+    row = run(
+        "rare", dataset=csv(rng.normal(size=(600, 3)) + 0.5 * y[:, None], y), network="mlp"
+    ).iloc[0]
+    report = read_report("rare")
+    assert "Always naming the largest class" in report.limits[0]
+    assert f"AUC of {row['auc']:.2f} %" in report.limits[0]
+    assert table(report, "answer-summary")["AUC"].iloc[0] == pytest.approx(row["auc"])
+    assert read_report("rare", metric="auc").limits == []
+    run("easy", dataset="wine")
+    assert read_report("easy").limits == []
+
+
+def test_a_page_that_is_not_a_report_is_not_replaced(command):
+    run("a", dataset="wine")
+    Path("report.html").write_text("mine")
+    command("report", "a", "-o", ".", status=1)
+    assert Path("report.html").read_text() == "mine"
+
+
+def test_labels_sweeps_and_each_data_sets_own_split_reach_the_page(csv):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=300), "day": np.arange(300) + 0.5})
+    timed = {"source": csv(frame, frame["x"] > 0), "time": "day"}
+    selector = {"name": "enn", "label": "Ours", "n_neighbors": {"sweep": [1, 3]}}
+    hybridsel.run({"dataset": [timed, "wine"], "selector": selector, "network": "knn"}, output="a")
+    report = read_report("a", against="Ours")
+    assert len({each.protocol for each in report.datasets}) == 2
+    page = html.unescape(to_html(report))
+    assert all(each.protocol in page for each in report.datasets)
+    assert ">Ours(n_neighbors=3) → knn</text>" in page
+    assert list(table(report, "answer-against-the-others")["against"]) == ["all data → knn"] * 2
