@@ -1,10 +1,13 @@
 """OpenML's tasks and suites, with the real client against a loopback server."""
 
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.naive_bayes import GaussianNB
 
 from hybridsel import InputError, load_dataset
 from hybridsel.data import catalog
@@ -192,3 +195,35 @@ def test_damaged_splits_are_downloaded_again():
     path = cache.folder() / "openml-task" / "31.npz"
     path.write_bytes(path.read_bytes()[:-100])
     assert file_rows(load_dataset("openml-task:31")) == SPLITS
+
+
+def test_run_scores_a_task_on_its_published_splits(server, command, config):
+    wine = pd.read_csv(catalog.entries()["wine"].path).iloc[:, [2, 3, 4, -1]].astype(float)
+    wine.loc[[0, 70, 177], "class"] = np.nan
+    splits = published_splits(178, repeats=2, folds=3)
+    server.add_openml(9002, "wine", as_arff(wine))
+    server.add_task(33, 9002, "class", splits)
+    network = {"class": "sklearn.naive_bayes.GaussianNB"}  # which scaling does not change
+    command("run", config(dataset="openml-task:33", network=network), "--allow-import", "-o", "out")
+    folds = pd.read_csv("out/folds.csv")
+    expected = []
+    for rows in splits.values():
+        train, test = (wine.iloc[part].dropna() for part in rows)
+        model = GaussianNB().fit(train.iloc[:, :3], train["class"])
+        expected.append(100 * model.score(test.iloc[:, :3], test["class"]))
+    assert folds["accuracy"].tolist() == pytest.approx(expected) and len(set(expected)) > 3
+
+
+def test_run_takes_a_fetched_suite_offline(server, command, config):
+    command("fetch", "openml-suite:99")
+    server.reset()
+    command("run", config(dataset="openml-suite:99", network="knn"), "-o", "out")
+    folds = pd.read_csv("out/folds.csv")
+    assert folds.groupby("dataset")["test_rows"].agg(list).to_dict() == {
+        "openml-task:31": [10] * 8,
+        "openml-task:32": [10],
+    }
+    origins = [each["origin"] for each in json.loads(Path("out/run.json").read_text())["datasets"]]
+    assert [origin["id"] for origin in origins] == ["9001", "9001"] and server.requests == []
+    command("report", "out")
+    assert "openml-task:32" in Path("out/report.html").read_text()
