@@ -1,4 +1,5 @@
 import logging
+import socket
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,19 @@ from click.testing import CliRunner
 from hybridsel.cli import cli
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    """The address of a socket of our own, which refuses every connection."""
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unanswered.getsockname()[1]}"
+
+
 @pytest.fixture(autouse=True)
-def offline(monkeypatch, tmp_path):
+def offline(monkeypatch, tmp_path, closed_port):
     """No test can reach a real service, or write to the user's cache or the checkout."""
     for name in ("HYBRIDSEL_OPENML_URL", "HYBRIDSEL_UCI_URL"):
-        monkeypatch.setenv(name, "http://127.0.0.1:9")
+        monkeypatch.setenv(name, f"http://{closed_port}")
     monkeypatch.setenv("HYBRIDSEL_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
 

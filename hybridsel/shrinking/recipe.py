@@ -1,7 +1,7 @@
 """The sizes that a search may try, and how a size becomes a pipeline."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ class Recipe:
     reducer: Step | None
     network: Step
     features: int  # all that the table has
-    metrics: str | list[str]  # what the guided methods are to serve
+    metrics: str | list[str] = field(hash=False)  # what the guided methods are to serve
 
     @classmethod
     def of(

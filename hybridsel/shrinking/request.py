@@ -25,6 +25,7 @@ class Request:
     features: int | None
     searches_rows: bool
     searches_features: bool
+    may_draw_at_random: bool  # no selector was asked for
     tolerance: float
     metric: str | None
     multiples: dict[str, int]  # of the tolerance, for each metric that has a say
@@ -70,6 +71,7 @@ class Request:
             feature_count,
             searches and free[0],
             searches and free[1],
+            methods["selector"] is None and labels == "own",
             DEFAULT_TOLERANCE if tolerance is None else tolerance,
             metric,
             multiples,

@@ -21,7 +21,7 @@ from hybridsel.pipeline.splitting import training_rows
 from hybridsel.shrinking.candidate import FileLines, Judge
 from hybridsel.shrinking.criteria import Criteria
 from hybridsel.shrinking.curve import curve_table
-from hybridsel.shrinking.recipe import Size, row_ladder
+from hybridsel.shrinking.recipe import Recipe, Size, row_ladder
 from hybridsel.shrinking.request import Request
 from hybridsel.shrinking.search import Search, larger_sizes
 from hybridsel.shrinking.splits import on_splits, search_splits, verdict_split
@@ -57,7 +57,7 @@ class Shrinker:
         smallest = recipe.pipeline(Size(self._shares[0], self._counts[0]))
         for note in check_fit([smallest], dataset, len(self.visible)):
             _log.warning(note)
-        self._searches: list[Search] = []
+        self._searches: dict[Recipe, Search] = {}
         self.trial = Trial(on_splits(setting, inner, 0), workers, store, self._tell)
         self.judge = Judge(on_splits(setting, [outer], 1).fold(1, 0))
 
@@ -68,17 +68,33 @@ class Shrinker:
         self.trial.prepare([recipe.pipeline(middle), recipe.full])
         full = self.trial.cells(recipe.full)
         criteria = Criteria.of(full, truth, request.multiples, request.tolerance)
-        self._searches = [search := Search(self.trial, recipe, criteria)]
+        search = self._search(recipe, criteria)
         size = Size(self._shares[-1], self._counts[-1])
         if request.searches and criteria.has_learnt:
             size = search.smallest(self._shares, self._counts)
+            size = self._random_if_no_larger(size, criteria)
         size, failed = self._first_to_hold(size, criteria)
-        search.passes(size)
-        rows_needed = self._rows_needed(size, criteria)
+        self._search(self.recipe, criteria).passes(size)
+        rows_needed = self._rows_needed(size, criteria, failed > 0)
         kept = self.judge.fold.fitter.keep(self._pipeline(size))
         lines = self._lines(kept, size)
         verdict = self._verdict(size, kept, lines, criteria, failed, rows_needed)
-        return kept, lines, verdict, curve_table(self._searches, len(self.visible), size)
+        searches = sorted(self._searches.values(), key=lambda each: each.recipe != self.recipe)
+        return kept, lines, verdict, curve_table(searches, len(self.visible), size)
+
+    def _search(self, recipe: Recipe, criteria: Criteria) -> Search:
+        return self._searches.setdefault(recipe, Search(self.trial, recipe, criteria))
+
+    def _random_if_no_larger(self, size: Size, criteria: Criteria) -> Size:
+        """Random rows are fit for more uses than picked ones, so they win a tie."""
+        if not (self.request.searches_rows and self.request.may_draw_at_random):
+            return size
+        search = self._search(self.recipe.with_selector(registry.RANDOM_SELECTOR), criteria)
+        found = search.fewest_rows(self._shares, size.features)
+        if found is None or found.rows > size.rows:
+            return size
+        self.recipe = search.recipe
+        return found
 
     def _first_to_hold(self, size: Size, criteria: Criteria) -> tuple[Size, int]:
         """Test the size's file, and larger ones while it fails. Also return how many failed."""
@@ -90,13 +106,16 @@ class Shrinker:
                 return size, failed
         return sizes[-1], len(sizes) - 1
 
-    def _rows_needed(self, size: Size, criteria: Criteria) -> dict[str, int | None]:
+    def _rows_needed(
+        self, size: Size, criteria: Criteria, has_failed: bool
+    ) -> dict[str, int | None]:
         """With these features: how many random rows would do, and how many with soft labels."""
         is_shrunk = criteria.has_learnt and self._pipeline(size) != self.recipe.full
         is_soft = any(step.method.soft_control for step in self.recipe.selector)
         total, needed = len(training_rows(self.dataset)), {}
         if is_shrunk and not self.request.searches_rows and self.recipe.takes_rows:
-            self._searches[0].fewest_rows(self._ladder, size.features)  # for the curve
+            # This is for the curve alone.
+            self._search(self.recipe, criteria).fewest_rows(self._ladder, size.features)
         for name, is_wanted in (
             (registry.RANDOM_SELECTOR, is_shrunk),
             (registry.SOFT_SELECTOR, is_shrunk and self.recipe.can_soften and not is_soft),
@@ -104,8 +123,10 @@ class Shrinker:
             found = None
             if is_wanted:
                 self._progress(self._scored, None, f"Counting the {name} rows that would do")
-                self._searches.append(Search(self.trial, self.recipe.with_selector(name), criteria))
-                found = self._searches[-1].fewest_rows(self._ladder, size.features)
+                search = self._search(self.recipe.with_selector(name), criteria)
+                found = search.fewest_rows(self._ladder, size.features)
+                if has_failed and search.recipe == self.recipe:
+                    found = size  # the held-out rows have overruled the search
             needed[name] = found and count_of(
                 found.rows, total if found.rows == 1 else len(self.visible)
             )
@@ -181,7 +202,8 @@ class Shrinker:
 
     def _tell(self) -> None:
         self._scored += 1
-        best, state = self._searches[0].best_so_far if self._searches else None, "Searching"
+        search = self._searches.get(self.recipe)
+        best, state = search and search.best_so_far, "Searching"
         if best:
             rows = count_of(best.rows, len(self.visible))
             state = f"Best so far: {rows:,} rows x {best.features:,} features"

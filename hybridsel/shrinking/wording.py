@@ -44,14 +44,10 @@ def _contents(v: "Verdict") -> Iterator[str]:
 
 
 def _evidence(v: "Verdict") -> Iterator[str]:
-    trained = "the file"
+    text = f"Tested on {v.test_rows:,} rows ({v.test_set}) that nothing was chosen by."
     if v.untested_rows:
-        trained = f"the file without the {v.untested_rows:,} of its rows that"
-        trained += " are among these"
-    yield _wrapped(
-        f"Tested on {v.test_rows:,} rows ({v.test_set}) that nothing was chosen by, after training "
-        f"on {trained}." + ("" if v.is_whole else " Differences have approximate 95 % intervals.")
-    )
+        text += f" The file holds {v.untested_rows:,} of them, which the test did not train on."
+    yield _wrapped(text + ("" if v.is_whole else " Differences have approximate 95 % intervals."))
     header = ["", "this file", "all data", "difference", "may lose", "random rows"]
     rows = [header[:2] if v.is_whole else header[: 6 if v.vs_random else 5]]
     for name, result in v.metrics.items():

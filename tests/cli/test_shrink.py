@@ -10,7 +10,7 @@ from sklearn.linear_model import RidgeClassifier
 import hybridsel
 from hybridsel.experiment import backends
 from hybridsel.pipeline.evaluate import evaluate
-from hybridsel.shrinking import output
+from hybridsel.shrinking import output, search
 
 
 def cells(path):
@@ -220,3 +220,16 @@ def test_the_interval_narrows_as_the_table_grows():
         return gain.high - gain.mean
 
     assert margin(41_000) < margin(21_000) < min(1.6, margin(4000))
+
+
+def test_random_rows_are_written_unless_picked_ones_are_fewer(easy, monkeypatch):
+    passes = search.Search.passes
+
+    def only_random_rows_pass(self, size):
+        is_random = self.recipe.selector[0].name == "random"
+        return passes(self, size) and (is_random or size.rows == 1)
+
+    monkeypatch.setattr(search.Search, "passes", only_random_rows_pass)
+    verdict = hybridsel.shrink(easy, tolerance=3).verdict
+    assert verdict.selector is None and verdict.rows_kept == verdict.random_rows < 1000
+    assert hybridsel.shrink(easy, tolerance=3, selector="guided").verdict.rows_kept == 2400

@@ -42,6 +42,9 @@ def dask():
 
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(dask, monkeypatch):
     address, workers = dask
+    there, here = (hybridsel.shrink("pima", tolerance=4, scheduler=at) for at in (address, None))
+    assert str(there.verdict) == str(here.verdict)
+    pd.testing.assert_frame_equal(there.curve, here.curve)
     sent, submit = [], cluster._submit
     monkeypatch.setattr(cluster, "_submit", lambda *given: sent.append(given[1]) or submit(*given))
 
@@ -57,7 +60,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(dask, monke
     pd.testing.assert_frame_equal(remote.folds[same], hybridsel.run(CONFIG).folds[same])
 
 
-def test_a_scheduler_that_is_not_there_gets_one_line(command, config, monkeypatch):
+def test_a_scheduler_that_is_not_there_gets_one_line(command, config, monkeypatch, closed_port):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
-    result = command("run", config(**CONFIG), "--scheduler", "tcp://127.0.0.1:9", status=1)
+    result = command("run", config(**CONFIG), "--scheduler", f"tcp://{closed_port}", status=1)
     assert "Cannot reach a Dask scheduler" in result.stderr
