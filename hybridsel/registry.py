@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import hybridsel
 
 if TYPE_CHECKING:
-    from hybridsel.preprocessing.encoder import Scale
+    from hybridsel.preprocessing.encoder import PlainScale, Scale
 
 Role = Literal["selector", "reducer", "network"]
 
@@ -20,7 +20,9 @@ class Method:
     name: str
     class_name: str  # as __init__.pyi exports it
     summary: str
-    scale: "Scale | Literal['auto']" = "auto"  # standard, except after `weights_outputs`
+    # What `scale: auto` stands for: under the default encoding, and under a plain one.
+    scale: "Scale" = "robust"
+    plain_scale: "PlainScale" = "standard"
     # It gets one column a feature, categories as codes, and returns a subset of those columns.
     keeps_columns: bool = False
     # Parameters that the name stands for.
@@ -47,7 +49,7 @@ def _projection(name: str, class_name: str, summary: str, **traits: Any) -> Meth
 
 
 def _filter(name: str, class_name: str, summary: str, **preset: str) -> Method:
-    return Method("reducer", name, class_name, summary, "none", True, preset)
+    return Method("reducer", name, class_name, summary, "none", "none", True, preset)
 
 
 def _birs(name: str, ranking: str, subset_score: str) -> Method:
@@ -95,12 +97,12 @@ METHODS = (
     _birs("spbi-cns", "soap", "consistency"),
     _birs("cnbi-cns", "consistency", "consistency"),
     _filter("guided-columns", "GuidedColumns", "Columns that a network needs most"),
-    _network("mlp", "MLPClassifier", "Multi-layer perceptron"),
+    _network("mlp", "MLPClassifier", "Multi-layer perceptron", scale="ramps"),
     _network("nfn", "NeuroFuzzyClassifier", "Neuro-fuzzy network of Gaussian rules"),
-    _network("punn", "ProductUnitClassifier", "Product units evolved by TSEA", scale="none"),
+    _network("punn", "ProductUnitClassifier", "Product units evolved by TSEA", plain_scale="none"),
     _network("rbf", "RBFClassifier", "Radial basis function network"),
-    _network("knn", "KNNClassifier", "scikit-learn's 1-nearest neighbour", scale="minmax"),
-    _network("boosting", "BoostingClassifier", "scikit-learn's boosted trees", scale="none"),
+    _network("knn", "KNNClassifier", "scikit-learn's 1-nearest neighbour", plain_scale="minmax"),
+    _network("boosting", "BoostingClassifier", "scikit-learn's boosted trees"),
     _network("tree", "TreeClassifier", "scikit-learn's entropy tree (not C4.5)"),
 )
 

@@ -156,7 +156,7 @@ def _encoded(
     learner: Any, rows: LabelledRows, seed: int
 ) -> tuple[RobustEncoder | FrameEncoder | None, Any]:
     if handles_columns(learner):
-        encoder = FrameEncoder.fit(rows.X, rows.categorical, learner)
+        encoder = FrameEncoder.fit(rows.X, rows.categorical, rows.dates, learner)
         return encoder, encoder.transform(rows.X)
     if "categorical_features" in learner.get_params(deep=False):
         learner.set_params(categorical_features=rows.categorical)

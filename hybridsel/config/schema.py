@@ -57,7 +57,7 @@ def _method(method: Method) -> Schema:
     options["label"] = {"type": "string", "description": "Its name in tables and figures."}
     if method.role == "reducer":
         options["fit_on"] = {"enum": ["selected", "all"], "default": Step.fit_on}
-    options["scale"] = {"enum": ["auto", *get_args(Scale)], "default": method.scale}
+    options["scale"] = {"enum": ["auto", *get_args(Scale)], "default": "auto"}
     return _closed("name", name={"const": method.name}, **options) | {"description": method.summary}
 
 

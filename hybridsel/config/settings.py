@@ -107,7 +107,7 @@ class Config(Grid):
 
     dataset: Annotated[list[Source], BeforeValidator(listed_sources), Field(min_length=1)]
     pipelines: list[Grid] = Field([], description="Several grids. The keys above fill their gaps.")
-    encoding: Encoding = "onehot"
+    encoding: Encoding = "auto"
     evaluation: Annotated[Evaluation, PlainSerializer(Evaluation.written)] = Evaluation()
     controls: bool = Field(True, description="Also train on all the data, and on random rows.")
     seed: StrictInt = Field(0, ge=0)

@@ -6,7 +6,7 @@ from sklearn.utils.extmath import randomized_svd
 from hybridsel._core.arrays import Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.experiment.results import DatasetOverview
-from hybridsel.preprocessing.encoder import Encoder, imputation_values, impute
+from hybridsel.preprocessing.robust import RobustEncoder
 
 _VIEW_ROWS = 1500
 
@@ -14,8 +14,10 @@ _VIEW_ROWS = 1500
 def overview_of(dataset: Dataset, groups: Ints) -> DatasetOverview:
     rng = np.random.default_rng(0)
     rows = np.sort(rng.choice(len(dataset.y), min(len(dataset.y), _VIEW_ROWS), replace=False))
-    X = impute(dataset.X[rows], imputation_values(dataset.X[rows], dataset.categorical))
-    encoded = Encoder.fit(X, dataset.categorical).transform(X)
+    dates = np.array([column.is_date for column in dataset.columns])
+    _, encoded = RobustEncoder.fit_transform(
+        dataset.X[rows], dataset.categorical, dates, None, ramps=False
+    )
     view = np.zeros((len(rows), 2), dtype=np.float32)
     left, lengths, _ = randomized_svd(encoded, 2, random_state=0)
     view[:, : len(lengths)] = left * lengths

@@ -21,8 +21,6 @@ from hybridsel.networks.engine.schedule import default_decay, default_units, new
 from hybridsel.networks.engine.training import Trainer
 from hybridsel.preprocessing.stratify import InnerSplitter, group_equal_inputs
 
-_LEAST_VALIDATION_ROWS = 10
-
 
 @estimator
 class MLPClassifier(Network):
@@ -114,7 +112,7 @@ class MLPClassifier(Network):
         kept = self.n_members or (tuning.MEMBERS if self.hidden_layer_sizes is None else 1)
         count = max(kept, tuning.MEMBERS) if rows <= tuning.FEW_ROWS else kept
         sets = splitter.validation_sets(count, tuning.validation_share(examples, count), rng)
-        if classes == 1 or np.any(sets, axis=0).sum() < _LEAST_VALIDATION_ROWS:
+        if not tuning.can_judge(examples, sets):
             return False
         nets = [self._random_net(sizes, rng) for _ in sets]
         stages = tuning.plan_stages(self, rows, sizes, *self._rate_and_decay_factor(sizes))

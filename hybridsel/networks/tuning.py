@@ -27,6 +27,7 @@ _STAGES, _DECAY_FALL, _GROWTH = 7, 3.0, 1.3
 _CHEAP_WORK = 1 << 21  # rows x parameters
 _STAGE_ROWS = 200_000  # the first stage visits no more
 _VALIDATION_ROWS, _MOST_VALIDATION_ROWS, _RARE_VALIDATION_ROWS = 4000, 40_000, 100
+_LEAST_TELLING_ROWS = 6
 # These two are shares of the loss of the class shares alone.
 _LEAST_GAIN, _NOTHING_LEARNT = 0.004, 0.98
 _STAGES_IN_VAIN = 4  # strong decay can hide all that there is to learn
@@ -60,6 +61,14 @@ def validation_share(examples: Examples, members: int) -> float:
     wanted = max(_VALIDATION_ROWS / rows, _RARE_VALIDATION_ROWS / sizes[sizes > 0].min(), 0.2)
     most = 0.25 if rows <= FEW_ROWS else 0.15
     return float(min(min(wanted, 1, _MOST_VALIDATION_ROWS / rows) / members, most))
+
+
+def can_judge(examples: Examples, validation_sets: list[Mask]) -> bool:
+    """Whether enough rows are set aside, beside those of the commonest class."""
+    labels, _, soft = examples.targets
+    counts = np.bincount(labels[examples.order[np.any(validation_sets, axis=0)]], minlength=1)
+    telling = counts.sum() if len(soft) else counts.sum() - counts.max()
+    return bool(examples.targets.classes > 1 and telling >= _LEAST_TELLING_ROWS)
 
 
 def plan_stages(

@@ -1,6 +1,7 @@
 # The experiment of Tallón-Ballesteros et al. (2013), on those of its sets that can be bundled.
 dataset: [appendicitis, breast, heart, hepatitis, labor, led24, lymphography, pima, promoter,
           spectf, vowel, winequality-red, yeast]
+encoding: onehot
 pipelines:
   - reducer: [none, spbi-cfs, spbi-cns, cnbi-cns, fcbf]
     network: {name: punn, polish: false}

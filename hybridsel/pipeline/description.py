@@ -63,7 +63,7 @@ class Step:
         if options.get("random_state") is None:
             options.pop("random_state", None)  # the runner derives it from the seed
         budget = default_budget if budget is None else budget
-        return cls(role, name, method.load()(**options), plain(options), budget, method.scale)
+        return cls(role, name, method.load()(**options), plain(options), budget)
 
     @property
     def is_registered(self) -> bool:

@@ -12,20 +12,17 @@ from hybridsel.evaluation.splitters import CrossValidation, ForwardChaining, Row
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.fitted import FittedNetwork
 from hybridsel.pipeline.sample import FitContext, Sample
-from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.preprocessing.dates import Calendar
 from hybridsel.preprocessing.native import FrameEncoder, handles_columns
 from hybridsel.preprocessing.soft_labels import as_lines
 
 
 def fit_network(step: Step, sample: Sample, context: FitContext) -> FittedNetwork:
     network = context.build(step)
-    encoder: Encoder | FrameEncoder
-    if step.scale == "auto" and handles_columns(network):
-        encoder = FrameEncoder.fit(sample.X, sample.categorical, network)
-    else:
-        encoder = sample.encoder(context.encoding, step.scale)
+    encoder, inputs = _encoded(step, network, sample, context)
     if sample.soft_labels is not None and not takes(network.fit, "soft_labels"):
         lines = as_lines(sample.soft_labels, sample.weights)
+        inputs = inputs.take(lines.rows, axis=0)
         sample = replace(
             sample.take(lines.rows), y=lines.labels, weights=lines.weights, soft_labels=None
         )
@@ -35,8 +32,22 @@ def fit_network(step: Step, sample: Sample, context: FitContext) -> FittedNetwor
         classes, labels = np.arange(len(context.classes)), sample.y
     _number_class_weights(network, [context.classes[number] for number in classes], context)
     _bind_inner_splits(network, sample)
-    network.fit(encoder.transform(sample.X), labels, **_keywords(step, network, sample))
+    network.fit(inputs, labels, **_keywords(step, network, sample))
     return FittedNetwork(encoder, network, classes)
+
+
+def _encoded(step: Step, network: Any, sample: Sample, context: FitContext) -> tuple[Any, Any]:
+    """A learner that handles categories and gaps itself gets them as they are."""
+    if step.scale != "auto" or context.encoding != "auto":
+        return sample.encoded(step, context)
+    if handles_columns(network):
+        frames = FrameEncoder.fit(sample.X, sample.categorical, sample.dates, network)
+        return frames, frames.transform(sample.X)
+    if step.is_registered and "categorical_features" in network.get_params():
+        network.set_params(categorical_features=np.flatnonzero(sample.categorical).tolist())
+        calendar = Calendar.fit(sample.X, sample.dates)
+        return calendar, calendar.transform(sample.X)
+    return sample.encoded(step, context)
 
 
 def _keywords(step: Step, network: Any, sample: Sample) -> dict[str, Any]:

@@ -3,15 +3,17 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Ints
 from hybridsel._core.estimators import call_with
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.fitted import ImportedTransform, KeptColumns, LinearMap, Reduction
 from hybridsel.pipeline.sample import FitContext, Log, Sample
+from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.reduction.base import Projection, component_count
 
 
@@ -19,13 +21,27 @@ class FittedReducer(NamedTuple):
     step: Step
     reduction: Reduction
     log: Log
+    # The ids and features of the rows that it was fitted on, if they have target statistics:
+    # `transform` would let each of them see its own label.
+    out_of_fold: tuple[Ints, NDArray[Any]] | None = None
 
     def apply(self, sample: Sample) -> Sample:
-        X = self.reduction.transform(sample.X)
         if isinstance(self.reduction, KeptColumns):
-            return replace(sample, X=X, categorical=sample.categorical[self.reduction.columns])
-        numeric, matters = np.zeros(X.shape[1], np.bool_), self.step.method.weights_outputs
-        return replace(sample, X=X, categorical=numeric, spread_matters=matters)
+            return sample.take_columns(self.reduction.columns)
+        X = self.reduction.transform(sample.X)
+        if self.out_of_fold:
+            ids, features = self.out_of_fold
+            known = np.isin(sample.ids, ids)
+            X[known] = features[np.searchsorted(ids, sample.ids[known])]
+        numeric = np.zeros(X.shape[1], np.bool_)
+        return replace(
+            sample,
+            X=X,
+            categorical=numeric,
+            dates=numeric,
+            imputation=np.zeros(X.shape[1]),
+            spread_matters=self.step.method.weights_outputs,
+        )
 
     @property
     def columns(self) -> Ints | None:
@@ -48,20 +64,24 @@ def reducer_path(
         if count is None and isinstance(step.prototype, Projection):
             count = _default_components(step, sample.X.shape[1], len(context.classes))
         reducer = context.build(step, count)
-        reduction: Reduction
         if step.method.keeps_columns:
-            reducer.set_params(categorical_features=sample.categorical)
-            call_with(reducer.fit, sample.X, sample.y, **sample.fit_keywords())
-            reduction = KeptColumns(reducer.get_support(indices=True))
-        else:
-            encoder = sample.encoder(context.encoding, step.scale)
-            call_with(reducer.fit, encoder.transform(sample.X), sample.y, **sample.fit_keywords())
-            if isinstance(reducer, Projection):
-                components = np.ascontiguousarray(reducer.components_)
-                reduction = LinearMap(encoder, reducer.mean_, components)
-            else:
-                reduction = ImportedTransform(encoder, reducer)
-        return FittedReducer(step, reduction, Log.of(step, reducer, start))
+            X = sample.columns_for(reducer, context.encoding)
+            call_with(reducer.fit, X, sample.y, **sample.fit_keywords())
+            kept = KeptColumns(reducer.get_support(indices=True))
+            return FittedReducer(step, kept, Log.of(step, reducer, start))
+        encoder, inputs = sample.encoded(step, context)
+        has_statistics = isinstance(encoder, RobustEncoder) and encoder.tables
+        given = inputs.copy() if has_statistics else inputs  # a user's `fit` may change it
+        call_with(reducer.fit, given, sample.y, **sample.fit_keywords())
+        reduction: LinearMap | ImportedTransform = ImportedTransform(encoder, reducer)
+        if isinstance(reducer, Projection):
+            components = np.ascontiguousarray(reducer.components_)
+            reduction = LinearMap(encoder, reducer.mean_, components)
+        out_of_fold = None
+        if has_statistics:
+            ids, firsts = np.unique(sample.ids, return_index=True)
+            out_of_fold = ids, reduction.project(inputs)[firsts]
+        return FittedReducer(step, reduction, Log.of(step, reducer, start), out_of_fold)
 
     return reduce
 

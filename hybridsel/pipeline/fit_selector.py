@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.estimators import call_with, takes
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.sample import FitContext, Log, Sample
 from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.selection.base import Selector
 
 
@@ -47,13 +49,13 @@ def selector_path(
     start, sample = time.perf_counter(), before.of(whole)
     if hasattr(step.prototype, "fit_path"):
         selector = context.build(step)
-        X = _inputs(step, selector, whole, sample, context)
+        X = _inputs(step, selector, whole, before, context)
         fit_at = call_with(selector.fit_path, X, sample.y, **sample.fit_keywords())
     else:
 
         def fit_at(count: int | None) -> Any:
             selector = context.build(step, count)
-            X = _inputs(step, selector, whole, sample, context)
+            X = _inputs(step, selector, whole, before, context)
             return call_with(selector.fit, X, sample.y, **sample.fit_keywords())
 
     shared = Log(time.perf_counter() - start)
@@ -70,13 +72,24 @@ def selector_path(
     return select
 
 
-def _inputs(step: Step, selector: Any, whole: Sample, sample: Sample, context: FitContext) -> Any:
+def _inputs(
+    step: Step, selector: Any, whole: Sample, before: Selection, context: FitContext
+) -> NDArray[Any]:
     if not step.method.reads_features:
-        return np.zeros((len(sample.y), 1), dtype=np.float32)
+        return np.zeros((before.count(len(whole.y)), 1), dtype=np.float32)
     if "categorical_features" in selector.get_params(deep=False):
-        selector.set_params(categorical_features=sample.categorical)
-        return sample.X
-    return whole.encoder(context.encoding, step.scale).transform(sample.X)
+        return before.of(whole).columns_for(selector, context.encoding)
+    return _encoded(step, whole, before, context)[1]
+
+
+def _encoded(
+    step: Step, whole: Sample, before: Selection, context: FitContext
+) -> tuple[Encoder | RobustEncoder, Float32]:
+    """The rows that are on offer, in an encoding that is fitted on all training rows."""
+    encoder, inputs = whole.encoded(step, context)
+    if before.made:
+        return encoder, encoder.transform(before.made.X)
+    return encoder, inputs if before.rows is None else inputs[before.rows]
 
 
 def _resample(
@@ -84,8 +97,7 @@ def _resample(
 ) -> Selection:
     """Run a user's sampler, and train on exactly what it returns."""
     start, sample, sampler = time.perf_counter(), before.of(whole), context.build(step, count)
-    encoder: Encoder = whole.encoder(context.encoding, step.scale)
-    X = encoder.transform(sample.X)
+    encoder, X = _encoded(step, whole, before, context)
     output = call_with(sampler.fit_resample, X.copy(), sample.y.copy(), **sample.fit_keywords())
     new_X, labels = np.asarray(output[0]), np.asarray(output[1]).astype(np.intp)
     log, weights = Log.of(step, sampler, start), getattr(sampler, "sample_weight_", None)
@@ -95,9 +107,13 @@ def _resample(
         if weights is not None:
             changes["weights"] = _combined(weights, sampler.fit_resample, sample, chosen)
         return before.narrowed(chosen, changes, log)
-    made_X = encoder.invert(new_X, sample.categorical)
-    made = Sample(made_X, labels, np.arange(len(labels)), sample.categorical, weights)
-    made = replace(made, spread_matters=sample.spread_matters)
+    if isinstance(encoder, RobustEncoder):
+        made_X = encoder.invert(new_X, X, sample.X)
+    else:
+        made_X = encoder.invert(new_X, sample.categorical)
+    numbers = np.arange(len(labels))
+    made = replace(sample, X=made_X, y=labels, groups=numbers, ids=-1 - numbers)
+    made = replace(made, weights=weights, time=None, soft_labels=None)
     return Selection(None, made, {}, before.log + log)
 
 

@@ -10,8 +10,10 @@ from scipy.special import softmax
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.networks.base import Network
-from hybridsel.preprocessing.encoder import Encoder, impute
+from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.native import FrameEncoder
+from hybridsel.preprocessing.robust import RobustEncoder
 
 
 @dataclass(frozen=True)
@@ -24,24 +26,33 @@ class KeptColumns:
 
 @dataclass(frozen=True)
 class LinearMap:
-    encoder: Encoder
+    """Linear in the encoder's inputs, and with the plain encoder in the user's columns too."""
+
+    encoder: Encoder | RobustEncoder
     mean: Float64
     components: Float64
 
     def transform(self, X: NDArray[Any]) -> Float32:
-        # Block by block, so that no float64 copy of a large table is made.
         parts = np.array_split(X, 1 + X.size // 2**20)
-        projected = ((self.encoder.transform(p) - self.mean) @ self.components.T for p in parts)
+        return np.concatenate([self.project(self.encoder.transform(part)) for part in parts])
+
+    def project(self, inputs: Float32) -> Float32:
+        # Block by block, so that no float64 copy of a large table is made.
+        parts = np.array_split(inputs, 1 + inputs.size // 2**20)
+        projected = ((part - self.mean) @ self.components.T for part in parts)
         return np.concatenate([part.astype(np.float32) for part in projected])
 
 
 @dataclass(frozen=True)
 class ImportedTransform:
-    encoder: Encoder
+    encoder: Encoder | RobustEncoder
     transformer: Any
 
     def transform(self, X: NDArray[Any]) -> Float64:
-        output = self.transformer.transform(self.encoder.transform(X))
+        return self.project(self.encoder.transform(X))
+
+    def project(self, inputs: Float32) -> Float64:
+        output = self.transformer.transform(inputs)
         return np.asarray(output.toarray() if issparse(output) else output, dtype=np.float64)
 
 
@@ -55,7 +66,7 @@ class Classified(NamedTuple):
 
 @dataclass(frozen=True)
 class FittedNetwork:
-    encoder: Encoder | FrameEncoder
+    encoder: Encoder | RobustEncoder | FrameEncoder | Calendar
     estimator: Any
     classes: Ints  # the class number behind each of the estimator's own
 
@@ -97,7 +108,6 @@ def logarithms(probabilities: Float64) -> Float64:
 class FittedPipeline:
     """All that prediction needs. The selector has done its work by now."""
 
-    imputation: Float64
     reduction: Reduction | None
     network: FittedNetwork
     class_count: int
@@ -105,8 +115,7 @@ class FittedPipeline:
 
     def classify(self, X: Float64) -> Classified:
         """Apply it to rows that have one column a feature."""
-        filled = impute(X, self.imputation)
-        reduced = self.reduction.transform(filled) if self.reduction else filled
+        reduced = self.reduction.transform(X) if self.reduction else X
         found = self.network.classify(reduced, self.class_count)
         if self.calibration is None or found.scores is None:
             return found

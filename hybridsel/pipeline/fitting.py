@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import count_of
 from hybridsel._core.threads import waiting
 from hybridsel.data.dataset import Dataset
@@ -19,7 +19,7 @@ from hybridsel.pipeline.fit_reducer import FittedReducer, reducer_path
 from hybridsel.pipeline.fit_selector import Selection, selector_path
 from hybridsel.pipeline.fitted import FittedPipeline
 from hybridsel.pipeline.sample import FitContext, Log, Sample
-from hybridsel.preprocessing.encoder import Encoding, imputation_values, impute
+from hybridsel.preprocessing.encoder import Encoding, imputation_values
 
 Result = TypeVar("Result")
 
@@ -75,12 +75,14 @@ class Fitter:
 
         self.rows, self.context = rows, FitContext(dataset.classes, encoding, seed)
         X, categorical = own(dataset.X), dataset.categorical
-        self._imputation: Float64 = imputation_values(X, categorical)
         self._sample = Sample(
-            impute(X, self._imputation),
+            X,
             own(dataset.y),
             own(groups),
+            rows,
             categorical,
+            np.array([column.is_date for column in dataset.columns]),
+            imputation_values(X, categorical),
             own(dataset.weights),
             own(dataset.time),
         )
@@ -107,7 +109,7 @@ class Fitter:
         start, network = time.perf_counter(), fit_network(pipeline.network, kept.sample, context)
         log = Log.of(pipeline.network, network.estimator, start)
         reduction = kept.reducer.reduction if kept.reducer else None
-        model = FittedPipeline(self._imputation, reduction, network, len(context.classes))
+        model = FittedPipeline(reduction, network, len(context.classes))
         return Trained(**vars(kept), model=model, training_log=log)
 
     def reducer(self, step: Step, basis: Chain = ()) -> FittedReducer:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
+import numpy as np
+
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import SPLITTERS
 from hybridsel.pipeline.cell import Cell, Truth
@@ -25,8 +27,22 @@ def _model_from_1(model: Content) -> Content:
     return (
         model
         | _reading_from_1(model)
+        | _encoders_from_1(model)
         | {"calibration": None, "network_classes": model["state"]["classes_"]}
     )
+
+
+def _encoders_from_1(model: Content) -> Content:
+    """Format 1 had only the plain encoder, and filled all gaps before the first stage."""
+    reduction, imputation = model["reduction"], model["fillers"]
+    if reduction is not None and "columns" in reduction:
+        imputation = imputation[reduction["columns"]]
+    elif reduction is not None:
+        encoder = reduction["encoder"] | {"kind": "plain", "imputation": imputation}
+        reduction = reduction | {"encoder": encoder}
+        imputation = np.zeros(len(reduction["components"]))
+    encoder = model["encoder"] | {"kind": "plain", "imputation": imputation}
+    return {"reduction": reduction, "encoder": encoder}
 
 
 def _reading_from_1(content: Content) -> Content:

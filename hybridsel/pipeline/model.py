@@ -1,5 +1,6 @@
 """One pipeline trained on all rows, which predicts for new tables."""
 
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from hybridsel.data.sources import read_new_rows
 from hybridsel.errors import InputError
 from hybridsel.pipeline.fitted import FittedPipeline, KeptColumns
 from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.preprocessing.robust import RobustEncoder
 
 Rows = str | Path | pd.DataFrame | NDArray[Any]
 
@@ -81,23 +83,30 @@ class Model:
         )
         if isinstance(self.fitted.reduction, KeptColumns):
             text += f" ({', '.join(self.columns[index].name for index in self.needed)})"
-        if hasattr(network := self.fitted.network.estimator, "formula"):
-            classes = [self.classes[number] for number in self.fitted.network.classes]
-            text += "\n" + network.formula(self._input_names(), classes)
+        if hasattr(self.fitted.network.estimator, "formula"):
+            text += "\n" + self._formula()
             if calibration := self.fitted.calibration:
                 text += "\nAfter a selector, P is calibrated: it is in proportion to"
                 for name, slope, offset in zip(self.classes, *calibration, strict=True):
                     text += f"\n  {np.exp(offset):.7g} * P({name})^{slope:.7g}"
         return text
 
-    def _input_names(self) -> list[str]:
-        """What the network's inputs are, in the user's words."""
-        encoder = self.fitted.network.encoder
-        assert isinstance(encoder, Encoder)
+    def _formula(self) -> str:
+        """The network's own formula, with its inputs in the user's words."""
+        encoder, network = self.fitted.network.encoder, copy(self.fitted.network.estimator)
+        classes = [self.classes[number] for number in self.fitted.network.classes]
+        columns = [self.columns[index] for index in self.needed]
+        assert isinstance(encoder, Encoder | RobustEncoder)
         if self.fitted.reduction and not isinstance(self.fitted.reduction, KeptColumns):
-            names = [f"z{source + 1}" for source in encoder.sources]
-        else:
-            kept = [self.columns[index] for index in self.needed]
-            terms = zip(encoder.sources, encoder.levels, strict=True)
-            names = [kept[source].term(level) for source, level in terms]
-        return names if np.isinf(encoder.limit) else [f"scaled {name}" for name in names]
+            columns = [Column(f"z{number + 1}") for number in range(encoder.sources.max() + 1)]
+        if isinstance(encoder, Encoder):
+            prefix = "" if np.isinf(encoder.limit) else "scaled "
+            pairs = zip(encoder.sources, encoder.levels, strict=True)
+            return network.formula([prefix + columns[at].term(code) for at, code in pairs], classes)
+        terms = encoder.terms([c.name for c in columns], [c.levels for c in columns])
+        network.lows_ = network.lows_ / terms.factors + terms.centres
+        network.spans_ = network.spans_ / terms.factors
+        # The inputs are float32, so what lies far below their span is rounding.
+        unit = 10 ** np.floor(np.log10(network.spans_.clip(min=1e-30)) - 5)
+        network.lows_, network.spans_ = np.round([network.lows_, network.spans_] / unit) * unit
+        return "\n".join([*terms.definitions, network.formula(terms.names, classes)])

@@ -1,6 +1,5 @@
 """A model's file: arrays and JSON in one .npz, with no pickle, written field by field."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,10 @@ from hybridsel.pipeline.fitted import (
 from hybridsel.pipeline.migrations import MODEL_FORMAT, Content, upgraded
 from hybridsel.pipeline.model import Model
 from hybridsel.pipeline.plain_values import plain
-from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.pipeline.stored_encoders import fields_of, read_encoder, written_encoder
 from hybridsel.registry import methods
 
 _SIGNATURE = "hybridsel model"
-_ENCODER_FIELDS = ("sources", "levels", "implied", "centres", "factors", "limit")
 _NOTATION_FIELDS = ("decimal", "thousands", "day_first", "has_gaps")
 
 
@@ -41,14 +39,13 @@ def save(model: Model, path: str | Path) -> None:
         "classes": model.classes,
         "class_type": model.class_type,
         "missing": model.missing,
-        "fillers": fitted.imputation,
         "reduction": _written_reduction(fitted.reduction),
-        "encoder": _fields(network.encoder, _ENCODER_FIELDS),
+        "encoder": written_encoder(network.encoder),
         "network": model.about["pipeline"]["network"]["name"],
         "parameters": plain(network.estimator.get_params()),
-        "state": _fields(network.estimator, network.estimator.stored_state),
+        "state": fields_of(network.estimator, network.estimator.stored_state),
         "network_classes": network.classes,
-        "calibration": fitted.calibration and _fields(fitted.calibration, ("slopes", "offsets")),
+        "calibration": fitted.calibration and fields_of(fitted.calibration, ("slopes", "offsets")),
     }
     write_archive(path, content)
 
@@ -82,18 +79,14 @@ def is_model(path: Path) -> bool:
         return False
 
 
-def _fields(value: object, names: Iterable[str]) -> Content:
-    return {name: getattr(value, name) for name in names}
-
-
 def _written_column(column: Column) -> Content:
-    notation = _fields(column.notation, _NOTATION_FIELDS)
-    return _fields(column, ("name", "levels", "is_date")) | {"notation": notation}
+    notation = fields_of(column.notation, _NOTATION_FIELDS)
+    return fields_of(column, ("name", "levels", "is_date")) | {"notation": notation}
 
 
 def _written_reduction(reduction: Reduction | None) -> Content | None:
     if isinstance(reduction, LinearMap):
-        encoder = _fields(reduction.encoder, _ENCODER_FIELDS)
+        encoder = written_encoder(reduction.encoder)
         return {"encoder": encoder, "mean": reduction.mean, "components": reduction.components}
     return {"columns": reduction.columns} if isinstance(reduction, KeptColumns) else None
 
@@ -103,10 +96,9 @@ def _model(content: Content) -> Model:
     for name in network.stored_state:
         setattr(network, name, content["state"][name])
     classes = tuple(content["classes"])
-    reduction, encoder = _reduction(content["reduction"]), _encoder(content["encoder"])
+    reduction, encoder = _reduction(content["reduction"]), read_encoder(content["encoder"])
     stored = content["calibration"]
     fitted = FittedPipeline(
-        content["fillers"],
         reduction,
         FittedNetwork(encoder, network, content["network_classes"]),
         len(classes),
@@ -122,13 +114,9 @@ def _column(content: Content) -> Column:
     return Column(content["name"], levels, content["is_date"], notation)
 
 
-def _encoder(content: Content) -> Encoder:
-    return Encoder(**{name: content[name] for name in _ENCODER_FIELDS})
-
-
 def _reduction(content: Any) -> Reduction | None:
     if content is None:
         return None
     if "columns" in content:
         return KeptColumns(content["columns"])
-    return LinearMap(_encoder(content["encoder"]), content["mean"], content["components"])
+    return LinearMap(read_encoder(content["encoder"]), content["mean"], content["components"])

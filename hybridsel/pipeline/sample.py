@@ -2,41 +2,79 @@
 
 import time
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import get_tags
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._core.estimators import fresh
 from hybridsel.pipeline.description import Step
-from hybridsel.preprocessing.encoder import Encoder, Encoding, Scale
+from hybridsel.preprocessing.encoder import Encoder, Encoding, distinct_values, impute
+from hybridsel.preprocessing.robust import RobustEncoder
+from hybridsel.preprocessing.targets import new_targets
 
 _ROLES = ("selector", "reducer", "network")
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One column of X a feature, and no gaps."""
+    """One column of X a feature, with codes for categories, days for dates and NaN for gaps."""
 
     X: NDArray[Any]
     y: Ints
     groups: Ints
+    ids: Ints  # they tell which rows two samples share
     categorical: Mask
+    dates: Mask
+    imputation: Float64  # what the plain encoding fills gaps with, from all training rows
     weights: Float64 | None = None
     time: Float64 | None = None
     soft_labels: Float64 | None = None  # rows x all classes; a learner gets them in place of y
     spread_matters: bool = False  # a reducer has scaled the columns by their importance
 
     def take(self, rows: Ints) -> "Sample":
-        by_row = ("X", "y", "groups", "weights", "time", "soft_labels")
+        by_row = ("X", "y", "groups", "ids", "weights", "time", "soft_labels")
         given = {name: values for name in by_row if (values := getattr(self, name)) is not None}
         return replace(self, **{name: values[rows] for name, values in given.items()})
 
-    def encoder(self, encoding: Encoding, scale: Scale | Literal["auto"]) -> Encoder:
+    def take_columns(self, columns: Ints) -> "Sample":
+        by_column = ("X", "categorical", "dates", "imputation")
+        return replace(self, **{name: getattr(self, name)[..., columns] for name in by_column})
+
+    def encoded(self, step: Step, context: "FitContext") -> tuple[Encoder | RobustEncoder, Float32]:
+        """The encoder that the step asks for, fitted on these rows, and their inputs."""
+        scale, encoding = step.scale, context.encoding
         if scale == "auto":
-            scale = "none" if self.spread_matters else "standard"
-        return Encoder.fit(self.X, self.categorical, encoding, scale)
+            is_plain = encoding != "auto" or self.spread_matters
+            scale = step.method.plain_scale if is_plain else step.method.scale
+            if self.spread_matters and scale == "standard":
+                scale = "none"
+        if scale != "robust" and scale != "ramps":
+            encoder = Encoder.fit(self.X, self.categorical, encoding, scale, self.imputation)
+            return encoder, encoder.transform(self.X)
+        return RobustEncoder.fit_transform(
+            self.X,
+            np.zeros_like(self.categorical) if encoding == "ordinal" else self.categorical,
+            self.dates,
+            new_targets(self.y, len(context.classes), self.weights, self.soft_labels),
+            ramps=scale == "ramps",
+            groups=self.groups,
+            time=self.time,
+            seed=context.seed,
+        )
+
+    def columns_for(self, estimator: Any, encoding: Encoding) -> NDArray[Any]:
+        """X, for a method that takes whole columns, and is told here of what kind they are."""
+        estimator.set_params(categorical_features=self.categorical)
+        if "date_features" in estimator.get_params(deep=False):
+            estimator.set_params(date_features=self.dates)
+        if encoding != "auto":
+            return impute(self.X, self.imputation)
+        if get_tags(estimator).input_tags.allow_nan:
+            return self.X
+        return impute(self.X, distinct_values(self.X, self.categorical))
 
     def fit_keywords(self) -> dict[str, Any]:
         """What a `fit` gets beside X and y, if it takes it."""

@@ -44,7 +44,7 @@ class Calendar:
         ]
         return cls(*np.array(varying, dtype=np.intp).reshape(-1, 2).T.copy())
 
-    def extend(self, X: Float64) -> Float64:
+    def transform(self, X: Float64) -> Float64:
         """X and the calendar columns, in the layout that kernels take."""
         features = list(_FEATURES.values())
         added = [features[n](X[:, at]) for at, n in zip(self.sources, self.features, strict=True)]

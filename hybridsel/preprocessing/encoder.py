@@ -1,4 +1,4 @@
-"""From one column a feature to the finite, scaled numbers that a method takes."""
+"""The plain encoding: filled gaps, indicators and scaling, all linear in the columns."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel.preprocessing.scaling import moments, reciprocal, row_blocks
 
-Encoding = Literal["onehot", "ordinal"]
-Scale = Literal["standard", "minmax", "none"]
+Encoding = Literal["auto", "onehot", "ordinal"]
+PlainScale = Literal["standard", "minmax", "none"]
+Scale = Literal["robust", "ramps", PlainScale]
 
+_MOST_LEVELS, _COMMON_LEVELS = 1000, 100  # a column with more has indicators for only so many
 _FARTHEST = 1e6  # a scaled value is cut here, so that one wild new row cannot overflow a network
 
 
@@ -28,6 +30,13 @@ def imputation_values(X: Float64, categorical: Mask) -> Float64:
     return values
 
 
+def distinct_values(X: Float64, categorical: Mask) -> Float64:
+    """For each column, a value that sets a gap apart: a new code, or a number below all others."""
+    low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
+    step = np.where(high > low, (high - low) / 10, 1 + np.abs(low))
+    return np.where(categorical, high + 1, low - step)
+
+
 def impute(X: Float64, values: Float64) -> Float64:
     missing = np.isnan(X)
     return np.where(missing, values, X) if missing.any() else X
@@ -35,8 +44,9 @@ def impute(X: Float64, values: Float64) -> Float64:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Encodes and scales a table without gaps. Each array has an entry for each output column."""
+    """Each array but the first has an entry for each output column."""
 
+    imputation: Float64  # for each input column
     sources: Ints  # the input column
     levels: Float64  # the code that it indicates, or NaN if it passes the number on
     implied: Float64  # in a column of two levels, the code that 0 stands for; else NaN
@@ -50,20 +60,26 @@ class Encoder:
         X: NDArray[Any],
         categorical: Mask,
         encoding: Encoding = "onehot",
-        scale: Scale = "standard",
+        scale: PlainScale = "standard",
+        imputation: Float64 | None = None,
     ) -> Self:
         """Learn levels and scales from X. A column of two levels becomes one indicator."""
+        imputation = imputation_values(X, categorical) if imputation is None else imputation
+        X = impute(X, imputation)
         indicated = [np.array([np.nan])] * X.shape[1]
         implied = np.full(X.shape[1], np.nan)
-        for column in np.flatnonzero(categorical) if encoding == "onehot" else ():
-            seen = np.flatnonzero(_code_counts(X[:, column]))
+        for column in np.flatnonzero(categorical) if encoding != "ordinal" else ():
+            counts = _code_counts(X[:, column])
+            seen = np.flatnonzero(counts)
+            if len(seen) > _MOST_LEVELS:
+                seen = np.sort(np.argsort(-counts, kind="stable")[:_COMMON_LEVELS])
             if len(seen) == 2:
                 implied[column], seen = seen[0], seen[1:]
             indicated[column] = seen
         sources = np.repeat(np.arange(X.shape[1]), [len(codes) for codes in indicated])
         levels = np.concatenate(indicated, dtype=np.float64)
         zeros = np.zeros(len(sources))
-        plain = cls(sources, levels, implied[sources], zeros, zeros + 1, np.inf)
+        plain = cls(imputation, sources, levels, implied[sources], zeros, zeros + 1, np.inf)
         if scale == "none":
             return plain
         low, span, mean, spread = moments(map(plain._expand, row_blocks(X, len(sources))))
@@ -74,7 +90,7 @@ class Encoder:
         encoded = np.empty((len(X), len(self.sources)), dtype=np.float32)
         start = 0
         for block in row_blocks(X, len(self.sources)):
-            scaled = self._expand(block) - self.centres
+            scaled = self._expand(impute(block, self.imputation)) - self.centres
             scaled *= self.factors
             np.clip(scaled, -self.limit, self.limit, out=encoded[start : start + len(block)])
             start += len(block)

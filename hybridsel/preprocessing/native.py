@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.estimators import is_estimator, takes
+from hybridsel.preprocessing.dates import Calendar
 
 
 def handles_columns(learner: Any) -> bool:
@@ -32,10 +33,11 @@ def _innermost(learner: Any) -> Any:
 class FrameEncoder:
     """Makes a data frame, in which a level that training lacked is a gap."""
 
+    calendar: Calendar
     levels: dict[int, Ints]  # the codes of each categorical column
 
     @classmethod
-    def fit(cls, X: NDArray[Any], categorical: Mask, learner: Any) -> Self:
+    def fit(cls, X: NDArray[Any], categorical: Mask, dates: Mask, learner: Any) -> Self:
         # scikit-learn takes no more levels than bins; the rarest then count as gaps.
         most = getattr(_innermost(learner), "max_bins", None)
         levels = {}
@@ -43,9 +45,10 @@ class FrameEncoder:
             codes = X[:, column]
             seen, counts = np.unique(codes[codes >= 0].astype(np.intp), return_counts=True)
             levels[column] = np.sort(seen[np.argsort(-counts, kind="stable")[:most]])
-        return cls(levels)
+        return cls(Calendar.fit(X, dates), levels)
 
     def transform(self, X: NDArray[Any]) -> pd.DataFrame:
+        X = self.calendar.transform(X)
         frame = pd.DataFrame(X, columns=[f"x{column}" for column in range(X.shape[1])])
         for column, levels in self.levels.items():
             places = pd.Index(levels.astype(float)).get_indexer(pd.Index(X[:, column]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,6 +24,15 @@ _MOST_LEVELS, _MOST_LEVELS_COMPACT = 64, 32
 _LEAST_EVIDENCE = 3.0
 _MOST_PAIRED_COLUMNS, _MOST_PAIR_KEYS = 8, 1 << 22
 _BLOCK_CELLS = 1 << 20
+
+
+class Terms(NamedTuple):
+    """Each input is (what its name says - centre) * factor."""
+
+    names: list[str]
+    centres: Float64
+    factors: Float64
+    definitions: list[str]  # of the scores that are not linear
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class RobustEncoder:
         ramps: bool,
         groups: ArrayLike | None = None,
         time: ArrayLike | None = None,
-        seed: int = 0,
+        seed: int | Sequence[int] = 0,
     ) -> tuple[Self, Float32]:
         """The encoder, and the training rows' inputs. Train on those, never on `transform(X)`.
 
@@ -55,7 +64,7 @@ class RobustEncoder:
         the encoding is compact, as distances and projections need it.
         """
         calendar = Calendar.fit(X, dates)
-        table = calendar.extend(X)
+        table = calendar.transform(X)
         categorical = np.pad(categorical, (0, len(calendar.sources)))
         numeric = np.flatnonzero(~categorical)
         ramp_count = _ramp_count(len(X), len(numeric), targets) if ramps else 0
@@ -76,7 +85,7 @@ class RobustEncoder:
 
     def transform(self, X: NDArray[Any]) -> Float32:
         """The inputs of new rows."""
-        table = self.calendar.extend(X)
+        table = self.calendar.transform(X)
         return self._encode(table, [levels.look_up(table) for levels in self.tables])
 
     @property
@@ -97,6 +106,25 @@ class RobustEncoder:
             subject = " and ".join(columns[column] for column in table.columns)
             names += [f"statistic {n + 1} of {subject}" for n in range(table.inputs.shape[1])]
         return names
+
+    def terms(self, columns: list[str], levels: Sequence[Sequence[str] | None]) -> Terms:
+        """The compact encoding's inputs in the user's units, as far as they are linear in them."""
+        names, extended = self.names(columns, levels), self.calendar.names(columns)
+        centres, factors, definitions = np.zeros(len(names)), np.ones(len(names)), []
+        scores, first = self.scores, len(self.scores.lows)
+        for at, start in enumerate(scores.starts[:-1]):
+            knots, unique = np.unique(scores.knots[at], return_index=True)
+            values, name = scores.scores[at, unique], extended[scores.columns[at]]
+            slope = np.ptp(values) / np.ptp(knots) if len(knots) > 1 else 0
+            if slope and np.allclose(values, values[0] + slope * (knots - knots[0]), atol=1e-5):
+                names[start], factors[start] = name, slope
+                centres[start] = knots[0] - values[0] / slope
+            else:
+                points = (", ".join(f"{n:.7g}" for n in each) for each in (knots, values))
+                definitions.append(f"{names[start]} = interp({name}, [{'], ['.join(points)}])")
+        indicators = slice(first, first + len(self.indicators.slots))
+        centres[indicators], factors[indicators] = self.indicators.shares, self.indicators.heights
+        return Terms(names, centres, factors, definitions)
 
     def invert(self, made: NDArray[Any], inputs: Float32, X: NDArray[Any]) -> Float64:
         """A table for inputs that an over-sampler made up from `inputs`, those of X.

@@ -1,9 +1,9 @@
 """Numbers as scores that outliers and heavy tails cannot squash.
 
-A well-spread column is standardised, which keeps its linear relations. Any other gets normal
-scores: the standard normal quantile of each value's rank, which no outlier or rising transform
-changes. Ramps cut the scores into pieces (Gorishniy et al., 2022), so that a network's first layer
-can bend at a threshold.
+A column that is well spread, as it is or in logarithms, is standardised, which keeps its shape.
+Any other gets normal scores: the standard normal quantile of each value's rank. Ramps cut the
+scores into pieces (Gorishniy et al., 2022), so that a network's first layer can bend at a
+threshold.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ _RAMP_HEIGHT = 0.75
 # The interquartile range over the standard deviation, as a share of a normal column's. Below the
 # first a column gets normal scores, and above the second it is standardised.
 _BULK, _NORMAL_IQR = (0.3, 0.5), 1.349
+_WILD = 4.0  # from the median, in ranges from the first decile to the ninth
+_LOG_GAIN = 1.5
 _FARTHEST = 6.0
 _STEPS = 32  # between a column's knots: a power of two, for the search
 _SAMPLE_ROWS = 1 << 15
@@ -57,7 +59,7 @@ class NumberScores:
             ordered = X.T[np.ix_(columns[part], rows)]
             ordered.sort()
             _place_knots(ordered, levels, knots[part], ranks[part])
-            scores[part] = _blended(ordered, knots[part], ranks[part])
+            scores[part] = _scores(ordered, knots[part], ranks[part])
 
         parallel_map(place, blocks(len(columns), max(1, _BLOCK_CELLS // len(rows))))
         edges = scores[:, :: _STEPS // ramps] if ramps else scores[:, :1]
@@ -94,20 +96,34 @@ class NumberScores:
         ]
 
 
-def _blended(ordered: Float64, knots: Float64, ranks: Float64) -> Float64:
+def _scores(ordered: Float64, knots: Float64, ranks: Float64) -> Float64:
     """The scores at the knots: standardised values, normal scores, or a mixture of them."""
-    normal = ndtri(ranks)
     largest = np.abs(knots).max(axis=1, keepdims=True).clip(min=1e-300)  # keeps squares finite
-    ordered, knots, gaps = ordered / largest, knots / largest, np.isnan(ordered)
-    known = len(ordered.T) - gaps.sum(axis=1, keepdims=True)
-    lower, median, upper = np.take_along_axis(ordered, known * [1, 2, 3] // 4, axis=1).T
-    np.copyto(ordered, median[:, None], where=gaps)
-    _, _, mean, spread = moments(ordered.T)
-    factors = reciprocal(spread)
-    bulk = np.nan_to_num(upper - lower) / _NORMAL_IQR * factors
-    linear_share = np.interp(bulk, _BULK, (0, 1))[:, None]
-    linear = ((knots - np.nan_to_num(mean)[:, None]) * factors[:, None]).clip(-_FARTHEST, _FARTHEST)
-    return linear_share * linear + (1 - linear_share) * normal
+    ordered, knots = ordered / largest, knots / largest
+    mean, spread, bulk = _moments_and_bulk(ordered)
+    # A column that spans less than this factor is close to linear in its logarithm.
+    skewed = np.flatnonzero((ordered[:, 0] > 0) & (knots[:, -1] > 3 * knots[:, 0]))
+    if len(skewed):
+        in_logs = np.array(_moments_and_bulk(np.log(ordered[skewed])))
+        # Box and Cox's likelihood ratio, for each row, of a log-normal to a normal column.
+        better = spread[skewed] > _LOG_GAIN * np.exp(in_logs[0]) * in_logs[1]
+        skewed = skewed[better]
+        mean[skewed], spread[skewed], bulk[skewed] = in_logs[:, better]
+        knots[skewed] = np.log(knots[skewed])
+    standard = ((knots - mean[:, None]) * reciprocal(spread)[:, None]).clip(-_FARTHEST, _FARTHEST)
+    share = np.interp(bulk, _BULK, (0, 1))[:, None]
+    return share * standard + (1 - share) * ndtri(ranks)
+
+
+def _moments_and_bulk(ordered: Float64) -> tuple[Float64, Float64, Float64]:
+    """Of each sorted column, with its gaps at the median and its wild values drawn in."""
+    gaps = np.isnan(ordered)
+    places = (ordered.shape[1] - gaps.sum(axis=1, keepdims=True)) * [2, 5, 10, 15, 18] // 20
+    first, lower, median, upper, ninth = np.nan_to_num(np.take_along_axis(ordered, places, 1)).T
+    reach = _WILD * (ninth - first)
+    tamed = np.where(gaps.T, median, ordered.T).clip(median - reach, median + reach)
+    _, _, mean, spread = moments(tamed)
+    return mean, spread, (upper - lower) / _NORMAL_IQR * reciprocal(spread)
 
 
 @kernel

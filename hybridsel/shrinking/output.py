@@ -16,7 +16,7 @@ from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import SourceLike
 from hybridsel.data.writing import write_rows
 from hybridsel.pipeline.fitted import LinearMap, Reduction
-from hybridsel.preprocessing.encoder import imputation_values, impute
+from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.shrinking.candidate import FileLines
 from hybridsel.shrinking.curve import draw_curve
 from hybridsel.shrinking.verdict import Verdict
@@ -38,7 +38,6 @@ class SmallerTable:
     lines: FileLines
     columns: list[str]
     projection: Reduction | None
-    visible: Any  # the rows that the projection was fitted on
 
     def write(self, path: Path) -> None:
         rows, labels, weights = self.lines
@@ -101,8 +100,7 @@ def write_folder(
 def _write_projection(folder: Path, table: SmallerTable, projection: Reduction) -> None:
     """The kept rows after the projection and, if it is linear, its weights."""
     dataset, (rows, labels, row_weights) = table.dataset, table.lines
-    imputation = imputation_values(dataset.X[table.visible], dataset.categorical)
-    values = projection.transform(impute(dataset.X[rows], imputation))
+    values = projection.transform(dataset.X[rows])
     outputs = [f"z{number + 1}" for number in range(values.shape[1])]
     projected = pd.DataFrame(values, columns=outputs)
     projected.insert(len(outputs), dataset.target, np.array(dataset.classes)[labels], True)
@@ -111,14 +109,14 @@ def _write_projection(folder: Path, table: SmallerTable, projection: Reduction) 
     if row_weights is not None:
         projected[WEIGHTS_NAME] = row_weights
     write_whole(folder / "projected.csv", csv_bytes(projected))
-    if not isinstance(projection, LinearMap):
+    if not (isinstance(projection, LinearMap) and isinstance(projection.encoder, Encoder)):
         return
     encoder = projection.encoder
     weights = (projection.components * encoder.factors).T
     constant = -encoder.centres @ weights - projection.components @ projection.mean
     terms = []
     for source, code in zip(encoder.sources, encoder.levels, strict=True):
-        column, value = dataset.columns[source], imputation[source]
+        column, value = dataset.columns[source], encoder.imputation[source]
         if column.levels is None:
             terms.append((column.name, "", value))
         else:

@@ -12,6 +12,7 @@ from hybridsel.config.parsing import parse_choices
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.pipeline.description import Chain, Pipeline, Step
+from hybridsel.reduction.base import Projection
 from hybridsel.registry import Role
 
 _STEP = 2**-0.5  # between neighbouring shares of the rows
@@ -46,7 +47,7 @@ class Recipe:
             _one_choice(role, entries[role], allow_import) for role in entries
         )
         plain = cls((), None, network[0], len(dataset.columns), metrics)
-        reducer = plain._guided(reducer)
+        reducer = plain._guided(tuple(map(_linear, reducer)))
         return replace(
             plain, selector=plain._guided(selector), reducer=reducer[0] if reducer else None
         )
@@ -101,6 +102,12 @@ class Recipe:
         return Pipeline(selector, reducer, self.network, "features-first").resolved(
             "", self.metrics
         )
+
+
+def _linear(reducer: Step) -> Step:
+    """A projection is written as weights on the user's columns, so its encoding must be linear."""
+    is_open = isinstance(reducer.prototype, Projection) and reducer.scale == "auto"
+    return replace(reducer, scale="standard") if is_open else reducer
 
 
 def _one_choice(role: Role, entry: Any, allow_import: bool) -> Chain:

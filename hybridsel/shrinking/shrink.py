@@ -109,9 +109,7 @@ def shrink(
     if labels == "soft" and lines.weights is None and dataset.weights is None:
         lines = lines._replace(weights=np.ones(len(lines.rows)))  # the column is expected
     projection = kept.reducer.reduction if kept.reducer and verdict.is_projected else None
-    table = SmallerTable(
-        source, options, dataset, lines, verdict.columns, projection, shrinker.visible
-    )
+    table = SmallerTable(source, options, dataset, lines, verdict.columns, projection)
     if folder:
         about = {"hash": dataset.digest, "versions": versions([request.recipe.full])}
         write_folder(folder, table, verdict, curve, about)

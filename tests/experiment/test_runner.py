@@ -146,7 +146,7 @@ def test_huge_values_are_scaled_or_named(csv, mixed):
     config = {"dataset": csv(mixed.assign(width=mixed["width"] * 1e60)), "selector": "mfcnn"}
     assert hybridsel.run(config | {"reducer": ["anteda", "cfs"]}).summary["accuracy"].min() > 70
     with pytest.raises(hybridsel.InputError, match="'width'"):
-        hybridsel.run(config | {"network": "punn"})
+        hybridsel.run(config | {"network": {"name": "punn", "scale": "none"}})
 
 
 def test_a_failed_cell_is_reported_and_stops_no_other(command, config):

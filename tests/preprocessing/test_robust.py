@@ -41,19 +41,20 @@ def test_scores_and_ramps_are_interpolated_between_the_knots(rng):
     assert_allclose(encoder.transform(new), np.transpose(expected), atol=1e-5)
 
 
-def test_a_well_spread_column_is_standardised_and_a_skewed_one_is_ranked(rng):
-    even, skewed = 1e9 + rng.uniform(size=900), np.exp(3 * rng.normal(size=900))
-    _, inputs = encode([even, skewed], ramps=False)
+def test_a_column_is_standardised_as_it_is_or_in_logarithms_or_else_ranked(rng):
+    even, heavy = rng.uniform(size=900), rng.standard_cauchy(900) ** 3
+    _, inputs = encode([1e9 + even, np.exp(9 * even), heavy], ramps=False)
     assert_allclose(inputs[:, 0], (even - even.mean()) / even.std(), atol=1e-4)
-    assert_allclose(inputs[:, 1], norm.ppf((rankdata(skewed) - 0.5) / 900), atol=0.15)
+    assert_allclose(inputs[:, 1], inputs[:, 0], atol=0.05)
+    assert np.abs(inputs[:, 2] - norm.ppf((rankdata(heavy) - 0.5) / 900)).mean() < 0.05
 
 
 @pytest.mark.parametrize("wild", [999_999, -1e300])
 def test_wild_cells_hardly_move_the_others(rng, wild):
     clean = rng.normal(size=3000)
     _, inputs = encode([clean, np.append([wild] * 5, clean[5:])], ramps=False)
-    assert np.abs(inputs).max() < 4
-    assert np.abs(inputs[5:, 0] - inputs[5:, 1]).mean() < 0.03
+    assert np.abs(inputs).max() <= 6
+    assert np.abs(inputs[5:, 0] - inputs[5:, 1]).mean() < 0.07
 
 
 def test_indicators_are_centred_and_a_gap_has_its_own(rng):
@@ -78,10 +79,10 @@ def test_indicators_are_centred_and_a_gap_has_its_own(rng):
 def test_calendar_features():
     moments = np.array(["2024-02-29T06:00", "2021-12-31T00:00", "NaT"], dtype="datetime64[m]")
     days = ((moments - np.datetime64(0, "m")) / np.timedelta64(1, "D"))[:, None]
-    table = Calendar.fit(days, np.array([True])).extend(days)
+    table = Calendar.fit(days, np.array([True])).transform(days)
     assert_allclose(table[:, 3:], [[3, 28, 6 * 3600], [4, 30, 0], [np.nan] * 3])
     assert_allclose(table[1, 1:3], [0, 1], atol=0.03)
-    assert Calendar.fit(days.round(), np.array([True])).extend(days).shape[1] == 5
+    assert Calendar.fit(days.round(), np.array([True])).transform(days).shape[1] == 5
 
 
 @pytest.mark.parametrize("split", ["rows", "groups", "time"])

@@ -110,8 +110,6 @@ def _from_words(
     if not vouched:
         if identifier := id_in_words(reader.table, index, cells):
             return identifier
-        if len(cells.texts) > 1000:
-            return "more than 1,000 categories"
         _note_id_name(reader, reader.table.names[index], len(cells.texts))
     return reader.categories(index, cells)
 
