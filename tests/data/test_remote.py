@@ -24,7 +24,7 @@ from tests.data.samples import as_arff, as_csv, names, patients
 from tests.data.server import Server
 
 FRAME = patients()
-LEVELS = 900
+LEVELS = 1200
 SOURCES = ["openml:9001", "uci:9001"]
 
 
