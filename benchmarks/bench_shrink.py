@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import hybridsel
-from benchmarks import real_tables
+from benchmarks import real_tables, rivals
 from benchmarks.harness import Comparison
 from hybridsel.data.catalog import entries
 from hybridsel.preprocessing.duplicates import default_groups
@@ -44,6 +44,8 @@ def compare() -> Iterator[Comparison]:
             yield _line(learner, name, outcomes[name])
         if outcomes:
             yield from _means(learner, "tall sets", list(outcomes.values()), most)
+        if outcomes and learner == "mlp":
+            yield from _against_catboost(outcomes)
         everything += outcomes.values()
     bundled = [_bundled(entry) for entry in entries().values() if entry.bundled]
     yield from _means("mlp", "bundled sets", bundled, None)
@@ -109,6 +111,19 @@ def _line(learner: str, name: str, outcome: Outcome) -> Comparison:
         f"of accuracy; {outcome.seconds:.1f} s"
     )
     return Comparison(f"values kept, {learner}", name, "all", outcome.share, 100, None, note, "%")
+
+
+def _against_catboost(outcomes: dict[str, Outcome]) -> Iterator[Comparison]:
+    """The whole search, with reading and writing, against one default fit on the same rows."""
+    shares = []
+    for name, ours in outcomes.items():
+        theirs = rivals.outcome("catboost", name).seconds
+        shares.append(ours.seconds / theirs)
+        target = 2 if name == "adult" else None
+        yield Comparison("shrink", name, "one CatBoost fit", ours.seconds, theirs, target)
+    yield Comparison(
+        "shrink", "tall sets", "one CatBoost fit", np.mean(shares), 1, 2, "the mean", "fits"
+    )
 
 
 def _means(

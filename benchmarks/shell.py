@@ -17,6 +17,7 @@ class Finished(NamedTuple):
     seconds: float
     peak_gigabytes: float
     output: str
+    cpu_seconds: float
 
 
 def execute(*arguments: object, tries: int = 1, **environment: str) -> Finished:
@@ -36,7 +37,8 @@ def execute(*arguments: object, tries: int = 1, **environment: str) -> Finished:
         if status:
             raise RuntimeError(f"{arguments} failed")
         unit = 1 if sys.platform == "darwin" else 1024
-        runs.append(Finished(time.perf_counter() - start, usage.ru_maxrss * unit / 1e9, output))
+        wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+        runs.append(Finished(wall, usage.ru_maxrss * unit / 1e9, output, cpu))
     return min(runs)
 
 
