@@ -3,7 +3,7 @@ BIN := .venv/bin
 HYBRIDSEL := $(BIN)/hybridsel
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -q
 
-.PHONY: run install test test-oldest test-kernels lint table tsea compare bench record
+.PHONY: run install test test-oldest test-kernels lint table tsea compare bench record reference
 
 run: .venv/.installed  ## the hybrid method on spambase
 	$(HYBRIDSEL) run configs/hybrid.yaml --overwrite
@@ -44,6 +44,9 @@ bench: .venv/.bench  ## every benchmark, or those in SUITES
 
 record: .venv/.dev  ## records the accuracy regression anew
 	$(BIN)/python -m tests.regression.record
+
+reference: .venv/.installed  ## docs/reference.md, from the code
+	$(BIN)/python -m scripts.reference
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -21,7 +21,12 @@ _CONTROL_TITLES = {
 
 @click.command()
 @click.argument("config", type=terminal.PATH)
-@click.option("--output", "-o", type=terminal.PATH, help="[default: results/CONFIG's name]")
+@click.option(
+    "--output",
+    "-o",
+    type=terminal.PATH,
+    help="The results folder.  [default: results/CONFIG's name]",
+)
 @terminal.set_option
 @terminal.jobs_option
 @terminal.overwrite_option

@@ -58,7 +58,7 @@ def _budget(text: str) -> int | float:
 @click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
 @click.option("--strict/--no-strict", default=True, help="A download must match its description.")
 @terminal.reading_options
-@click.option("--seed", type=int, default=0)
+@click.option("--seed", type=int, default=0, help="One seed gives one result.")
 @terminal.jobs_option
 @terminal.scheduler_option
 @terminal.overwrite_option

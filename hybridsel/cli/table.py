@@ -11,7 +11,13 @@ from hybridsel.papers import PAPERS
 
 
 @click.command()
-@click.option("--study", type=click.Choice(list(PAPERS)), default="hybrid", show_default=True)
+@click.option(
+    "--study",
+    type=click.Choice(list(PAPERS)),
+    default="hybrid",
+    show_default=True,
+    help="Which paper.",
+)
 @click.option("--datasets", default="", metavar="A,B", help="Names or ids of its sets, or `all`.")
 @click.option(
     "--source",
@@ -19,10 +25,12 @@ from hybridsel.papers import PAPERS
     default="bundled",
     help="Where the sets come from. OpenML serves those that the source lacks.",
 )
-@click.option("--output", "-o", type=terminal.PATH, help="[default: results/STUDY-table]")
-@click.option("--repeats", type=click.IntRange(min=1), help="[default: 10]")
+@click.option(
+    "--output", "-o", type=terminal.PATH, help="A folder.  [default: results/STUDY-table]"
+)
+@click.option("--repeats", type=click.IntRange(min=1), help="Of the evaluation.  [default: 10]")
 @click.option("--fixed-split", is_flag=True, help="Repeats change the seeds, but not the split.")
-@click.option("--seed", type=click.IntRange(min=0), default=0)
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="One seed gives one result.")
 @terminal.jobs_option
 @terminal.overwrite_option
 @terminal.scheduler_option

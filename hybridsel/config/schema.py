@@ -9,6 +9,16 @@ from hybridsel.preprocessing.encoder import Scale
 from hybridsel.registry import Method, Role, methods
 
 Schema = dict[str, Any]
+# What a method takes in a config, beside the parameters of its class.
+RUNNER_OPTIONS = {
+    "rows": "A selector's budget: a count, a share of the training rows such as 0.25, or "
+    "`{like: mfcnn}` for as many as that selector keeps.",
+    "features": "A reducer's budget: a count, or a share of your columns, before encoding.",
+    "fit_on": "A reducer learns from `all` training rows (the default), or the `selected` ones.",
+    "label": "Its name in tables and figures.",
+    "scale": "Its input: `robust`, `ramps`, `standard`, `minmax` or `none`. The default, `auto`, "
+    "is the method's own.",
+}
 
 
 def config_schema() -> Schema:
@@ -54,10 +64,12 @@ def _method(method: Method) -> Schema:
     if "teacher" in options:
         options["teacher"] = {"anyOf": [_reference("network"), {"type": "null"}]}
     options = {name: _or_sweep(option) for name, option in options.items()}
-    options["label"] = {"type": "string", "description": "Its name in tables and figures."}
+    options["label"] = {"type": "string"}
     if method.role == "reducer":
         options["fit_on"] = {"enum": ["selected", "all"], "default": Step.fit_on}
     options["scale"] = {"enum": ["auto", *get_args(Scale)], "default": "auto"}
+    for key in options.keys() & RUNNER_OPTIONS.keys():
+        options[key]["description"] = RUNNER_OPTIONS[key]
     return _closed("name", name={"const": method.name}, **options) | {"description": method.summary}
 
 
@@ -66,7 +78,7 @@ def _budget(role: Role) -> Schema:
     forms = [amount, _closed("per_dataset", per_dataset={"additionalProperties": amount})]
     if role == "selector":
         forms.append(_closed("like", like=_reference(role)))
-    return _one_or_several({"anyOf": forms}) | {"description": "A count, or a share such as 0.25."}
+    return _one_or_several({"anyOf": forms})
 
 
 def _or_sweep(option: Schema) -> Schema:

@@ -40,13 +40,21 @@ class Evaluation(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    protocol: str = Field("cv", json_schema_extra={"enum": list(SPLITTERS)})
+    protocol: str = Field(
+        "cv", description="How the rows are split.", json_schema_extra={"enum": list(SPLITTERS)}
+    )
     folds: StrictInt | None = Field(None, ge=2, description="For cv; 5 by default.")
     repeats: StrictInt | None = Field(None, ge=1, description="By default 2 for cv, and else 1.")
     test_size: float | None = Field(None, gt=0, lt=1, description="For holdout; 0.25 by default.")
     fixed_split: bool | None = Field(None, description="Repeats change the seeds alone.")
-    metric: str = Field("accuracy", json_schema_extra={"enum": list(METRICS)})
-    positive: ClassName = Field(None, description="By default the rarer of two classes.")
+    metric: str = Field(
+        "accuracy",
+        description="For the differences from the controls, and for the guided methods.",
+        json_schema_extra={"enum": list(METRICS)},
+    )
+    positive: ClassName = Field(
+        None, description="The class that AUC and F1 are about. By default the rarer of two."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -90,10 +98,19 @@ class Grid(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
-    selector: Annotated[Any, *_choices("selector")] = "none"
-    reducer: Annotated[Any, *_choices("reducer")] = "none"
-    network: Annotated[Any, *_choices("network")] = DEFAULT_NETWORK
-    order: Order = "rows-first"
+    selector: Annotated[Any, *_choices("selector")] = Field(
+        "none",
+        description="A row selector, a list of them, or `{chain: [enn, fcnn]}` to run in turn.",
+    )
+    reducer: Annotated[Any, *_choices("reducer")] = Field(
+        "none", description="A feature reducer, or a list of them."
+    )
+    network: Annotated[Any, *_choices("network")] = Field(
+        DEFAULT_NETWORK, description="A network or another classifier, or a list of them."
+    )
+    order: Order = Field(
+        "rows-first", description="`features-first` selects rows among the reduced features."
+    )
 
     def expand(self) -> list[Pipeline]:
         return [
@@ -105,13 +122,26 @@ class Grid(BaseModel):
 class Config(Grid):
     """An experiment."""
 
-    dataset: Annotated[list[Source], BeforeValidator(listed_sources), Field(min_length=1)]
+    dataset: Annotated[list[Source], BeforeValidator(listed_sources)] = Field(
+        min_length=1,
+        description="A source, a mapping of `source` and its options, or a list of these.",
+    )
     pipelines: list[Grid] = Field([], description="Several grids. The keys above fill their gaps.")
-    encoding: Encoding = "auto"
-    evaluation: Annotated[Evaluation, PlainSerializer(Evaluation.written)] = Evaluation()
+    encoding: Encoding = Field(
+        "auto", description="How columns become inputs. `onehot` and `ordinal` are the plain ways."
+    )
+    evaluation: Annotated[Evaluation, PlainSerializer(Evaluation.written)] = Field(
+        Evaluation(),
+        description="A protocol, or a mapping of its options. By default 5 folds, twice.",
+    )
     controls: bool = Field(True, description="Also train on all the data, and on random rows.")
-    seed: StrictInt = Field(0, ge=0)
-    output: Path | None = Field(None, description="The results folder, from the current one.")
+    seed: StrictInt = Field(
+        0, ge=0, description="One seed gives one result, at any number of jobs."
+    )
+    output: Path | None = Field(
+        None,
+        description="The results folder, from the current one. By default under results/.",
+    )
     path: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # of the file that it came from
 
     @model_validator(mode="before")

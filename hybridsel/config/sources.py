@@ -20,7 +20,10 @@ ClassName = str | bool | int | None  # as YAML reads a label
 class Source(SourceOptions):
     """A data set, and how to read it."""
 
-    source: str = Field(description="A bundled name, a file or a glob, openml:ID or uci:ID.")
+    source: str = Field(
+        description="A bundled name; a file or a glob, from the config's folder; or openml:ID, "
+        "openml-task:ID, openml-suite:ID or uci:ID."
+    )
     name: str | None = Field(None, description="What the results call it.")
     positive: ClassName = Field(None, description="The class that AUC and F1 are about.")
     frame: SkipJsonSchema[Any] = Field(None, exclude=True)  # a data frame given as the source

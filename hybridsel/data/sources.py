@@ -45,9 +45,9 @@ class OpenedSource(NamedTuple):
 def load_dataset(source: SourceLike, **options: Any) -> Dataset:
     """Read a bundled set, a file, a data frame, `openml:ID`, `openml-task:ID` or `uci:ID`.
 
-    The options are those of `SourceOptions`: `target`, `drop`, `categorical`, `numeric`, `keep`,
-    `groups`, `weights`, `time`, `folds`, `test`, `header`, `decimal`, `missing`, `sheet` and
-    `strict`.
+    The options are those of a config's data set: `target`, `drop`, `categorical`, `numeric`,
+    `keep`, `groups`, `weights`, `time`, `folds`, `test`, `header`, `decimal`, `missing`, `sheet`
+    and `strict`.
     """
     chosen = SourceOptions.checked(options)
     open_test = None if chosen.test is None else partial(_test_rows, source, chosen)

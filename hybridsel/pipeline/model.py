@@ -23,7 +23,10 @@ Rows = str | Path | pd.DataFrame | NDArray[Any]
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """Takes a file or a data frame, whose columns it finds by name, or an array in their order."""
+    """A trained pipeline, with `predict`, `predict_proba` and `classes_`.
+
+    It takes a file or a data frame, whose columns it finds by name, or an array in their order.
+    """
 
     fitted: FittedPipeline
     columns: tuple[Column, ...]  # of the training data

@@ -33,6 +33,8 @@ _log = logging.getLogger("hybridsel")
 
 @dataclass(frozen=True)
 class Shrunk:
+    """The smaller table as `data`, its `rows` (from 0) and `columns`, the `verdict` and `curve`."""
+
     rows: Ints  # positions among the source's data rows, from 0
     columns: list[str]  # all of them, if they are projected
     verdict: Verdict

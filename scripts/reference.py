@@ -1,0 +1,222 @@
+"""Writes docs/reference.md from the commands, the config's models and the docstrings."""
+
+import inspect
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+from pydantic import BaseModel
+
+import hybridsel
+from hybridsel._core.parameters import adapter, defaults, hints
+from hybridsel.cli import cli
+from hybridsel.config.schema import RUNNER_OPTIONS
+from hybridsel.config.settings import Config, Evaluation
+from hybridsel.config.sources import Source
+from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, budget_parameter
+from hybridsel.registry import METHODS, Method, Role, methods
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+
+_OPENING = """\
+<!-- Made from the code by `make reference`. Edit the code, not this page. -->
+# Reference
+
+[Commands](#commands) · [Config](#config) · [Selectors](#selectors) · [Reducers](#reducers) ·
+[Networks](#networks) · [Python](#python)"""
+_TYPE_WORDS = {"integer": "integer", "number": "number", "boolean": "`true`, `false`"}
+_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+
+
+def page() -> str:
+    blocks = [_OPENING, *_commands(), *_config()]
+    for role in get_args(Role):
+        blocks.extend(_methods(role))
+    blocks.extend(_python())
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _commands() -> Iterator[str]:
+    yield "## Commands"
+    for name, command in cli.commands.items():
+        arguments = [each for each in command.params if isinstance(each, click.Argument)]
+        usage = " ".join(["hybridsel", name, *map(_argument, arguments)])
+        options = [each for each in command.params if isinstance(each, click.Option)]
+        yield f"### hybridsel {name}"
+        yield f"`{usage}`"
+        yield inspect.cleandoc(command.help or "")
+        yield _table(("option", "default", "meaning"), map(_option_row, options))
+
+
+def _value(parameter: click.Parameter) -> str:
+    choices = parameter.to_info_dict()["type"].get("choices", ())
+    return parameter.metavar or "|".join(choices) or parameter.name.upper()
+
+
+def _argument(argument: click.Argument) -> str:
+    return _value(argument) if argument.required else f"[{_value(argument)}]"
+
+
+def _option_row(option: click.Option) -> tuple[str, str, str]:
+    names = [f"`{name}`" for name in (*option.opts, *option.secondary_opts)]
+    if not option.is_flag:
+        names[0] = f"`{option.opts[0]} {_value(option)}`"
+    meaning, _, stated = (option.help or "").partition("  [default: ")
+    if meaning and option.multiple and "repeated" not in meaning:
+        meaning += " Can be repeated."
+    default = stated.removesuffix("]")
+    if option.required:
+        default = "required"
+    elif type(option.default) in (str, int) or option.default is True:
+        default = _written(option.default)
+    return ", ".join(names), default, meaning
+
+
+def _config() -> Iterator[str]:
+    yield "## Config"
+    yield "[Running experiments](config.md) shows how these keys combine."
+    yield _keys(Config)
+    yield "### Options of a data set"
+    yield (
+        "[Data](data.md) has the rules for reading. A column is given by its name, or else by its\n"
+        "number from 1. A list of one needs no brackets."
+    )
+    yield _keys(Source)
+    yield "### Options of the evaluation"
+    yield _keys(Evaluation)
+    yield "### Options of a method"
+    yield "A method is its name, or a mapping of `name`, the parameters of its class, and these."
+    yield _table(("key", "meaning"), ((f"`{key}`", text) for key, text in RUNNER_OPTIONS.items()))
+    yield (
+        "The lists below give each method's own [`scale`](encoding.md), and in brackets that\n"
+        "under a plain `encoding`. A blank default is `None`. A run gives `random_state` a seed."
+    )
+
+
+def _keys(model: type[BaseModel]) -> str:
+    rows = []
+    for key, schema in model.model_json_schema()["properties"].items():
+        field = model.model_fields[key]
+        default = "required" if field.is_required() else _written(field.default)
+        rows.append((f"`{key}`", _allowed(schema), default, field.description or ""))
+    return _table(("key", "values", "default", "meaning"), rows)
+
+
+def _methods(role: Role) -> Iterator[str]:
+    listed = methods(role).values()
+    yield f"## {role.capitalize()}s"
+    yield _table(("name", "class", "`scale`", "summary"), map(_method_row, listed))
+    for class_name in dict.fromkeys(method.class_name for method in listed):
+        yield from _estimator(class_name, role)
+
+
+def _method_row(method: Method) -> tuple[str, str, str, str]:
+    link = f"[`{method.class_name}`](#{method.class_name.lower()})"
+    if method.preset:
+        link += " with " + ", ".join(f"`{key}: {value}`" for key, value in method.preset.items())
+    takes_raw_columns = "categorical_features" in defaults(method.load())
+    scale = "none" if takes_raw_columns else method.scale
+    plain = "" if method.plain_scale == scale else f" (`{method.plain_scale}`)"
+    return f"`{method.name}`", link, f"`{scale}`{plain}", method.summary
+
+
+def _estimator(name: str, role: Role | None = None) -> Iterator[str]:
+    estimator_class = getattr(hybridsel, name)
+    prose, meanings = _docstring(estimator_class)
+    parameters = defaults(estimator_class)
+    in_config = dict.fromkeys(SET_BY_RUNNER, "Python only") if role else {}
+    if role and (budget := budget_parameter(role, parameters)) not in (None, BUDGET_KEYS[role]):
+        in_config[budget] = f"`{BUDGET_KEYS[role]}` in a config"
+    rows = [
+        (
+            f"`{key}` ({in_config[key]})" if key in in_config else f"`{key}`",
+            _allowed(adapter(hints(estimator_class)[key]).json_schema()),
+            _written(parameters[key]),
+            meanings.get(key, ""),
+        )
+        for key in dict.fromkeys([*meanings, *parameters])
+    ]
+    yield f"### {name}"
+    yield prose
+    yield _table(("parameter", "values", "default", "meaning"), rows)
+
+
+def _python() -> Iterator[str]:
+    yield "## Python"
+    yield "Each class above, and each name below, is imported from `hybridsel`."
+    method_classes = {method.class_name for method in METHODS}
+    for name in sorted(set(hybridsel.__all__) - method_classes, key=str.lower):
+        exported = getattr(hybridsel, name)
+        if hasattr(exported, "get_params"):
+            yield from _estimator(name)
+            continue
+        yield f"### {name}"
+        if not inspect.isfunction(exported):
+            yield _docstring(exported)[0]
+            continue
+        yield f"`hybridsel.{name}{_signature(exported)}`"
+        yield _docstring(exported)[0]
+        if is_dataclass(returned := inspect.signature(exported).return_annotation):
+            yield f"**Returns** a `{returned.__name__}`. {_docstring(returned)[0]}"
+
+
+def _signature(function: Any) -> inspect.Signature:
+    """Without annotations, which print differently from one version of a library to the next."""
+    parameters = [
+        each.replace(
+            annotation=each.empty,
+            default=None if inspect.isfunction(each.default) else each.default,
+        )
+        for each in inspect.signature(function).parameters.values()
+    ]
+    return inspect.Signature(parameters)
+
+
+def _docstring(documented: Any) -> tuple[str, dict[str, str]]:
+    """Its prose, and what its `Args:` section says of each parameter."""
+    prose, _, arguments = inspect.cleandoc(documented.__doc__).partition("\n\nArgs:\n")
+    entries = re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.M)
+    return prose, {name: " ".join(text.split()) for name, text in entries}
+
+
+def _allowed(schema: Mapping[str, Any]) -> str:
+    """The values that a JSON Schema allows, in words. None is left to the default's column."""
+    if "anyOf" in schema:
+        # Sorted, since the order of a union depends on which equal union Python met first.
+        return " or ".join(sorted(filter(None, map(_allowed, schema["anyOf"]))))
+    if "const" in schema or "enum" in schema:
+        return ", ".join(map(_written, schema.get("enum") or [schema["const"]]))
+    kind = schema.get("type")
+    if kind == "array":
+        items = _allowed(schema.get("items", {}))
+        return f"list ({items})" if items else "list"
+    if kind == "object":
+        return "mapping"
+    if kind == "string":
+        return "text"
+    bounds = ", ".join(
+        f"{sign} {schema[key]:,.10g}" for key, sign in _BOUNDS.items() if key in schema
+    )
+    return f"{_TYPE_WORDS.get(str(kind), '')} {bounds}".strip()
+
+
+def _written(value: Any) -> str:
+    """A default or a choice as a config has it. One that says nothing is left blank."""
+    if value is None or value in ("", (), []) or isinstance(value, BaseModel):
+        return ""
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
+    if not lines:
+        return ""
+    return "\n".join(["| " + " | ".join(header) + " |", "|" + "---|" * len(header), *lines])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
