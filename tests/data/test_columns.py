@@ -220,6 +220,17 @@ def test_dates_are_days_since_1970(cells, load):
     np.testing.assert_array_equal(data.X[:4, 0], [19_753, 19_754.25, np.nan, np.nan])
 
 
+def test_thousands_of_levels_are_kept():
+    frame = pd.concat([FRAME] * 200).assign(city=[f"c{row % 2000}" for row in range(8000)])
+    data = load_dataset(frame)
+    assert len(data.columns[3].levels) == 2000 and data.groups is None and data.notes == ()
+
+
+def test_a_declared_level_for_nearly_every_row_is_kept():
+    frame = FRAME.assign(city=pd.Categorical([f"c{row % 39}" for row in ROWS]))
+    assert len(load_dataset(frame).columns[3].levels) == 39
+
+
 def test_codes_in_the_shape_of_dates_are_categories(load):
     assert len(load("part", ["12-34-5678", "45-67-1234", "01-02-2003"]).columns[0].levels) == 3
 

@@ -42,6 +42,12 @@ def test_labels_from_a_file_equal_those_that_pandas_reads(labels, save):
     assert fitted(path).predict(path).tolist() == pd.read_csv(path)["y"].tolist()
 
 
+@pytest.mark.parametrize("name", ["tick_or_blank.csv", "declared_question_mark.arff"])
+def test_a_blank_or_a_question_mark_tells_the_class(name):
+    results = hybridsel.run({"dataset": FILES / name, "controls": False})
+    assert results.summary["accuracy"].item() == 100
+
+
 def test_a_level_in_another_spelling_is_matched(caplog):
     model = fitted(FILES / "unseen_train.csv")
     assert model.predict(FILES / "unseen_new.csv").tolist() == ["no", "yes", "no", "yes"]

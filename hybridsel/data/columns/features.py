@@ -106,7 +106,7 @@ def _from_numbers(
 
 def _from_words(
     reader: ColumnReader, index: int, cells: TextCells, vouched: bool
-) -> Feature | Identifier | str:
+) -> Feature | Identifier:
     if not vouched:
         if identifier := id_in_words(reader.table, index, cells):
             return identifier
