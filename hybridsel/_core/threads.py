@@ -59,6 +59,10 @@ def only_threads(count: int | None) -> Iterator[None]:
         _openmp.reset(token)
 
 
+def core_count() -> int:
+    return _cores.get().count
+
+
 def checkpoint() -> None:
     """End this thread's work if it was interrupted. Long loops call it between kernel calls."""
     if any(signal.is_set() for signal in _stop_signals.get()):

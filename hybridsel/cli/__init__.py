@@ -63,6 +63,8 @@ def _stop_now(*_: object) -> None:
 def main() -> None:
     """The program's entry point."""
     signal.signal(signal.SIGINT, _stop_now)
+    # After that abrupt exit, joblib tidies up behind its processes. It need not say so.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports make a million lasting objects, and collecting among them would take a tenth of a

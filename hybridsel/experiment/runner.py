@@ -9,11 +9,12 @@ from pathlib import Path
 
 from hybridsel._core.threads import only_threads
 from hybridsel.config.settings import Config, ConfigSource, load_config
-from hybridsel.experiment.backends import Outcome, Work
+from hybridsel.experiment.backends import Finished, Outcome, Work
 from hybridsel.experiment.cluster import backend
 from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.overview import overview_of
 from hybridsel.experiment.plan import DatasetPlan, make_plan
+from hybridsel.experiment.processes import compute_in_processes, process_count
 from hybridsel.experiment.results import NAMES, Results, cell_keys
 from hybridsel.pipeline.cell import Cell
 
@@ -66,13 +67,20 @@ def run(
 
             if progress:
                 progress(len(cells), total)
-            with backend(scheduler) as workers:
-                workers.compute(_unfinished(plans, wanted - set(cells)), finished)
+            _compute(_unfinished(plans, wanted - set(cells)), finished, scheduler)
             results = Results(record, overviews, cells, reasons)
             if folder:
                 folder.write_tables(results)
     _tell(results)
     return results
+
+
+def _compute(work: Work, finished: Finished, scheduler: str | None) -> None:
+    if not scheduler and (count := process_count(work)) > 1:
+        compute_in_processes(work, finished, count)
+        return
+    with backend(scheduler) as workers:
+        workers.compute(work, finished)
 
 
 def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
