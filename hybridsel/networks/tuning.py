@@ -134,6 +134,8 @@ def tune(
     wanted = (examples.targets.matrix(rows) * (weights / weights.sum())[:, None]).T.copy()
     # A plateau often ends a stage later, which few rows can afford to wait for.
     patience = 2 if len(examples.order) * len(nets[0].parameters) < _CHEAP_WORK else 1
+    # A stage on a sample is short, and is judged on many rows.
+    least_gain = _LEAST_GAIN * guessing * min(1, stages[0].most_rows / len(examples.order))
     curves, scores, least, stalled = [], [], math.inf, 0
     for number, stage in enumerate(stages):
         results = parallel_map(partial(_Member.try_stage, stage=stage), members)
@@ -144,7 +146,7 @@ def tune(
         if gain > 0:
             least, best, best_logits = scores[-1], number, logits
             parameters = [net.parameters.copy() for net in nets]
-        stalled = stalled + 1 if gain < _LEAST_GAIN * guessing else 0
+        stalled = stalled + 1 if gain < least_gain else 0
         searching = least > _NOTHING_LEARNT * guessing and number + 1 < _STAGES_IN_VAIN
         if stalled >= patience and not searching:
             break

@@ -19,7 +19,7 @@ from hybridsel.preprocessing.target_statistics import LevelTable, Statistic, Sta
 from hybridsel.preprocessing.targets import Targets
 
 _MOST_CELLS = 1 << 26  # what the ramps may take of a tall table, and what the indicators may
-_MOST_RAMPS_IN_ALL, _ROWS_A_RAMP = 384, 40
+_MOST_RAMPS_IN_ALL, _ROWS_A_RAMP = 192, 40
 _MOST_LEVELS, _MOST_LEVELS_COMPACT = 64, 32
 _LEAST_EVIDENCE = 3.0
 _MOST_PAIRED_COLUMNS, _MOST_PAIR_KEYS = 8, 1 << 22
@@ -73,7 +73,7 @@ class RobustEncoder:
         most_levels = min(most_levels, max(4, _MOST_CELLS // (len(X) * max(1, categorical.sum()))))
         indicators, levels = Indicators.fit(table, categorical, most_levels)
         many = np.flatnonzero(categorical & (levels > most_levels // 2)).tolist()
-        repeating = numeric.tolist() if ramp_count >= MOST_RAMPS // 2 else []
+        repeating = numeric.tolist() if ramp_count else []
         repeating = [column for column in repeating if _has_repeated_values(table[:, column])]
         statistics: list[Statistic] = []
         if targets is not None and (many or repeating):
