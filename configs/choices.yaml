@@ -16,7 +16,7 @@ reducer:
                     pima: 5, spambase: 21, magic: 7, ionosphere: 13, bupa: 4, chess: 10}
   - {name: anteda, fit_on: selected, features: *F}
 network:
-  - {name: mlp, activation: logistic}
+  - {name: mlp, activation: logistic, tune: false}
   - {name: nfn, solver: paper}
 evaluation: {protocol: cv, folds: 5, repeats: 4}
 controls: false

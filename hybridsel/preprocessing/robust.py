@@ -22,7 +22,7 @@ _MOST_CELLS = 1 << 26  # what the ramps may take of a tall table, and what the i
 _MOST_RAMPS_IN_ALL, _ROWS_A_RAMP = 192, 40
 _MOST_LEVELS, _MOST_LEVELS_COMPACT = 64, 32
 _LEAST_EVIDENCE = 3.0
-_MOST_PAIRED_COLUMNS, _MOST_PAIR_KEYS = 8, 1 << 22
+_MOST_PAIRED_COLUMNS, _MOST_PAIR_CELLS = 8, 1 << 23
 _BLOCK_CELLS = 1 << 20
 
 
@@ -188,5 +188,5 @@ def _statistics(
     values = telling(parallel_map(lambda at: learner.of_values(X, at), repeating))
     strongest = sorted(singles, key=lambda each: -each.evidence)[:_MOST_PAIRED_COLUMNS]
     pairs = list(combinations([int(each.table.columns[0]) for each in strongest], 2))
-    pairs = pairs[: _MOST_PAIR_KEYS // len(X)] if with_pairs else []
+    pairs = pairs[: _MOST_PAIR_CELLS // learner.masses.size] if with_pairs else []
     return singles + values + telling(parallel_map(lambda at: learner.of_levels(X, [*at]), pairs))

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._numba.jit import kernel
 from hybridsel.preprocessing.sampling import class_order
 from hybridsel.preprocessing.stratify import InnerSplitter
@@ -18,7 +18,7 @@ from hybridsel.preprocessing.targets import Targets
 
 _FOLDS = 10
 _PRIOR_ROWS = 3.0  # each level starts as if it had so many rows at the expected shares
-_MOST_CLASSES = 8  # the commonest get a statistic each
+_MOST_STATISTICS = 16
 _BINS = 16
 _PAIR_BASE = 2.0**26  # two codes make one exact float64
 
@@ -46,17 +46,19 @@ class Statistic(NamedTuple):
 class StatisticLearner(NamedTuple):
     """The training rows' targets, in folds."""
 
-    masses: Float64  # rows x (classes + 1): the weight on each class, and then the row's weight
+    masses: Float64  # the weight on each set of classes, and then the row's weight
     order: Ints  # the rows, fold after fold
     stops: Ints
     only_earlier: bool  # a fold learns from the folds before it, not from all the others
 
     @classmethod
     def of(cls, targets: Targets, splitter: InnerSplitter, rng: np.random.Generator) -> Self:
-        by_share = np.argsort(-targets.shares(), kind="stable")
-        classes = by_share[-1:] if len(by_share) <= 2 else by_share[:_MOST_CLASSES]
-        masses = np.ones((len(targets.labels), len(classes) + 1))
-        masses[:, :-1] = targets.matrix()[:, classes]
+        members = _class_sets(targets.shares(), rng)
+        masses = np.ones((len(targets.labels), members.shape[1] + 1))
+        if len(targets.soft):
+            masses[:, :-1] = np.einsum("ij,jk->ik", targets.soft, members)
+        else:
+            masses[:, :-1] = members[targets.labels]
         masses *= targets.weights[:, None]
         folds = splitter.parts([1 / _FOLDS] * _FOLDS, rng)
         stops = np.bincount(folds).cumsum()
@@ -101,6 +103,15 @@ class StatisticLearner(NamedTuple):
             inputs = np.column_stack((inputs, all_counts - counts.mean())).astype(np.float32)
             out_of_fold = np.column_stack((out_of_fold, counts - counts.mean())).astype(np.float32)
         return Statistic(LevelTable(np.array(columns), keys, inputs), out_of_fold, evidence)
+
+
+def _class_sets(shares: Float64, rng: np.random.Generator) -> Mask:
+    """Classes x statistics. Many classes are told apart by random halves of them, as by a code."""
+    if len(shares) > _MOST_STATISTICS:
+        alternating = np.arange(len(shares)) % 2 == 0
+        return np.column_stack([rng.permutation(alternating) for _ in range(_MOST_STATISTICS)])
+    single = np.eye(len(shares), dtype=np.bool_)
+    return single[:, [shares.argmin()] if len(shares) <= 2 else np.argsort(-shares, kind="stable")]
 
 
 def _keys(X: Float64, columns: Ints) -> Float64:

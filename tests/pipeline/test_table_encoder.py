@@ -82,3 +82,10 @@ def test_numbers_can_be_declared_as_codes():
     assert list(names) == ["code=10", "code=20", "code=30"]
     with pytest.raises(InputError, match="categorical_features"):
         TableEncoder(categorical_features=["kode"]).fit(codes)
+
+
+def test_many_levels_can_tell_many_classes():
+    product = np.random.default_rng(0).integers(200, size=6000)
+    frame, y = pd.DataFrame({"product": pd.Categorical(product)}), product % 60
+    model = make_pipeline(TableEncoder(), MLPClassifier(random_state=0)).fit(frame[:5000], y[:5000])
+    assert model.score(frame[5000:], y[5000:]) > 0.95
