@@ -24,8 +24,8 @@ from .reduction.projections.classical import FDA as FDA
 from .reduction.projections.classical import PCA as PCA
 from .reduction.projections.eda import EDA as EDA
 from .reduction.projections.guided_projection import GuidedProjection as GuidedProjection
+from .selection.case_control import CaseControlSelector as CaseControlSelector
 from .selection.ccs import CCS as CCS
-from .selection.guided_rows import GuidedSelector as GuidedSelector
 from .selection.kmeans import KMeansSelector as KMeansSelector
 from .selection.neighbours.cnn import CNN as CNN
 from .selection.neighbours.drop3 import DROP3 as DROP3
@@ -36,6 +36,9 @@ from .selection.neighbours.fcnn import MFCNN as MFCNN
 from .selection.neighbours.rnn import RNN as RNN
 from .selection.pop import POP as POP
 from .selection.random import RandomSelector as RandomSelector
+from .selection.taught.distilled import DistilledSelector as DistilledSelector
+from .selection.taught.guided_rows import GuidedSelector as GuidedSelector
+from .selection.taught.mvs import MVSSelector as MVSSelector
 from .shrinking.shrink import shrink as shrink
 
 __version__: str

@@ -81,7 +81,19 @@ METHODS = (
     _selector("random", "RandomSelector", "A class-stratified draw", reads_features=False),
     _selector("kmeans", "KMeansSelector", "The row nearest each k-means centre, by class"),
     _selector("ccs", "CCS", "Coverage-centric selection: even draws across difficulty"),
-    _selector("guided", "GuidedSelector", "Rows from which a network learns the most"),
+    _selector(
+        "case-control",
+        "CaseControlSelector",
+        "Equal draws from each class, weighted",
+    ),
+    _selector("mvs", "MVSSelector", "Draws by the size of the gradient, weighted"),
+    _selector("guided", "GuidedSelector", "Rows from which a learner learns the most"),
+    _selector(
+        "distilled",
+        "DistilledSelector",
+        "Rows with a teacher's probabilities as their labels",
+        soft_control={"choice": "random"},
+    ),
     _projection("anteda", "AntEDA", "Linear projection found by an ant colony"),
     _projection("eda", "EDA", "Linear projection found by an evolution strategy"),
     _projection(

@@ -11,13 +11,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from hybridsel._core.arrays import Float64, Ints, Mask
-from hybridsel._core.estimators import fresh, takes, weight_keyword
+from hybridsel._core.estimators import fit_keywords, fresh, number_class_weights, takes
 from hybridsel._core.parameters import check_params
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._core.validation import categorical_mask
-from hybridsel.errors import InputError
 from hybridsel.networks.mlp import MLPClassifier
-from hybridsel.preprocessing.native import FrameEncoder, handles_columns
+from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.native import FrameEncoder, native_encoder
 from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.preprocessing.soft_labels import as_lines
 from hybridsel.preprocessing.stratify import InnerSplitter
@@ -59,8 +59,9 @@ class LabelledRows:
         positions = np.arange(data.shape[1])
         categorical = categorical_mask(estimator) | np.isin(positions, words)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(data))
+        is_date = categorical_mask(estimator, "date_features") | np.isin(positions, dates)
         splitter = InnerSplitter.of(data, labels, groups, time)
-        return cls(data, classes, categorical, np.isin(positions, dates), splitter, weights)
+        return cls(data, classes, categorical, is_date, splitter, weights)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -68,6 +69,15 @@ class LabelledRows:
     @property
     def labels(self) -> Ints:
         return self.splitter.labels
+
+    @property
+    def row_weights(self) -> Float64:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def class_shares(self) -> Float64:
+        """Each class's part of the weight. None is quite 0."""
+        totals = np.bincount(self.labels, self.weights, len(self.classes))
+        return np.maximum(totals / totals.sum(), 1e-12)
 
     def take(self, rows: Ints) -> Self:
         """Distinct rows, in rising order."""
@@ -94,25 +104,40 @@ class LabelledRows:
 class Teacher:
     """Any classifier, trained on the inputs that a run would give it."""
 
-    encoder: RobustEncoder | FrameEncoder | None  # None if the learner takes codes and gaps
-    learner: Any  # None if it saw one class only
+    encoder: RobustEncoder | FrameEncoder | Calendar | None
+    learner: Any  # None if there was nothing to learn
     known: Ints  # the class number behind each of the learner's own
     class_count: int
 
     @classmethod
     def train(cls, learner: Any, rows: LabelledRows, rng: np.random.Generator) -> Self:
         """Train a copy of the learner; None is the default MLP."""
-        seed = int(rng.integers(2**31))
-        learner = fresh(MLPClassifier() if learner is None else learner, seed)
+        return cls._with_inputs(learner, rows, rng)[0]
+
+    @classmethod
+    def training_probabilities(
+        cls, learner: Any, rows: LabelledRows, rng: np.random.Generator
+    ) -> Float64:
+        """Train, and answer for the rows as it saw them: no input then holds a row's own label."""
+        teacher, inputs = cls._with_inputs(learner, rows, rng)
+        return replace(teacher, encoder=None).probabilities(inputs)
+
+    @classmethod
+    def _with_inputs(
+        cls, learner: Any, rows: LabelledRows, rng: np.random.Generator
+    ) -> tuple[Self, Any]:
         if rows.soft_labels is None:
             known, labels = np.unique(rows.labels, return_inverse=True)
         else:
             known, labels = np.arange(len(rows.classes)), rows.labels
-        if len(known) == 1:
-            return cls(None, None, known, len(rows.classes))
+        if len(known) == 1 or not rows.row_weights.any():
+            return cls(None, None, known, len(rows.classes)), rows.X
+        seed = int(rng.integers(2**31))
+        learner = fresh(MLPClassifier() if learner is None else learner, seed)
+        number_class_weights(learner, rows.classes.tolist(), known.tolist())
         encoder, inputs = _encoded(learner, rows, seed)
         _fit(learner, inputs, labels, rows)
-        return cls(encoder, learner, known, len(rows.classes))
+        return cls(encoder, learner, known, len(rows.classes)), inputs
 
     def probabilities(self, X: NDArray[Any]) -> Float64:
         """A column for each class. A learner that has none gives its margins or its choice."""
@@ -126,7 +151,7 @@ class Teacher:
 
     def _of_known_classes(self, X: NDArray[Any]) -> Any:
         if self.learner is None:
-            return 1.0
+            return 1 / len(self.known)
         inputs = self.encoder.transform(X) if self.encoder else X
         if hasattr(self.learner, "predict_proba"):
             return self.learner.predict_proba(inputs)
@@ -152,15 +177,9 @@ def _as_numbers(X: Any) -> tuple[Any, list[int], list[int]]:
     return X, words, dates
 
 
-def _encoded(
-    learner: Any, rows: LabelledRows, seed: int
-) -> tuple[RobustEncoder | FrameEncoder | None, Any]:
-    if handles_columns(learner):
-        encoder = FrameEncoder.fit(rows.X, rows.categorical, rows.dates, learner)
+def _encoded(learner: Any, rows: LabelledRows, seed: int) -> tuple[Any, Any]:
+    if encoder := native_encoder(learner, rows.X, rows.categorical, rows.dates):
         return encoder, encoder.transform(rows.X)
-    if "categorical_features" in learner.get_params(deep=False):
-        learner.set_params(categorical_features=rows.categorical)
-        return None, rows.X
     return RobustEncoder.fit_transform(
         rows.X,
         rows.categorical,
@@ -180,11 +199,6 @@ def _fit(learner: Any, inputs: Any, labels: Ints, rows: LabelledRows) -> None:
         lines, labels, weights = as_lines(soft_labels, weights)
         inputs, groups = inputs.take(lines, axis=0), groups[lines]
         time = None if time is None else time[lines]
-    keyword = weight_keyword(learner)
-    if weights is not None and keyword is None:
-        raise InputError(f"The teacher, {type(learner).__name__}, cannot use weights.")
+    name = f"The teacher, {type(learner).__name__},"
     offered = {"groups": groups, "time": time, "soft_labels": soft_labels}
-    keywords = {k: v for k, v in offered.items() if v is not None and takes(learner.fit, k)}
-    if keyword and weights is not None:
-        keywords[keyword] = weights
-    learner.fit(inputs, labels, **keywords)
+    learner.fit(inputs, labels, **fit_keywords(learner, name, weights, **offered))

@@ -1,11 +1,13 @@
 """Calling any scikit-learn estimator in the same way, ours or the user's."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+
+from hybridsel.errors import InputError, suggest
 
 # What a library needs in order to keep off the standard output, or to take categories.
 _LIBRARY_SETTINGS: dict[str, dict[str, Any]] = {
@@ -56,3 +58,26 @@ def weight_keyword(estimator: Any) -> str | None:
     inner = getattr(estimator, "estimator", None)
     passes_on = is_estimator(inner) and inspect.getfullargspec(estimator.fit).varkw
     return weight_keyword(inner) if passes_on else None
+
+
+def fit_keywords(learner: Any, name: str, sample_weight: Any, **extras: Any) -> dict[str, Any]:
+    """The extras that are given and that its `fit` takes; and the weights, which it must take."""
+    keywords = {k: v for k, v in extras.items() if v is not None and takes(learner.fit, k)}
+    if sample_weight is not None:
+        if (keyword := weight_keyword(learner)) is None:
+            raise InputError(f"{name} cannot use weights, and its rows have them.")
+        keywords[keyword] = sample_weight
+    return keywords
+
+
+def number_class_weights(estimator: Any, classes: Sequence[Any], present: Sequence[int]) -> None:
+    """The user names the classes, and a learner sees those that are present as numbers from 0."""
+    names = [str(name) for name in classes]
+    for path, weights in estimator.get_params().items():
+        if path.rpartition("__")[2] == "class_weight" and isinstance(weights, dict):
+            by_name = {str(name): weight for name, weight in weights.items()}
+            if unknown := [name for name in by_name if name not in names]:
+                hint = suggest(unknown[0], names)
+                raise InputError(f"class_weight names no class {unknown[0]!r}. {hint}")
+            numbered = {new: by_name.get(names[old], 1.0) for new, old in enumerate(present)}
+            estimator.set_params(**{path: numbered})

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -26,6 +26,8 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Budget = Count | Share  # 1 is one row or column, 1.0 is all of them
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | SkipJsonSchema[np.random.RandomState] | None
 Learner = SkipJsonSchema[BaseEstimator] | None  # a config gives it as it gives a network
+MetricName = Literal["accuracy", "balanced_accuracy", "auc", "average_precision", "f1", "log_loss"]
+Metrics = MetricName | Annotated[list[MetricName], Field(min_length=1)] | None
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -89,6 +91,13 @@ def _plain(value: Any) -> Any:
 def count_of(budget: int | float, total: int) -> int:
     """A budget as a count: a whole number is one already, any other is a share of `total`."""
     return int(budget) if isinstance(budget, int | np.integer) else max(1, round(budget * total))
+
+
+def metric_names(metric: Metrics) -> list[MetricName]:
+    """What a guided method is to serve. None stands for accuracy and AUC together."""
+    if metric is None:
+        return ["accuracy", "auc"]
+    return [metric] if isinstance(metric, str) else list(metric)
 
 
 def generator(random_state: Seed) -> np.random.Generator:

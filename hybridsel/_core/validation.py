@@ -50,16 +50,14 @@ def new_data(estimator: Any, X: Any, dtype: Any = np.float32) -> NDArray[Any]:
     return for_kernels(estimator, validate_data(estimator, X, dtype=_FLOATS, reset=False), dtype)
 
 
-def categorical_mask(estimator: Any) -> Mask:
-    """The estimator's `categorical_features` as a mask over the columns that it was given."""
-    mask = np.zeros(estimator.n_features_in_, dtype=np.bool_)
-    if estimator.categorical_features is not None and len(estimator.categorical_features):
+def categorical_mask(estimator: Any, parameter: str = "categorical_features") -> Mask:
+    """That parameter of the estimator, if it has it, as a mask over its columns."""
+    mask, given = np.zeros(estimator.n_features_in_, np.bool_), getattr(estimator, parameter, None)
+    if given is not None and len(given):
         try:
-            mask[np.asarray(estimator.categorical_features)] = True
+            mask[np.asarray(given)] = True
         except IndexError:
-            raise InputError(
-                f"categorical_features does not fit the data's {len(mask)} columns."
-            ) from None
+            raise InputError(f"{parameter} does not fit the data's {len(mask)} columns.") from None
     return mask
 
 

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.estimators import takes, weight_keyword
-from hybridsel.errors import InputError, suggest
+from hybridsel._core.estimators import fit_keywords, number_class_weights, takes
 from hybridsel.evaluation.splitters import CrossValidation, ForwardChaining, RowFacts, Split
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.fitted import FittedNetwork
 from hybridsel.pipeline.sample import FitContext, Sample
-from hybridsel.preprocessing.dates import Calendar
-from hybridsel.preprocessing.native import FrameEncoder, handles_columns
+from hybridsel.preprocessing.native import native_encoder
 from hybridsel.preprocessing.soft_labels import as_lines
 
 
@@ -30,45 +28,20 @@ def fit_network(step: Step, sample: Sample, context: FitContext) -> FittedNetwor
     classes, labels = np.unique(sample.y, return_inverse=True)
     if sample.soft_labels is not None:
         classes, labels = np.arange(len(context.classes)), sample.y
-    _number_class_weights(network, [context.classes[number] for number in classes], context)
+    number_class_weights(network, context.classes, classes.tolist())
     _bind_inner_splits(network, sample)
-    network.fit(inputs, labels, **_keywords(step, network, sample))
+    offered = sample.fit_keywords() | {"soft_labels": sample.soft_labels}
+    network.fit(inputs, labels, **fit_keywords(network, step.name, **offered))
     return FittedNetwork(encoder, network, classes)
 
 
 def _encoded(step: Step, network: Any, sample: Sample, context: FitContext) -> tuple[Any, Any]:
     """A learner that handles categories and gaps itself gets them as they are."""
-    if step.scale != "auto" or context.encoding != "auto":
-        return sample.encoded(step, context)
-    if handles_columns(network):
-        frames = FrameEncoder.fit(sample.X, sample.categorical, sample.dates, network)
-        return frames, frames.transform(sample.X)
-    if step.is_registered and "categorical_features" in network.get_params():
-        network.set_params(categorical_features=np.flatnonzero(sample.categorical).tolist())
-        calendar = Calendar.fit(sample.X, sample.dates)
-        return calendar, calendar.transform(sample.X)
+    if step.scale == context.encoding == "auto" and (
+        encoder := native_encoder(network, sample.X, sample.categorical, sample.dates)
+    ):
+        return encoder, encoder.transform(sample.X)
     return sample.encoded(step, context)
-
-
-def _keywords(step: Step, network: Any, sample: Sample) -> dict[str, Any]:
-    offered = sample.fit_keywords() | {"soft_labels": sample.soft_labels, "sample_weight": None}
-    keywords = {k: v for k, v in offered.items() if v is not None and takes(network.fit, k)}
-    if sample.weights is not None:
-        if (keyword := weight_keyword(network)) is None:
-            raise InputError(f"{step.name} cannot use weights, and the selector gives them.")
-        keywords[keyword] = sample.weights
-    return keywords
-
-
-def _number_class_weights(network: Any, present: list[str], context: FitContext) -> None:
-    """The user names the classes, and the network sees their numbers."""
-    for path, weights in network.get_params().items():
-        if path.rpartition("__")[2] == "class_weight" and isinstance(weights, dict):
-            by_name = {str(name): weight for name, weight in weights.items()}
-            if unknown := [name for name in by_name if name not in context.classes]:
-                hint = suggest(unknown[0], context.classes)
-                raise InputError(f"class_weight names no class {unknown[0]!r}. {hint}")
-            network.set_params(**{path: {n: by_name.get(c, 1.0) for n, c in enumerate(present)}})
 
 
 def _bind_inner_splits(network: Any, sample: Sample) -> None:

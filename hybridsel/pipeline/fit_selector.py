@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.estimators import call_with, takes
+from hybridsel._core.estimators import call_with, number_class_weights, takes
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.sample import FitContext, Log, Sample
 from hybridsel.preprocessing.encoder import Encoder
@@ -49,6 +49,7 @@ def selector_path(
     start, sample = time.perf_counter(), before.of(whole)
     if hasattr(step.prototype, "fit_path"):
         selector = context.build(step)
+        number_class_weights(selector, context.classes, np.unique(sample.y).tolist())
         X = _inputs(step, selector, whole, before, context)
         fit_at = call_with(selector.fit_path, X, sample.y, **sample.fit_keywords())
     else:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.utils import get_tags
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.estimators import is_estimator, takes
@@ -54,3 +55,16 @@ class FrameEncoder:
             places = pd.Index(levels.astype(float)).get_indexer(pd.Index(X[:, column]))
             frame[f"x{column}"] = pd.Categorical.from_codes(places, pd.RangeIndex(len(levels)))
         return frame
+
+
+def native_encoder(
+    learner: Any, X: NDArray[Any], categorical: Mask, dates: Mask
+) -> FrameEncoder | Calendar | None:
+    """None unless the learner handles categories and gaps. One that takes codes is told where."""
+    if handles_columns(learner):
+        return FrameEncoder.fit(X, categorical, dates, learner)
+    takes_codes = learner.get_params(deep=False).get("categorical_features", "") is None
+    if takes_codes and get_tags(learner).input_tags.allow_nan:
+        learner.set_params(categorical_features=np.flatnonzero(categorical).tolist())
+        return Calendar.fit(X, dates)
+    return None

@@ -20,6 +20,7 @@ from hybridsel.preprocessing.targets import Targets
 
 _MOST_CELLS = 1 << 26  # what the ramps may take of a tall table, and what the indicators may
 _MOST_RAMPS_IN_ALL, _ROWS_A_RAMP = 192, 40
+_WORTH_OF_A_SOFT_LABEL = 16  # in observed ones: it has little of their noise
 _MOST_LEVELS, _MOST_LEVELS_COMPACT = 64, 32
 _LEAST_EVIDENCE = 3.0
 _MOST_PAIRED_COLUMNS, _MOST_PAIR_CELLS = 8, 1 << 23
@@ -165,6 +166,8 @@ class RobustEncoder:
 def _ramp_count(rows: int, columns: int, targets: Targets | None) -> int:
     """Each ramp needs room, and rows to fit its weights. With a rare class, a row tells less."""
     worth = 1 if targets is None else min(1, 3 * entr(targets.shares()).sum())
+    if targets is not None and len(targets.soft):
+        worth *= _WORTH_OF_A_SOFT_LABEL
     in_all = min(int(rows * worth) // _ROWS_A_RAMP, _MOST_RAMPS_IN_ALL, _MOST_CELLS // rows)
     each = min(in_all // max(1, columns), MOST_RAMPS)
     return 1 << (each.bit_length() - 1) if each >= 2 else 0

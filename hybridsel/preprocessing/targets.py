@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.errors import InputError
 
+_NO_WEIGHT = "The weights are all zero, so there is nothing to learn from."
+
 
 class Targets(NamedTuple):
     """Kernels take it as it is, so an absent part is empty rather than None."""
@@ -60,7 +62,7 @@ def new_targets(
     elif class_weights is not None:
         weights = weights * class_weights[labels]
     if not weights.any():
-        raise InputError("The weights are all zero, so there is nothing to learn from.")
+        raise InputError(_NO_WEIGHT)
     weights = weights / weights.mean(where=weights > 0)
     return Targets(labels, weights.astype(np.float32), soft.astype(np.float32, order="C"))
 
@@ -72,6 +74,8 @@ def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Float64:
     weights = np.asarray(sample_weight, dtype=np.float64)
     if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(f"sample_weight should hold {rows} finite numbers, none below 0.")
+    if not weights.any():
+        raise InputError(_NO_WEIGHT)
     return weights
 
 

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing
 
 from hybridsel._core.arrays import Ints
@@ -23,19 +23,22 @@ class Selector(Supervised):
         """Choose the rows to keep."""
         data, labels, classes = training_data(self, X, y, dtype=None)
         self.notes_: list[str] = []
-        kept = np.zeros(len(data), dtype=np.bool_)
-        kept[self._select(data, labels)] = True
+        return self._keep(data, labels, classes, self._select(data, labels))
+
+    def _keep(self, X: FloatRows, labels: Ints, classes: NDArray[Any], chosen: Ints) -> Self:
+        kept = np.zeros(len(X), dtype=np.bool_)
+        kept[chosen] = True
         lost = np.bincount(labels[kept], minlength=len(classes)) == 0
         self.lost_classes_ = classes[lost]
         if lost.any():
-            kept[self._rescue(data, labels, np.flatnonzero(lost[labels]))] = True
+            kept[self._rescue(X, labels, np.flatnonzero(lost[labels]))] = True
             self.notes_.append(self.note_on_lost(", ".join(map(str, self.lost_classes_))))
         self.sample_indices_ = np.flatnonzero(kept)
         return self
 
-    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def fit_resample(self, X: Any, y: Any, **fit_parameters: Any) -> tuple[Any, Any]:
         """Choose rows and return them, in the containers and types that were given."""
-        kept = self.fit(X, y).sample_indices_
+        kept = self.fit(X, y, **fit_parameters).sample_indices_
         return _safe_indexing(X, kept), _safe_indexing(y, kept)
 
     def _select(self, X: FloatRows, labels: Ints) -> Ints:
@@ -62,10 +65,13 @@ class BudgetedSelector(Selector):
     random_state: Seed = None
 
     def _select(self, X: FloatRows, labels: Ints) -> Ints:
-        count = count_of(self.rows, len(X))
-        if count > len(X):
-            raise InputError(f"rows is {count}, but there are only {len(X)} rows to choose from.")
-        return self._choose(X, labels, count)
+        return self._choose(X, labels, self._count(len(X)))
+
+    def _count(self, total: int) -> int:
+        count = count_of(self.rows, total)
+        if count > total:
+            raise InputError(f"rows is {count}, but there are only {total} rows to choose from.")
+        return count
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         """`count` distinct rows, with one of every class if `count` allows it."""

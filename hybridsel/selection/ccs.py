@@ -5,15 +5,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Count, estimator, generator
 from hybridsel._core.validation import for_kernels
+from hybridsel.networks.engine.schedule import new_schedule
+from hybridsel.networks.mlp import MLPClassifier
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
-from hybridsel.reduction.brief_network import BriefNetwork, TrainingBudget
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.neighbours.distance import FloatRows
 
-_TRAINING = TrainingBudget(10, 50, 3000)
+_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 50, 3000
 
 
 @estimator
@@ -37,8 +38,8 @@ class CCS(BudgetedSelector):
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         rng, data = generator(self.random_state), for_kernels(self, X, np.float32)
-        own, rival = BriefNetwork.train(data, labels, _TRAINING, rng).own_and_rival(data, labels)
-        difficulty, quotas = rival - own, class_quotas(np.bincount(labels), count)
+        difficulty = _difficulty(data, labels, rng)
+        quotas = class_quotas(np.bincount(labels), count)
         cutoff = min(0.3, 0.02 * len(X) / count) if self.cutoff is None else self.cutoff
         chosen = []
         for rows, quota in zip(class_rows(labels), quotas, strict=True):
@@ -46,6 +47,16 @@ class CCS(BudgetedSelector):
             easiest = easiest[: max(quota, len(rows) - int(cutoff * len(rows)))]
             chosen.append(easiest[draw_evenly(difficulty[easiest], quota, self.strata, rng)])
         return np.concatenate(chosen)
+
+
+def _difficulty(X: Float32, labels: Ints, rng: np.random.Generator) -> Float64:
+    network = MLPClassifier(random_state=int(rng.integers(2**31)))
+    batches = -(-len(X) // new_schedule(network, len(X), 0, 0).batch_size)
+    steps = max(_LEAST_STEPS, min(_EPOCHS * batches, _MOST_STEPS))
+    found = network.set_params(max_iter=-(-steps // batches)).fit(X, labels).predict_proba(X)
+    own = found[np.arange(len(X)), labels]
+    found[np.arange(len(X)), labels] = 0
+    return found.max(axis=1) - own
 
 
 def draw_evenly(scores: Float64, count: int, strata: int, rng: np.random.Generator) -> Ints:

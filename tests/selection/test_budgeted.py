@@ -1,5 +1,7 @@
 """k-means, CCS and guided rows."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs, make_classification
@@ -9,8 +11,7 @@ from hybridsel import CCS, GuidedSelector, KMeansSelector, MLPClassifier, Random
 from hybridsel.errors import InputError
 from hybridsel.selection.ccs import draw_evenly
 from hybridsel.selection.clusters import Part, representatives
-from hybridsel.selection.exchange import MARGIN, RIDGE, best_few, tangent_kernel
-from hybridsel.selection.guided_rows import round_sizes
+from hybridsel.selection.taught.exchange import MARGIN, RIDGE, best_few, tangent_kernel
 
 each_selector = pytest.mark.parametrize("selector", [KMeansSelector, CCS, GuidedSelector])
 
@@ -119,12 +120,6 @@ def test_tangent_kernel_is_that_of_a_wide_network():
     np.testing.assert_allclose(tangent_kernel(X), sampled, atol=0.02)
 
 
-def test_rounds_shrink_and_add_up():
-    for total in [*range(200), 10**6]:
-        sizes = round_sizes(total)
-        assert sizes.sum() == total and (sizes > 0).all() and (np.diff(sizes) <= 0).all()
-
-
 @each_selector
 @pytest.mark.parametrize("classes", [1, 3, 14])
 @pytest.mark.parametrize("levels", [1, 2, 50])
@@ -148,7 +143,7 @@ def test_threads_do_not_change_a_large_selection(selector):
     np.testing.assert_array_equal(kept(1), kept(3))
 
 
-@pytest.mark.parametrize("selector", [CCS, GuidedSelector])
+@pytest.mark.parametrize("selector", [CCS, partial(GuidedSelector, metric="accuracy")])
 def test_wrong_labels_are_left_out(selector):
     X, y = make_blobs(1000, centers=[[-2, 0], [2, 0]], cluster_std=0.7, random_state=0)
     wrong = np.flatnonzero(np.abs(X[:, 0]) > 1)[:50]
@@ -167,7 +162,7 @@ def test_guided_rows_teach_more_than_other_rows(classes, rows):
     assert accuracy(GuidedSelector) > max(map(accuracy, [RandomSelector, KMeansSelector, CCS]))
 
 
-@each_selector
+@pytest.mark.parametrize("selector", [KMeansSelector, CCS])
 def test_values_whose_squares_overflow_are_refused(selector):
     X, y = table(60)
     with pytest.raises(InputError, match="Column 2 "):

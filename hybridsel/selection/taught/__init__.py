@@ -1,0 +1,1 @@
+"""Selectors that ask a teacher."""

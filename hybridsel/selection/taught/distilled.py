@@ -1,0 +1,102 @@
+"""Real rows, with a teacher's probabilities as their labels."""
+
+import math
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.estimators import weight_keyword
+from hybridsel._core.parameters import estimator
+from hybridsel.preprocessing.sampling import stratified_draw
+from hybridsel.preprocessing.soft_labels import as_lines
+from hybridsel.selection.draws import chances_by_class, draw_by_class
+from hybridsel.selection.taught.base import TaughtSelector
+from hybridsel.selection.taught.probabilities import doubt, teacher_probabilities
+from hybridsel.selection.taught.rounds import FIRST_SHARE, PrioritySample, add_in_rounds
+from hybridsel.teacher import LabelledRows
+
+_DOUBT = 2  # how much the teacher's doubt counts for a row, if being one counts 1
+_NEED_POWER = 1.5
+
+
+class Distillation(NamedTuple):
+    soft_labels: Float64  # of all rows
+    sample: PrioritySample
+
+
+@estimator
+class DistilledSelector(TaughtSelector[Distillation]):
+    """Keep real rows, and label them with the probabilities of a teacher that saw all rows.
+
+    The teacher has not memorised the rows that it labels. In a few rounds, a copy of it trains on
+    the rows so far, and gets more rows where its answers are farthest from the labels. These labels
+    are a model's, not observations: never test on them.
+
+    `sample_indices_` are the distinct rows, and `soft_labels_` has a column for each of `classes_`.
+    `fit_resample` returns one line for each row and class, on which any classifier can train with
+    `sample_weight_`. Without those weights, the lines teach nothing.
+
+    It takes unscaled columns with gaps, and a data frame's words and dates.
+
+    Args:
+        rows: How many distinct rows to keep, as a count or as a share.
+        teacher: The classifier that labels the rows. Default: the MLP.
+        choice: "random" labels a class-stratified draw instead, which is the control.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
+        date_features: The same for dates, as days since 1970.
+        random_state: The seed of the teacher and the draws.
+    """
+
+    weighs_rows: ClassVar[bool] = True
+
+    choice: Literal["guided", "random"] = "guided"
+
+    def fit_resample(self, X: Any, y: Any, **fit_parameters: Any) -> tuple[Any, Any]:
+        """Choose rows, and return each once for each class, in the containers that were given."""
+        lines = as_lines(self.fit(X, y, **fit_parameters).soft_labels_)
+        kept = _safe_indexing(X, self.sample_indices_[lines.rows])
+        examples = np.unique(np.ravel(y), return_index=True)[1]  # a row of each class
+        labels = _safe_indexing(y, examples[lines.labels])
+        if isinstance(labels, pd.Series | pd.DataFrame):
+            labels.index = y.index[self.sample_indices_[lines.rows]]
+        return kept, labels
+
+    def _prepare(self, rows: LabelledRows, rng: np.random.Generator) -> Distillation:
+        taught = teacher_probabilities(self.teacher, rows, rng, calibrate=True)
+        places = taught.argmax(axis=1) + taught.max(axis=1)
+        doubts = doubt(taught, rows.class_shares())
+        worth = 1 + _DOUBT * doubts / doubts.mean()
+        return Distillation(taught, PrioritySample.of(rows, worth, places, rng))
+
+    def _take(
+        self, rows: LabelledRows, shared: Distillation, count: int, rng: np.random.Generator
+    ) -> Ints:
+        if self.choice == "random" or count == len(rows):
+            chosen = np.sort(stratified_draw(rows.labels, count, rng))
+        else:
+            chosen = np.sort(self._guided_rows(rows, shared, count, rng))
+        self.classes_, self.soft_labels_ = rows.classes, shared.soft_labels[chosen]
+        self.sample_weight_ = as_lines(self.soft_labels_, rows.row_weights[chosen]).weights
+        return chosen
+
+    def _guided_rows(
+        self, rows: LabelledRows, shared: Distillation, count: int, rng: np.random.Generator
+    ) -> Ints:
+        pool, worth = shared.sample.candidates(count, len(rows.classes))
+        labelled = replace(rows, soft_labels=shared.soft_labels)
+        roots, labels = np.sqrt(shared.soft_labels[pool]), rows.labels[pool]
+
+        def need(answers: Float64) -> Float64:
+            squared_hellinger_distances = np.square(roots - np.sqrt(answers)).sum(axis=1)
+            return worth * squared_hellinger_distances**_NEED_POWER
+
+        size = max(math.ceil(FIRST_SHARE * count), min(count, len(rows.classes)))
+        first = draw_by_class(chances_by_class(worth, labels, size), labels, rng)
+        # A teacher that takes no weights cannot learn from soft labels, so the MLP does.
+        can_learn = self.teacher is not None and weight_keyword(self.teacher)
+        student = self.teacher if can_learn else None
+        return add_in_rounds(student, labelled, pool, first, count, need, rng)

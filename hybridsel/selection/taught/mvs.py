@@ -1,0 +1,46 @@
+"""Minimal variance sampling (Ibragimov and Gusev, 2019)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.parameters import NonNegative, estimator
+from hybridsel.selection.draws import weighted_draw
+from hybridsel.selection.taught.base import TaughtSelector
+from hybridsel.selection.taught.probabilities import teacher_probabilities
+from hybridsel.teacher import LabelledRows
+
+
+@estimator
+class MVSSelector(TaughtSelector[Float64]):
+    """Draw rows by the size of the log loss's gradient, at a teacher's probabilities.
+
+    A row's chance follows sqrt(gradient^2 + regularization * hessian^2), up to 1. Train with
+    `sample_weight_`: one over that chance, scaled to a mean of 1, and times the row's own weight.
+
+    Args:
+        rows: How many rows to keep, as a count or as a share.
+        teacher: The classifier whose gradients count. Default: the MLP.
+        regularization: Evens out the chances of the rows that the teacher gets right.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
+        date_features: The same for dates, as days since 1970.
+        random_state: The seed of the teacher and the draw.
+    """
+
+    weighs_rows: ClassVar[bool] = True
+
+    regularization: NonNegative = 0.1
+
+    def _prepare(self, rows: LabelledRows, rng: np.random.Generator) -> Float64:
+        taught = teacher_probabilities(self.teacher, rows, rng, calibrate=True)
+        squares = self.regularization * np.square(taught * (1 - taught)).sum(axis=1)
+        taught[np.arange(len(rows)), rows.labels] -= 1
+        return np.sqrt(squares + np.square(taught).sum(axis=1)) * rows.row_weights
+
+    def _take(
+        self, rows: LabelledRows, shared: Float64, count: int, rng: np.random.Generator
+    ) -> Ints:
+        chosen, weights = weighted_draw(shared, rows.labels, count, rng)
+        self.sample_weight_ = weights * rows.row_weights[chosen]
+        return chosen

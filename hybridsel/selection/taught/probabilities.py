@@ -1,0 +1,78 @@
+"""A teacher's probabilities for its own training rows, whose labels it must not just repeat."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from hybridsel._core.arrays import Float64
+from hybridsel._core.parameters import Learner
+from hybridsel._core.threads import parallel_map
+from hybridsel.preprocessing.sampling import some_rows
+from hybridsel.teacher import LabelledRows, Teacher
+
+_FOLDS, _MANY_ROWS = 4, 200_000  # with more rows, half of them make a good teacher
+_ROWS_A_COLUMN = 20
+_UNSURE = 1e-4  # the part of each answer that is the classes' shares, so that none is 0
+_CALIBRATION_ROWS, _MOST_CONFIDENCE = 20_000, 1.5
+
+
+def teacher_probabilities(
+    learner: Learner, rows: LabelledRows, rng: np.random.Generator, calibrate: bool = False
+) -> Float64:
+    """Rows x classes, from teachers that were not trained on the row, nor on its group.
+
+    The default MLP stops before it memorises, and calibrates itself, on rows that it sets aside.
+    So with many more rows than columns, one training of it is both cheaper and better.
+    """
+    shares = rows.class_shares()
+    if learner is None and len(rows) >= _ROWS_A_COLUMN * rows.X.shape[1]:
+        found, calibrate = Teacher.training_probabilities(learner, rows, rng), False
+    else:
+        found = _out_of_fold(learner, rows, rng)
+    found *= 1 - _UNSURE
+    found += _UNSURE * shares
+    return _calibrated(found, rows, rng) if calibrate else found
+
+
+def _out_of_fold(learner: Learner, rows: LabelledRows, rng: np.random.Generator) -> Float64:
+    count = _FOLDS if len(rows) <= _MANY_ROWS else 2
+    folds = rows.splitter.parts([1 / count] * count, rng)
+    found = np.tile(rows.class_shares(), (len(rows), 1))
+
+    def fill(task: tuple[int, np.random.Generator]) -> None:
+        fold, own_rng = task
+        aside = folds == fold
+        if aside.any() and rows.row_weights[~aside].any():
+            teacher = Teacher.train(learner, rows.take(np.flatnonzero(~aside)), own_rng)
+            found[aside] = teacher.probabilities(rows.X[aside])
+
+    parallel_map(fill, enumerate(rng.spawn(count)))
+    return found
+
+
+def _calibrated(found: Float64, rows: LabelledRows, rng: np.random.Generator) -> Float64:
+    """Scale the logits' departure from the classes' shares, for the least log loss."""
+    anchor, some = np.log(rows.class_shares()), some_rows(len(rows), _CALIBRATION_ROWS, rng)
+    departures = np.log(found) - anchor
+    sample, weights = departures[some], rows.row_weights[some]
+
+    def loss(confidence: float) -> float:
+        logs = log_softmax(anchor + confidence * sample, axis=1)
+        return -float(weights @ logs[np.arange(len(some)), rows.labels[some]])
+
+    best = minimize_scalar(loss, bounds=(0, _MOST_CONFIDENCE), options={"xatol": 0.01})
+    return softmax(anchor + best.x * departures, axis=1)
+
+
+def tilted(probabilities: Float64, shares: Float64, tilt: float, sharpness: float = 1) -> Float64:
+    """A tilt of 1 makes the classes equally common. Sharpness multiplies the logits."""
+    odds = probabilities / shares**tilt
+    odds /= odds.max(axis=1, keepdims=True)
+    odds **= sharpness
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def doubt(probabilities: Float64, shares: Float64) -> Float64:
+    """The spread of a row's label, with rare classes halfway to being common."""
+    even = tilted(probabilities, shares, 0.5)
+    return np.sqrt((1 - np.einsum("ij,ij->i", even, even)).clip(min=1e-6))
