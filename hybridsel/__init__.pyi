@@ -19,6 +19,7 @@ from .reduction.filters.consistency import ConsistencyFilter as ConsistencyFilte
 from .reduction.filters.fcbf import FCBF as FCBF
 from .reduction.filters.guided_columns import GuidedColumns as GuidedColumns
 from .reduction.filters.mrmr import MRMR as MRMR
+from .reduction.filters.tree_elimination import TreeElimination as TreeElimination
 from .reduction.projections.anteda import AntEDA as AntEDA
 from .reduction.projections.classical import FDA as FDA
 from .reduction.projections.classical import PCA as PCA

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.validation import has_fit_parameter
 
 import hybridsel
 from hybridsel.registry import METHODS, methods
@@ -49,7 +50,7 @@ def awkward_tables():
 @each()
 def test_passes_scikit_learns_checks(estimator):
     expected = {}
-    if is_classifier(estimator):
+    if has_fit_parameter(estimator, "sample_weight"):
         reason = "A weight equals repeated rows in expectation, not in each batch or leaf."
         expected = {"check_sample_weight_equivalence_on_dense_data": reason}
     results = check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
@@ -78,7 +79,6 @@ SERIAL = {
     "RandomSelector",
     "PCA",
     "FDA",
-    "GuidedColumns",
     "TreeClassifier",
 }
 # Settings that give a fit enough work to share, for each method that has them.

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_ty
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
-from pydantic.json_schema import SkipJsonSchema
+from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
@@ -25,7 +25,10 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Budget = Count | Share  # 1 is one row or column, 1.0 is all of them
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | SkipJsonSchema[np.random.RandomState] | None
-Learner = SkipJsonSchema[BaseEstimator] | None  # a config gives it as it gives a network
+# A config gives a learner as it gives a network.
+Learner = Annotated[
+    BaseEstimator | None, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})
+]
 MetricName = Literal["accuracy", "balanced_accuracy", "auc", "average_precision", "f1", "log_loss"]
 Metrics = MetricName | Annotated[list[MetricName], Field(min_length=1)] | None
 

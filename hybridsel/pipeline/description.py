@@ -16,8 +16,11 @@ from hybridsel.registry import RANDOM_SELECTOR, Method, Role, methods
 
 Order = Literal["rows-first", "features-first"]
 BUDGET_KEYS = {"selector": "rows", "reducer": "features", "network": ""}
-_BUDGET_PARAMETERS = {"selector": ("rows",), "reducer": ("n_components", "n_features")}
-SET_BY_RUNNER = ("categorical_features",)
+_BUDGET_PARAMETERS = {
+    "selector": ("rows",),
+    "reducer": ("n_components", "n_features", "k", "n_features_to_select", "max_features"),
+}
+SET_BY_RUNNER = ("categorical_features", "date_features", "keep")
 
 
 def budget_parameter(role: Role, parameters: Container[str]) -> str | None:

@@ -61,14 +61,19 @@ def _ignores_weights(step: Step) -> bool:
 
 def _check_budget(step: Step, dataset: Dataset, train_rows: int) -> None:
     key, budget = BUDGET_KEYS[step.role], step.budget
-    if not isinstance(budget, int | float) or not step.is_registered:
+    if not isinstance(budget, int | float):
+        return
+    kept = len(dataset.keep) if step.role == "reducer" else 0
+    if (count := count_of(budget, len(dataset.columns))) < kept:
+        raise InputError(f"{step.name} is asked for {count} features, but `keep` names {kept}.")
+    if not (step.is_registered or hasattr(step.prototype, "get_support")):
         return
     most = train_rows if step.role == "selector" else len(dataset.columns)
     count = count_of(budget, most)
     reason = f"{most} {'training rows' if step.role == 'selector' else 'features'}"
-    if step.method.bounded_by_classes and len(dataset.classes) <= most:
-        most = len(dataset.classes) - 1
-        reason = f"{most + 1} classes, and it gives at most classes - 1 = {most} features"
+    if step.method.bounded_by_classes and len(dataset.classes) + kept <= most:
+        classes, most = len(dataset.classes), len(dataset.classes) - 1 + kept
+        reason = f"{classes} classes, and it gives at most classes - 1 = {classes - 1} features"
     if count > most:
         raise InputError(
             f"{step.name} is asked for {count} {key}, but {dataset.name} has {reason}."

@@ -8,71 +8,144 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Ints
-from hybridsel._core.estimators import call_with
+from hybridsel._core.arrays import Float32, Ints
+from hybridsel._core.estimators import call_with, number_class_weights
 from hybridsel.pipeline.description import Step
-from hybridsel.pipeline.fitted import ImportedTransform, KeptColumns, LinearMap, Reduction
+from hybridsel.pipeline.fitted import (
+    BesideColumns,
+    ImportedTransform,
+    KeptColumns,
+    LinearMap,
+    Reduction,
+)
 from hybridsel.pipeline.sample import FitContext, Log, Sample
+from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.robust import RobustEncoder
+from hybridsel.preprocessing.stratify import InnerSplitter
+from hybridsel.preprocessing.target_statistics import StatisticLearner
+from hybridsel.preprocessing.targets import new_targets
 from hybridsel.reduction.base import Projection, component_count
+from hybridsel.reduction.stepwise.bins import level_values
 
 
 class FittedReducer(NamedTuple):
     step: Step
     reduction: Reduction
     log: Log
-    # The ids and features of the rows that it was fitted on, if they have target statistics:
+    # The ids and new features of the rows that it was fitted on, if they have target statistics:
     # `transform` would let each of them see its own label.
     out_of_fold: tuple[Ints, NDArray[Any]] | None = None
+    ranking: Ints | None = None  # all the columns, the most needed first, if the method ranks them
 
     def apply(self, sample: Sample) -> Sample:
         if isinstance(self.reduction, KeptColumns):
             return sample.take_columns(self.reduction.columns)
         X = self.reduction.transform(sample.X)
+        kept = self.reduction.columns if isinstance(self.reduction, BesideColumns) else np.arange(0)
         if self.out_of_fold:
             ids, features = self.out_of_fold
             known = np.isin(sample.ids, ids)
-            X[known] = features[np.searchsorted(ids, sample.ids[known])]
-        numeric = np.zeros(X.shape[1], np.bool_)
+            X[known, len(kept) :] = features[np.searchsorted(ids, sample.ids[known])]
+        added = (0, X.shape[1] - len(kept))
         return replace(
             sample,
             X=X,
-            categorical=numeric,
-            dates=numeric,
-            imputation=np.zeros(X.shape[1]),
-            spread_matters=self.step.method.weights_outputs,
+            categorical=np.pad(sample.categorical[kept], added),
+            dates=np.pad(sample.dates[kept], added),
+            imputation=np.pad(sample.imputation[kept], added),
+            spread_matters=self.step.method.weights_outputs and not len(kept),
         )
 
     @property
     def columns(self) -> Ints | None:
         """The user's columns that it keeps; None if it combines them."""
-        reduction = self.reduction
-        if isinstance(reduction, ImportedTransform) and hasattr(
-            reduction.transformer, "get_support"
-        ):
-            return np.unique(reduction.encoder.sources[reduction.transformer.get_support()])
-        return reduction.columns if isinstance(reduction, KeptColumns) else None
+        return self.reduction.columns if isinstance(self.reduction, KeptColumns) else None
 
 
-def reducer_path(
-    step: Step, sample: Sample, context: FitContext
-) -> Callable[[int | None], FittedReducer]:
-    """Do the work that the step's budgets share. The result reduces at any one of them."""
+ReducerPath = Callable[[int | None], FittedReducer]
+
+
+def reducer_path(step: Step, sample: Sample, context: FitContext, keep: Ints) -> ReducerPath:
+    """Do the work that the step's budgets share. The result reduces at any one of them.
+
+    The columns in `keep` stay, and count towards the budget.
+    """
+    if step.is_registered and "keep" in step.prototype.get_params(deep=False):
+        return _column_path(step, sample, context, keep=keep.tolist())
+    is_filter = step.method.keeps_columns or hasattr(step.prototype, "get_support")
+    path = _column_path if is_filter else _projection_path
+    if not len(keep):
+        return path(step, sample, context)
+    others = np.setdiff1d(np.arange(sample.X.shape[1]), keep)
+    reduce_others = path(step, sample.take_columns(others), context) if len(others) else None
 
     def reduce(count: int | None) -> FittedReducer:
-        start = time.perf_counter()
+        if reduce_others is None or (count and count <= len(keep)):
+            return FittedReducer(step, KeptColumns(keep), Log())
+        fitted = reduce_others(count and count - len(keep))
+        if not isinstance(fitted.reduction, KeptColumns):
+            assert not isinstance(fitted.reduction, BesideColumns)
+            return fitted._replace(reduction=BesideColumns(keep, others, fitted.reduction))
+        columns = np.union1d(keep, others[fitted.reduction.columns])
+        ranking = None if fitted.ranking is None else np.append(keep, others[fitted.ranking])
+        return fitted._replace(reduction=KeptColumns(columns), ranking=ranking)
+
+    return reduce
+
+
+def _column_path(step: Step, sample: Sample, context: FitContext, **settings: Any) -> ReducerPath:
+    def build(count: int | None) -> tuple[Any, NDArray[Any]]:
+        reducer = context.build(step, count).set_params(**settings)
+        if step.method.keeps_columns:
+            return reducer, sample.columns_for(reducer, context.encoding)
+        if count and getattr(reducer, "threshold", "") is None:
+            reducer.set_params(threshold=-np.inf)  # or SelectFromModel may stop short of it
+        return reducer, _one_input_each(step, sample, context)
+
+    fit_at = _fit_path(step, sample, context, build)
+
+    def reduce(count: int | None) -> FittedReducer:
+        if count == sample.X.shape[1] and not step.is_registered:  # some refuse to keep all
+            return FittedReducer(step, KeptColumns(np.arange(sample.X.shape[1])), Log())
+        reducer, log = fit_at(count)
+        kept = KeptColumns(np.flatnonzero(reducer.get_support()))
+        # In scikit-learn's selectors, `ranking_` holds each column's rank instead.
+        ranking = getattr(reducer, "ranking_", None) if step.is_registered else None
+        return FittedReducer(step, kept, log, ranking=ranking)
+
+    return reduce
+
+
+def _one_input_each(step: Step, sample: Sample, context: FitContext) -> Float32:
+    """For a user's column selector. A level is given by how it shifts the odds of the classes."""
+    X = sample.X.astype(np.float64)
+    if context.encoding != "ordinal" and sample.categorical.any():
+        learner = StatisticLearner.of(
+            new_targets(sample.y, len(context.classes), sample.weights),
+            InnerSplitter.of(X, sample.y, sample.groups, sample.time),
+            np.random.default_rng(context.seed),
+        )
+        for column in np.flatnonzero(sample.categorical):
+            values = level_values(X[:, column], learner)[0]
+            X[:, column] = values - values.min()  # some scores take nothing below 0
+    scale = step.scale if step.scale in ("minmax", "none") else "standard"
+    return Encoder.fit(X, np.zeros_like(sample.categorical), scale=scale).transform(X)
+
+
+def _projection_path(step: Step, sample: Sample, context: FitContext) -> ReducerPath:
+    encoder, inputs = sample.encoded(step, context)
+    has_statistics = isinstance(encoder, RobustEncoder) and encoder.tables
+
+    def build(count: int | None) -> tuple[Any, Float32]:
+        # A user's `fit` may change what it is given.
+        return context.build(step, count), inputs if step.is_registered else inputs.copy()
+
+    fit_at = _fit_path(step, sample, context, build)
+
+    def reduce(count: int | None) -> FittedReducer:
         if count is None and isinstance(step.prototype, Projection):
             count = _default_components(step, sample.X.shape[1], len(context.classes))
-        reducer = context.build(step, count)
-        if step.method.keeps_columns:
-            X = sample.columns_for(reducer, context.encoding)
-            call_with(reducer.fit, X, sample.y, **sample.fit_keywords())
-            kept = KeptColumns(reducer.get_support(indices=True))
-            return FittedReducer(step, kept, Log.of(step, reducer, start))
-        encoder, inputs = sample.encoded(step, context)
-        has_statistics = isinstance(encoder, RobustEncoder) and encoder.tables
-        given = inputs.copy() if has_statistics else inputs  # a user's `fit` may change it
-        call_with(reducer.fit, given, sample.y, **sample.fit_keywords())
+        reducer, log = fit_at(count)
         reduction: LinearMap | ImportedTransform = ImportedTransform(encoder, reducer)
         if isinstance(reducer, Projection):
             components = np.ascontiguousarray(reducer.components_)
@@ -81,9 +154,37 @@ def reducer_path(
         if has_statistics:
             ids, firsts = np.unique(sample.ids, return_index=True)
             out_of_fold = ids, reduction.project(inputs)[firsts]
-        return FittedReducer(step, reduction, Log.of(step, reducer, start), out_of_fold)
+        return FittedReducer(step, reduction, log, out_of_fold)
 
     return reduce
+
+
+def _fit_path(
+    step: Step,
+    sample: Sample,
+    context: FitContext,
+    build: Callable[[int | None], tuple[Any, NDArray[Any]]],
+) -> Callable[[int | None], tuple[Any, Log]]:
+    """From a budget to the fitted estimator. `build` gives an unfitted one, and its X."""
+
+    def fit_anew(count: int | None) -> Any:
+        reducer, X = build(count)
+        call_with(reducer.fit, X, sample.y, **sample.fit_keywords())
+        return reducer
+
+    start, fit_at = time.perf_counter(), fit_anew
+    if hasattr(step.prototype, "fit_path"):
+        reducer, X = build(None)
+        number_class_weights(reducer, context.classes, np.unique(sample.y).tolist())
+        fit_at = call_with(reducer.fit_path, X, sample.y, **sample.fit_keywords())
+    shared = Log(time.perf_counter() - start)
+
+    def logged(count: int | None) -> tuple[Any, Log]:
+        start = time.perf_counter()
+        fitted = fit_at(count)
+        return fitted, shared + Log.of(step, fitted, start)
+
+    return logged
 
 
 def _default_components(step: Step, features: int, classes: int) -> int:

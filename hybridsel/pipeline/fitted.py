@@ -56,7 +56,19 @@ class ImportedTransform:
         return np.asarray(output.toarray() if issparse(output) else output, dtype=np.float64)
 
 
-Reduction = KeptColumns | LinearMap | ImportedTransform
+@dataclass(frozen=True)
+class BesideColumns:
+    """Columns that must stay, and behind them a projection of the others."""
+
+    columns: Ints
+    others: Ints
+    projection: LinearMap | ImportedTransform
+
+    def transform(self, X: NDArray[Any]) -> Float64:
+        return np.hstack((X[:, self.columns], self.projection.transform(X[:, self.others])))
+
+
+Reduction = KeptColumns | LinearMap | ImportedTransform | BesideColumns
 
 
 class Classified(NamedTuple):

@@ -86,6 +86,7 @@ class Fitter:
             own(dataset.weights),
             own(dataset.time),
         )
+        self._must_stay = np.unique(np.array(dataset.keep, dtype=np.intp))
         self._results: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
 
@@ -123,7 +124,7 @@ class Fitter:
 
     def _reducer_path(self, step: Step, basis: Chain) -> Callable[[Any], FittedReducer]:
         sample = self._once(self._select, basis, None).of(self._sample)
-        return reducer_path(step, sample, self.context)
+        return reducer_path(step, sample, self.context, self._must_stay)
 
     def _select(self, chain: Chain, space: Step | None) -> Selection:
         """The rows that a chain keeps, judged by the features that `space` leaves."""

@@ -14,7 +14,7 @@ from hybridsel.data.dataset import ClassType, Column
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.sources import read_new_rows
 from hybridsel.errors import InputError
-from hybridsel.pipeline.fitted import FittedPipeline, KeptColumns
+from hybridsel.pipeline.fitted import BesideColumns, FittedPipeline, KeptColumns
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.robust import RobustEncoder
 
@@ -101,7 +101,10 @@ class Model:
         columns = [self.columns[index] for index in self.needed]
         assert isinstance(encoder, Encoder | RobustEncoder)
         if self.fitted.reduction and not isinstance(self.fitted.reduction, KeptColumns):
-            columns = [Column(f"z{number + 1}") for number in range(encoder.sources.max() + 1)]
+            reduction = self.fitted.reduction
+            kept = reduction.columns if isinstance(reduction, BesideColumns) else np.arange(0)
+            outputs = range(encoder.sources.max() + 1 - len(kept))
+            columns = [columns[at] for at in kept] + [Column(f"z{z + 1}") for z in outputs]
         if isinstance(encoder, Encoder):
             prefix = "" if np.isinf(encoder.limit) else "scaled "
             pairs = zip(encoder.sources, encoder.levels, strict=True)

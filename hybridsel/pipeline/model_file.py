@@ -8,6 +8,7 @@ from hybridsel._core.outputs import check_outputs
 from hybridsel.data.dataset import Column, Notation
 from hybridsel.errors import InputError
 from hybridsel.pipeline.fitted import (
+    BesideColumns,
     Calibration,
     FittedNetwork,
     FittedPipeline,
@@ -85,6 +86,9 @@ def _written_column(column: Column) -> Content:
 
 
 def _written_reduction(reduction: Reduction | None) -> Content | None:
+    if isinstance(reduction, BesideColumns):
+        projection = _written_reduction(reduction.projection)
+        return {"beside": reduction.columns, "others": reduction.others, "projection": projection}
     if isinstance(reduction, LinearMap):
         encoder = written_encoder(reduction.encoder)
         return {"encoder": encoder, "mean": reduction.mean, "components": reduction.components}
@@ -119,4 +123,12 @@ def _reduction(content: Any) -> Reduction | None:
         return None
     if "columns" in content:
         return KeptColumns(content["columns"])
+    if "beside" in content:
+        return BesideColumns(
+            content["beside"], content["others"], _linear_map(content["projection"])
+        )
+    return _linear_map(content)
+
+
+def _linear_map(content: Content) -> LinearMap:
     return LinearMap(read_encoder(content["encoder"]), content["mean"], content["components"])

@@ -27,11 +27,13 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Supervised):
         return len(self.components_)
 
 
-def feature_count(budget: Budget, n_columns: int) -> int:
-    """A budget as a count, which the data must be able to meet."""
+def feature_count(budget: Budget, n_columns: int, least: int = 0) -> int:
+    """A budget as a count, which the data must be able to meet. `least` columns must stay."""
     count = count_of(budget, n_columns)
     if count > n_columns:
         raise InputError(f"Cannot reduce to {count} features: the data has only {n_columns}.")
+    if count < least:
+        raise InputError(f"Cannot reduce to {count} features: `keep` names {least} columns.")
     return count
 
 

@@ -15,7 +15,7 @@ from hybridsel.data.dataset import Dataset
 from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import SourceLike
 from hybridsel.data.writing import write_rows
-from hybridsel.pipeline.fitted import LinearMap, Reduction
+from hybridsel.pipeline.fitted import BesideColumns, LinearMap, Reduction
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.shrinking.candidate import FileLines
 from hybridsel.shrinking.curve import draw_curve
@@ -100,10 +100,15 @@ def write_folder(
 def _write_projection(folder: Path, table: SmallerTable, projection: Reduction) -> None:
     """The kept rows after the projection and, if it is linear, its weights."""
     dataset, (rows, labels, row_weights) = table.dataset, table.lines
-    values = projection.transform(dataset.X[rows])
+    X, columns, kept = dataset.X[rows], list(dataset.columns), pd.DataFrame()
+    if isinstance(projection, BesideColumns):
+        kept = table.frame()[[columns[at].name for at in projection.columns]]
+        X, columns = X[:, projection.others], [columns[at] for at in projection.others]
+        projection = projection.projection
+    values = projection.transform(X)
     outputs = [f"z{number + 1}" for number in range(values.shape[1])]
-    projected = pd.DataFrame(values, columns=outputs)
-    projected.insert(len(outputs), dataset.target, np.array(dataset.classes)[labels], True)
+    projected = pd.concat([kept, pd.DataFrame(values, columns=outputs)], axis=1)
+    projected.insert(projected.shape[1], dataset.target, np.array(dataset.classes)[labels], True)
     if row_weights is None and dataset.weights is not None:
         row_weights = dataset.weights[rows]
     if row_weights is not None:
@@ -116,7 +121,7 @@ def _write_projection(folder: Path, table: SmallerTable, projection: Reduction) 
     constant = -encoder.centres @ weights - projection.components @ projection.mean
     terms = []
     for source, code in zip(encoder.sources, encoder.levels, strict=True):
-        column, value = dataset.columns[source], encoder.imputation[source]
+        column, value = columns[source], encoder.imputation[source]
         if column.levels is None:
             terms.append((column.name, "", value))
         else:

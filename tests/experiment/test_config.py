@@ -9,6 +9,7 @@ from hybridsel import InputError
 from hybridsel.config.schema import config_schema
 from hybridsel.config.settings import load_config
 from hybridsel.config.yaml_text import read_settings
+from hybridsel.pipeline.description import SET_BY_RUNNER
 from hybridsel.pipeline.labels import label_pipelines
 from hybridsel.registry import METHODS
 
@@ -158,8 +159,7 @@ def test_a_data_file_is_found_from_the_config(tmp_path):
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.role}-{method.name}")
 def test_every_parameter_is_reachable(method, validator):
-    parameters = method.load()().get_params()
-    parameters.pop("categorical_features", None)
+    parameters = {k: v for k, v in method.load()().get_params().items() if k not in SET_BY_RUNNER}
     config = load_config({"dataset": "wine", method.role: {"name": method.name, **parameters}})
     validator.validate(config.written())
     assert load_config(config.written()).all_pipelines() == config.all_pipelines()

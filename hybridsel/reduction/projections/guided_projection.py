@@ -1,25 +1,39 @@
 """The directions that a trained network uses."""
 
-from typing import Self
+from collections.abc import Callable
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh
 
-from hybridsel._core.arrays import Float64
-from hybridsel._core.parameters import Budget, Seed, estimator, generator
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.parameters import (
+    Budget,
+    Learner,
+    Metrics,
+    Seed,
+    estimator,
+    generator,
+    metric_names,
+)
 from hybridsel._core.threads import parallel_map
 from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.sampling import some_rows
+from hybridsel.preprocessing.stratify import InnerSplitter
+from hybridsel.preprocessing.targets import new_targets
 from hybridsel.reduction.base import Projection, component_count
 from hybridsel.reduction.brief_network import BriefNetwork, TrainingBudget
+from hybridsel.reduction.stepwise.bins import levelled_draw
+from hybridsel.teacher import LabelledRows, Teacher
 
-_TEACHERS = 3
+_NETWORKS = 3
 _TRAINING = TrainingBudget(8, 40, 2400)  # longer training would fit the directions to noise
-_SAMPLE = 4096  # rows on which a teacher is examined
+_SAMPLE = 4096  # rows on which a network is examined
 _RIDGE = 0.01  # as a share of the mean variance
 _EXPONENT = 1 / 3
 _LEAST_NEED = 1e-6  # as a share of the greatest, so that no output is constant
+_METRICS_OF_ROWS = {"accuracy", "log_loss"}  # the others count a rare class as much as any
 
 
 @estimator
@@ -30,41 +44,109 @@ class GuidedProjection(Projection):
     features. The outputs are nearly uncorrelated. Their spreads grow as the cube root of the
     eigenvalue, so do not standardise them: the spread tells a network what matters.
 
-    It expects scaled features. It takes about one training of the MLP, and O(features^3) time.
+    It expects scaled features. It takes about one plain training of the MLP, in time and memory
+    that grow linearly with the features.
 
     Args:
         n_components: Outputs, as a count or a share; by default the root of the features, or
             classes - 1 up to half of the features.
+        teacher: A classifier, whose probabilities the MLPs then learn in place of the labels.
+        metric: What the outputs are to score well by. All but accuracy and log loss give rare
+            classes more weight. Default: accuracy and AUC.
         random_state: The seed of the networks.
     """
 
     n_components: Budget | None = None
+    teacher: Learner = None
+    metric: Metrics = None
     random_state: Seed = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Find the directions."""
-        data, labels, classes = training_data(self, X, y)
-        count = component_count(self.n_components, data.shape[1], len(classes))
-        rng = generator(self.random_state)
-
-        def ask(own: np.random.Generator) -> Float64:
-            teacher = BriefNetwork.train(data, labels, _TRAINING, own)
-            return teacher.fisher_information(data[some_rows(len(data), _SAMPLE, own)])
-
-        information = np.sum(parallel_map(ask, rng.spawn(_TEACHERS)), axis=0)
-        self.mean_ = data.mean(axis=0, dtype=np.float64)
-        centred = data[some_rows(len(data), 4 * _SAMPLE, rng)] - self.mean_
-        directions = _directions(information, centred.T @ centred / len(centred), count)
-        # More classes need finer borders, which a network finds sooner in larger inputs.
-        self.components_ = directions * np.sqrt(np.log2(max(2, len(classes))))
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Self:
+        """Find the directions. `groups` and `time` are for a teacher that sets rows aside."""
+        fitted = self.fit_path(X, y, sample_weight, groups, time)(self.n_components)
+        self.components_ = fitted.components_
         return self
 
+    def fit_path(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Callable[[Budget | None], Self]:
+        """Train the networks, and return a function from any `n_components` to a fitted copy."""
+        data, labels, classes = training_data(self, X, y)
+        rng, targets = (
+            generator(self.random_state),
+            new_targets(labels, len(classes), sample_weight),
+        )
+        weights, soft_labels = targets.weights, None
+        if self.teacher is not None:
+            splitter, plain = (
+                InnerSplitter.of(data, labels, groups, time),
+                np.zeros(data.shape[1], bool),
+            )
+            given = None if sample_weight is None else weights.astype(np.float64)
+            rows = LabelledRows(data, classes, plain, plain, splitter, given)
+            soft_labels = Teacher.train(self.teacher, rows, rng).probabilities(data)
+        if not _METRICS_OF_ROWS.issuperset(metric_names(self.metric)):
+            weights = (weights / np.sqrt(targets.shares()[labels] + 1e-12)).astype(np.float32)
+        factor = _fisher_factor(data, labels, weights, soft_labels, rng)
+        self.mean_ = data.mean(axis=0, dtype=np.float64)
+        centred = data[some_rows(len(data), 4 * _SAMPLE, rng)] - self.mean_.astype(np.float32)
+        seed = int(rng.integers(2**31))
 
-def _directions(information: Float64, covariance: Float64, count: int) -> Float64:
-    features = len(covariance)
-    metric = covariance + _RIDGE * (covariance.diagonal().mean() or 1) * np.eye(features)
-    top = (features - count, features - 1)
-    needs, vectors = eigh(information, metric, type=2, subset_by_index=top)
-    spreads = np.maximum(needs / (needs[-1] or 1), _LEAST_NEED) ** _EXPONENT
+        def at(budget: Budget | None) -> Any:
+            fitted = copy(self).set_params(n_components=budget)
+            count = component_count(budget, centred.shape[1], len(classes))
+            directions = _directions(factor, centred, count, np.random.default_rng(seed))
+            # More classes need finer borders, which a network finds sooner in larger inputs.
+            fitted.components_ = directions * np.sqrt(np.log2(max(2, len(classes))))
+            return fitted
+
+        return at
+
+
+def _fisher_factor(
+    X: Float32,
+    labels: Ints,
+    weights: Float32,
+    soft_labels: Float64 | None,
+    rng: np.random.Generator,
+) -> Float64:
+    """F, such that F F' is the networks' Fisher information."""
+
+    def ask(own: np.random.Generator) -> Float64:
+        network = BriefNetwork.train(
+            X, labels, _TRAINING, own, sample_weight=weights, soft_labels=soft_labels
+        )
+        rows = levelled_draw(labels, _SAMPLE, own)
+        sizes = np.bincount(labels)[labels[rows]] / np.bincount(labels[rows])[labels[rows]]
+        return network.fisher_factor(X[rows], weights[rows] * sizes.astype(np.float32))
+
+    return np.hstack(parallel_map(ask, rng.spawn(_NETWORKS)))
+
+
+def _directions(factor: Float64, centred: Float32, count: int, rng: np.random.Generator) -> Float64:
+    """They lie in the span of the factor, so no matrix of features x features is needed."""
+    # Faint random directions make up the count where the networks use too few.
+    faint = rng.normal(size=(len(factor), count)) * 1e-5 * (np.abs(factor).max() or 1)
+    factor = np.hstack((factor, faint))
+    if factor.shape[1] > len(factor):
+        factor = np.asarray(np.linalg.qr(factor.T, mode="r")).T
+    outputs = centred @ factor
+    ridge = _RIDGE * (np.square(centred).mean(dtype=np.float64) or 1)
+    needs, mixtures = np.linalg.eigh(outputs.T @ outputs / len(centred) + ridge * factor.T @ factor)
+    needs = np.maximum(needs[-count:], 1e-20 * needs[-1])
+    vectors = factor @ mixtures[:, -count:] / np.sqrt(needs)
+    spreads = np.maximum(needs / needs[-1], _LEAST_NEED) ** _EXPONENT
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
     return (vectors * signs * spreads / np.sqrt(np.mean(spreads**2))).T[::-1].copy()

@@ -1,0 +1,82 @@
+"""The base of the reducers that rank all columns once, and keep the first ones."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridsel._core.arrays import Ints
+from hybridsel._core.parameters import Budget, Seed, Whole, estimator, generator
+from hybridsel._core.validation import CategoricalFeatures, categorical_mask
+from hybridsel.errors import InputError
+from hybridsel.preprocessing.dates import Calendar
+from hybridsel.reduction.base import feature_count
+from hybridsel.reduction.filters.column_filter import ColumnFilter
+from hybridsel.teacher import LabelledRows
+
+
+@estimator
+class RankingFilter(ColumnFilter, ABC):
+    """`fit` stores `ranking_`: those to keep, then the most needed, and constant columns last."""
+
+    n_features: Budget | None = None
+    keep: Sequence[bool] | Sequence[Whole] | None = None
+    date_features: CategoricalFeatures = None
+    random_state: Seed = None
+
+    @abstractmethod
+    def _rank(self, rows: LabelledRows, first: list[int], rng: np.random.Generator) -> Ints:
+        """`first`, and then the other columns that vary."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Self:
+        """Rank the columns. `groups` and `time` decide which rows are set aside to validate."""
+        self.fit_path(X, y, sample_weight, groups, time)
+        return self._keep_first(self.n_features)
+
+    def fit_path(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Callable[[Budget | None], Self]:
+        """Rank the columns, and return a function from any `n_features` to a fitted copy."""
+        rows = LabelledRows.checked(self, X, y, sample_weight, groups, time)
+        if rows.weights is not None:
+            if not rows.weights.any():
+                raise InputError("The weights are all zero, so there is nothing to learn from.")
+            rows = rows.take(np.flatnonzero(rows.weights))
+        # A date takes the best place of its trend, its season, its weekday and so on.
+        calendar = Calendar.fit(rows.X, rows.dates)
+        origins, keep = calendar.origins(self.n_features_in_), categorical_mask(self, "keep")
+        if len(calendar.sources):
+            categorical, dates = rows.categorical[origins], np.zeros(len(origins), np.bool_)
+            rows = replace(rows, X=calendar.transform(rows.X), categorical=categorical, dates=dates)
+        first = np.flatnonzero(keep[origins]).tolist()
+        ranked = origins[self._rank(rows, first, generator(self.random_state))]
+        self.ranking_ = np.array(list(dict.fromkeys([*ranked.tolist(), *range(len(keep))])))
+        return lambda budget: copy(self).set_params(n_features=budget)._keep_first(budget)
+
+    def _keep_first(self, budget: Budget | None) -> Self:
+        columns, least = self.n_features_in_, int(categorical_mask(self, "keep").sum())
+        count = feature_count(budget or max(least, math.ceil(columns / 2)), columns, least)
+        self._keep(self.ranking_[:count])
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,44 @@
+"""Recursive feature elimination (Guyon and others, 2002), by boosted trees."""
+
+import numpy as np
+
+from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.parameters import Count, estimator
+from hybridsel.reduction.filters.ranking_filter import RankingFilter
+from hybridsel.reduction.stepwise.bins import BinnedRows
+from hybridsel.reduction.stepwise.tree_models import by_elimination, tree_rows
+from hybridsel.reduction.stepwise.trees import Growth, split_gains
+from hybridsel.teacher import LabelledRows
+
+_MOST_ROWS = 1 << 16
+_GROWTH = Growth(depth=5, rate=0.1)
+
+
+@estimator
+class TreeElimination(RankingFilter):
+    """Train boosted trees, drop the columns whose splits gain least, and train again.
+
+    A round drops a quarter of the columns, or 60 % while over 100 remain. The trees have five
+    levels, and read at most 65,536 rows. `ranking_` lists all columns, the last to go first.
+
+    Args:
+        n_features: Columns to keep, as a count or a share; by default half, rounded up.
+        keep: A mask, or the positions, of columns that must stay. They count among `n_features`.
+        n_estimators: The trees of each round.
+        categorical_features: A mask, or the positions, of the columns that hold category codes.
+        date_features: The same for the columns that hold days since 1970.
+        random_state: Seeds the sample of a large table, and the statistics of many levels.
+    """
+
+    n_estimators: Count = 60
+
+    def _rank(self, rows: LabelledRows, first: list[int], rng: np.random.Generator) -> Ints:
+        binned, kept = BinnedRows.of(rows, _MOST_ROWS, rng), np.array(first, dtype=np.intp)
+        training = tree_rows(binned, np.arange(len(binned.rows)), kept[:0])
+
+        def gains(columns: Ints) -> Float64:
+            offered, classes = np.append(kept, columns), len(rows.classes)
+            return split_gains(training, classes, offered, self.n_estimators, _GROWTH)[len(kept) :]
+
+        free = np.setdiff1d(np.flatnonzero(binned.varies), kept)
+        return np.append(kept, by_elimination(free, gains, dropped_shares=(0.25, 0.6)))

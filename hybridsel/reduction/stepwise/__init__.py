@@ -1,0 +1,1 @@
+"""Ranking columns by adding one at a time, as two quick models advise."""

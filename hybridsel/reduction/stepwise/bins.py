@@ -1,0 +1,146 @@
+"""A sample of the rows, with every kind of column as one byte a cell."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
+from hybridsel._core.threads import blocks, parallel_map
+from hybridsel._numba.jit import kernel
+from hybridsel.preprocessing.sampling import class_rows, some_rows
+from hybridsel.preprocessing.target_statistics import StatisticLearner
+from hybridsel.preprocessing.targets import Targets, new_targets
+from hybridsel.teacher import LabelledRows
+
+Bytes = NDArray[np.uint8]
+BINS, GAP = 64, 0
+FEW_ROWS = 4000
+
+_MOST_CELLS, _LEAST_ROWS = 1 << 23, 2048
+_FIRST_BIN = 4  # of a known value, so that coarser bins still set the gaps apart
+_GAP_SCORE, _GAP_EVIDENCE = 2.0, 12.0
+_FEW_LEVELS, _ROWS_A_LEVEL = 12, 400
+_BLOCK_CELLS = 1 << 16
+
+
+class BinnedRows(NamedTuple):
+    """Numbers are binned in their order, and levels by the classes that they favour."""
+
+    bins: Bytes  # columns x rows
+    rows: LabelledRows  # the sample, in which rare classes are commoner than in the table
+    factors: Float64  # for each class, the weight that restores its share
+    fitted_orders: Ints  # for each column, how many levels were put in order by these very labels
+
+    @classmethod
+    def of(cls, table: LabelledRows, most_rows: int, rng: np.random.Generator) -> Self:
+        columns, classes = table.X.shape[1], len(table.classes)
+        most_rows = min(most_rows, max(_LEAST_ROWS, _MOST_CELLS // columns))
+        # A column of many levels is worth more with more rows, so its statistic sees more.
+        most_seen = 5 * most_rows if table.categorical.any() else most_rows
+        larger = table.take(levelled_draw(table.labels, most_seen, rng))
+        drawn = levelled_draw(larger.labels, most_rows, rng)
+        rows, targets = larger.take(drawn), new_targets(larger.labels, classes, larger.weights)
+        learner = StatisticLearner.of(targets, larger.splitter, rng)
+        bins, orders = np.empty((columns, len(rows)), np.uint8), np.zeros(columns, np.intp)
+
+        def fill(span: tuple[int, int]) -> None:
+            values = np.array(rows.X[:, slice(*span)].T, dtype=np.float64, order="C")
+            for at in np.flatnonzero(table.categorical[slice(*span)]):
+                found, orders[span[0] + at] = level_values(larger.X[:, span[0] + at], learner)
+                values[at] = found[drawn]
+            _bin(values, values.argsort(axis=1), bins[slice(*span)])
+
+        parallel_map(fill, blocks(columns, max(1, _BLOCK_CELLS // len(rows))))
+        before, after = (np.bincount(each.labels, minlength=classes) for each in (table, rows))
+        return cls(bins, rows, np.maximum(before, 1) / np.maximum(after, 1), orders)
+
+    @property
+    def targets(self) -> Targets:
+        return new_targets(self.rows.labels, len(self.rows.classes), self.rows.weights)
+
+    @property
+    def varies(self) -> Mask:
+        return np.asarray(self.bins.min(axis=1) < self.bins.max(axis=1))
+
+    def normal_scores(self, columns: Ints) -> Float32:
+        """Columns x rows: standardised normal quantiles, which no outlier can upset."""
+        targets = self.targets
+        weights = targets.weights / targets.weights.sum()
+        scores = np.empty((len(columns), len(self.rows)), dtype=np.float32)
+
+        def fill(span: tuple[int, int]) -> None:
+            cells = self.bins[columns[slice(*span)]] + BINS * np.arange(span[1] - span[0])[:, None]
+            counts = np.bincount(cells.ravel(), minlength=BINS * len(cells)).reshape(-1, BINS)
+            counts[:, GAP] = 0
+            places = (counts.cumsum(axis=1) - counts / 2) / counts.sum(axis=1).clip(1)[:, None]
+            quantiles = ndtri(places, out=np.zeros(places.shape), where=counts > 0)
+            found = quantiles.astype(np.float32).take(cells)
+            if self.bins[columns[slice(*span)]].min() == GAP:
+                found += _gap_scores(found, cells % BINS == GAP, targets)
+            found -= (found @ weights)[:, None]
+            scores[slice(*span)] = found / np.sqrt(np.square(found) @ weights + 1e-9)[:, None]
+
+        parallel_map(fill, blocks(len(columns), max(1, _BLOCK_CELLS // len(self.rows))))
+        return scores
+
+
+def _gap_scores(scores: Float32, gaps: Mask, targets: Targets) -> Float32:
+    """Gaps that tell of the class go to the end that tells the same. Others stay in the middle."""
+    shares = targets.shares()
+    residuals = (targets.matrix() - shares) * targets.weights[:, None] / np.sqrt(shares + 1e-12)
+    shifts, slopes, counts = gaps @ residuals, scores @ residuals, gaps.sum(axis=1)
+    evidence = np.square(shifts).sum(axis=1) / (counts * (1 - counts / gaps.shape[1]) + 1)
+    ends = np.where((shifts * slopes).sum(axis=1) < 0, -_GAP_SCORE, _GAP_SCORE)
+    is_telling = evidence > _GAP_EVIDENCE + 2 * len(shares)
+    return np.where(gaps & is_telling[:, None], ends[:, None], 0).astype(np.float32)
+
+
+def levelled_draw(labels: Ints, most: int, rng: np.random.Generator) -> Ints:
+    """At most so many rows: all of the small classes, and equally many of each large one."""
+    if len(labels) <= most:
+        return np.arange(len(labels))
+    drawn, pending = [], sorted(class_rows(labels), key=len, reverse=True)
+    while pending:
+        quota, own = max(1, most // len(pending)), pending.pop()
+        drawn.append(own[some_rows(len(own), quota, rng)])
+        most -= len(drawn[-1])
+    return np.sort(np.concatenate(drawn))
+
+
+def level_values(cells: Float64, learner: StatisticLearner) -> tuple[Float64, int]:
+    """A number for each cell, and the count of levels if those numbers have seen their own rows."""
+    statistic = learner.of_levels(cells[:, None], [0])
+    levels = len(statistic.table.keys)
+    is_few = levels <= min(BINS, max(_FEW_LEVELS, len(cells) // _ROWS_A_LEVEL))
+    if not is_few:
+        return _main_direction(statistic.out_of_fold), 0
+    return _main_direction(statistic.table.look_up(cells[:, None])), levels
+
+
+def _main_direction(shifts: Float32) -> Float64:
+    direction = np.linalg.eigh((shifts.T @ shifts).astype(np.float64))[1][:, -1]
+    return np.asarray((shifts * direction).sum(axis=1) * np.sign(direction.sum() + 1e-9))
+
+
+@kernel
+def _bin(values: Float64, orders: Ints, bins: Bytes) -> None:
+    """The bins follow the rows and the distinct values equally, so that a tail gets its own."""
+    for column in range(len(values)):
+        cells, order = values[column], orders[column]
+        known, distinct = 0, 0
+        while known < len(order) and not np.isnan(cells[order[known]]):
+            distinct += known == 0 or cells[order[known]] != cells[order[known - 1]]
+            known += 1
+        for at in range(known, len(order)):
+            bins[column, order[at]] = GAP
+        seen, current = 0, 0
+        for at in range(known):
+            if at == 0 or cells[order[at]] != cells[order[at - 1]]:
+                place = (seen + 0.5) / distinct
+                if distinct > BINS - _FIRST_BIN:
+                    place = (place + at / known) / 2
+                current = _FIRST_BIN + int(place * (BINS - _FIRST_BIN))
+                seen += 1
+            bins[column, order[at]] = current

@@ -1,0 +1,101 @@
+"""Stepwise linear discriminant analysis, which turns to relevance where its gains are chance."""
+
+import math
+
+import numpy as np
+from scipy.special import chdtri, xlogy
+
+from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel.reduction.stepwise.bins import BINS, BinnedRows
+
+_FALSE_ALARMS = 0.3  # the chance that some column of noise passes for a useful one
+_LEAST_RIDGE = 0.01
+_QUARTERS = 4
+
+
+class Discriminant:
+    """Proposes columns, one at a time. A step takes O(rows * columns) time.
+
+    Evidence is on the scale of a chi-square statistic throughout.
+    """
+
+    def __init__(self, binned: BinnedRows) -> None:
+        targets, scores = binned.targets, binned.normal_scores(np.arange(len(binned.bins)))
+        weights = targets.weights / targets.weights.sum()
+        members = targets.matrix() * np.sqrt(weights[:, None] / (targets.shares() + 1e-12))
+        scores *= np.sqrt(weights)
+        self._scores, self._means = scores, scores @ members.astype(np.float32)
+        self._rows = float(1 / np.square(weights).sum())
+        columns, freedom = len(scores), max(1, targets.classes - 1)
+        # With few rows for the columns, correlations are mostly chance, and count for less.
+        crowding = min(1, columns / self._rows) * math.log1p(columns) / self._rows
+        ridge = _LEAST_RIDGE + 4 * math.sqrt(crowding)
+        between = np.square(self._means).sum(axis=1, dtype=np.float64).clip(max=0.999)
+        self._total = _Residuals(np.full(columns, 1 + ridge))
+        self._within = _Residuals(1 + ridge - between)
+        self._fitted = np.maximum(
+            binned.fitted_orders - 2, 0
+        )  # what ordering levels gains by chance
+        self._threshold = chdtri(freedom, _FALSE_ALARMS / columns)
+        linear = -self._rows * np.log1p(-between) - freedom - self._fitted
+        self._relevance = np.maximum(_dependence(binned, weights, self._rows), 0.8 * linear).clip(
+            1e-3
+        )
+        self._overlaps = np.zeros(columns)  # the largest squared correlation with a chosen column
+        self.free = binned.varies
+
+    def proposal(self) -> int:
+        """The column that lowers Wilks' lambda most or, if by chance, the most relevant one."""
+        gains = np.where(self.free, self._gains(), -np.inf)
+        return int(gains.argmax() if gains.max() > self._threshold else self._merits().argmax())
+
+    def add(self, column: int, evidence: float = 0) -> None:
+        """Choose a column, for which another model may have found `evidence`."""
+        covariances, gain = self._scores @ self._scores[column], self._gains()[column]
+        self._total.remove(column, covariances)
+        self._within.remove(column, covariances - self._means @ self._means[column])
+        overlaps = np.square(covariances).clip(max=1)
+        self._overlaps = np.maximum(self._overlaps, overlaps)
+        # What resembles a useful column is no noise, even if it tells nothing by itself.
+        evidence = max(evidence, gain if gain > self._threshold else 0)
+        self._relevance = np.maximum(self._relevance, overlaps * evidence)
+        self.free[column] = False
+
+    def remainder(self) -> Ints:
+        """The free columns, the most relevant first."""
+        return np.argsort(-self._merits(), kind="stable")[: self.free.sum()]
+
+    def _gains(self) -> Float64:
+        return self._rows * np.log(self._total.variances / self._within.variances) - self._fitted
+
+    def _merits(self) -> Float64:
+        return np.where(self.free, self._relevance * np.sqrt(1 - self._overlaps), -1)
+
+
+class _Residuals:
+    """Each column's variance beside the chosen ones, by a pivoted Cholesky factorisation."""
+
+    def __init__(self, variances: Float64) -> None:
+        self.variances = variances
+        self._factor, self._count = np.empty((1, len(variances)), np.float32), 0
+
+    def remove(self, column: int, covariances: Float32) -> None:
+        if self._count == len(self._factor):
+            self._factor = np.vstack((self._factor, self._factor))
+        factor, line = self._factor[: self._count], self._factor[self._count]
+        line[:] = (covariances - factor[:, column] @ factor) / self.variances[column] ** 0.5
+        line[column], self._count = 0, self._count + 1
+        self.variances = np.maximum(self.variances - line**2, 1e-6)
+
+
+def _dependence(binned: BinnedRows, weights: Float32, rows: float) -> Float64:
+    """The G statistic of each column's quarters and the class, less what chance would give."""
+    quarters = binned.bins // (BINS // _QUARTERS)
+    masses = binned.targets.matrix() * weights[:, None]
+    shares = np.stack(
+        [(quarters == each).astype(np.float32) @ masses for each in range(_QUARTERS)], 1
+    )
+    expected = shares.sum(axis=1, keepdims=True) * shares.sum(axis=2, keepdims=True)
+    freedom = (np.count_nonzero(shares.sum(axis=2), axis=1) - 1) * (masses.shape[1] - 1)
+    information = xlogy(shares, shares / np.maximum(expected, 1e-30)).sum(axis=(1, 2), dtype=float)
+    return np.asarray(2 * rows * information - freedom)
