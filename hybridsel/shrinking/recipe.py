@@ -85,9 +85,7 @@ class Recipe:
     @property
     def can_soften(self) -> bool:
         """Whether the learner could train on soft labels."""
-        return registry.SOFT_SELECTOR in registry.methods("selector") and bool(
-            weight_keyword(self.network.prototype)
-        )
+        return bool(weight_keyword(self.network.prototype))
 
     def pipeline(self, size: Size, count: int | None = None) -> Pipeline:
         """A `count` of rows takes the place of the share."""

@@ -99,7 +99,7 @@ def shrink(
     splitter = CrossValidation()
     for note in notes + check_splittable(dataset, facts, splitter):
         _log.warning(note)
-    setting = Setting(dataset, facts, truth_of(dataset, facts, positive), splitter, "onehot", seed)
+    setting = Setting(dataset, facts, truth_of(dataset, facts, positive), splitter, "auto", seed)
     store = CellStore(folder / PROGRESS_FOLDER) if folder else None
     if store and (finished := store.keys()):
         _log.info("Going on from %d finished fits.", len(finished))
