@@ -37,10 +37,10 @@ def quotas_within(wanted: Float64, least: Ints, most: Ints, count: int) -> Ints:
     return quotas
 
 
-def chances_by_class(sizes: Float64, labels: Ints, count: int, least: int = 1) -> Float64:
-    """As `chances`, but each class has a whole number, and `least` as far as `count` allows."""
+def chances_by_class(sizes: Float64, labels: Ints, count: int) -> Float64:
+    """As `chances`, but each class has a whole number, and a row if `count` allows it."""
     totals = np.bincount(labels)
-    floors = np.minimum(totals, min(least, max(1, count // len(totals))))
+    floors = np.minimum(totals, 1)
     floors[np.argsort(-totals, stable=True)[count:]] = 0
     wanted = np.bincount(labels, chances(sizes, count)).astype(np.float64)
     found = np.empty(len(labels))

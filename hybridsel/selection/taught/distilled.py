@@ -1,6 +1,5 @@
 """Real rows, with a teacher's probabilities as their labels."""
 
-import math
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -16,10 +15,15 @@ from hybridsel.preprocessing.soft_labels import as_lines
 from hybridsel.selection.draws import chances_by_class, draw_by_class
 from hybridsel.selection.taught.base import TaughtSelector
 from hybridsel.selection.taught.probabilities import doubt, teacher_probabilities
-from hybridsel.selection.taught.rounds import FIRST_SHARE, PrioritySample, add_in_rounds
+from hybridsel.selection.taught.rounds import (
+    PrioritySample,
+    add_in_rounds,
+    first_size,
+    with_rare_classes,
+)
 from hybridsel.teacher import LabelledRows
 
-_DOUBT = 2  # how much the teacher's doubt counts for a row, if being one counts 1
+_DOUBT = 6  # how much the teacher's doubt adds to a row's worth
 _NEED_POWER = 1.5
 
 
@@ -68,8 +72,7 @@ class DistilledSelector(TaughtSelector[Distillation]):
     def _prepare(self, rows: LabelledRows, rng: np.random.Generator) -> Distillation:
         taught = teacher_probabilities(self.teacher, rows, rng, calibrate=True)
         places = taught.argmax(axis=1) + taught.max(axis=1)
-        doubts = doubt(taught, rows.class_shares())
-        worth = 1 + _DOUBT * doubts / doubts.mean()
+        worth = 1 + _DOUBT * doubt(taught, rows.class_shares())
         return Distillation(taught, PrioritySample.of(rows, worth, places, rng))
 
     def _take(
@@ -86,16 +89,18 @@ class DistilledSelector(TaughtSelector[Distillation]):
     def _guided_rows(
         self, rows: LabelledRows, shared: Distillation, count: int, rng: np.random.Generator
     ) -> Ints:
-        pool, worth = shared.sample.candidates(count, len(rows.classes))
+        pool, multiples = shared.sample.pool(count)
+        worth = shared.sample.worth[pool] * multiples
         labelled = replace(rows, soft_labels=shared.soft_labels)
         roots, labels = np.sqrt(shared.soft_labels[pool]), rows.labels[pool]
 
-        def need(answers: Float64) -> Float64:
-            squared_hellinger_distances = np.square(roots - np.sqrt(answers)).sum(axis=1)
-            return worth * squared_hellinger_distances**_NEED_POWER
+        def need(some: Ints, answers: Float64) -> Float64:
+            squared_hellinger_distances = np.square(roots[some] - np.sqrt(answers)).sum(axis=1)
+            return worth[some] * squared_hellinger_distances**_NEED_POWER
 
-        size = max(math.ceil(FIRST_SHARE * count), min(count, len(rows.classes)))
+        size = max(first_size(count, len(rows)), min(count, len(rows.classes)))
         first = draw_by_class(chances_by_class(worth, labels, size), labels, rng)
+        first = with_rare_classes(first, labels, worth, count, rng)
         # A teacher that takes no weights cannot learn from soft labels, so the MLP does.
         can_learn = self.teacher is not None and weight_keyword(self.teacher)
         student = self.teacher if can_learn else None

@@ -1,41 +1,49 @@
 """Rows, with their own labels, from which a learner learns the most."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Metrics, estimator, metric_names
-from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.selection.draws import chances_by_class, draw_by_class
 from hybridsel.selection.taught.base import TaughtSelector
 from hybridsel.selection.taught.exchange import best_few
 from hybridsel.selection.taught.probabilities import doubt, teacher_probabilities, tilted
 from hybridsel.selection.taught.rounds import (
-    FIRST_SHARE,
-    LEAST_ROWS_A_CLASS,
     PrioritySample,
     add_in_rounds,
+    compact_inputs,
+    first_size,
+    with_rare_classes,
 )
 from hybridsel.teacher import LabelledRows
 
-_LEAST_LAG = 0.02  # where the student has caught up, a row's worth alone decides
+_DOUBT = 3  # how much the teacher's doubt adds to a row's worth, for a metric of scores
+_LAG_POWER, _LEAST_LAG = 4, 0.07  # where the student lags less, the teacher's doubt decides
 _FEW_ROWS, _SURROGATE_ROWS, _FEW_CLASSES = 32, 384, 10
+_FIRST_ROWS_A_CLASS = 3
 
 
 class Aim(NamedTuple):
-    """What the rows should teach: the teacher's probabilities, `tilted` by these."""
+    """What the rows should teach: the teacher's probabilities, `tilted` by the first two."""
 
     tilt: float
     sharpness: float
+    only_decisions: bool = False
+
+    def at(self, share: float) -> "Aim":
+        """Many rows average out their labels' noise, and the scores then gain from every label."""
+        if self.only_decisions:
+            return self
+        return self._replace(sharpness=self.sharpness ** (1 - 2 * share))
 
 
 # Decisions are learnt best from clean labels, a ranking needs some doubt, and log loss all of it.
 _AIMS = {
-    "accuracy": Aim(0, 4),
-    "balanced_accuracy": Aim(1, 4),
-    "f1": Aim(0.5, 4),
+    "accuracy": Aim(0, 4, only_decisions=True),
+    "balanced_accuracy": Aim(1, 4, only_decisions=True),
+    "f1": Aim(0.4, 4, only_decisions=True),
     "auc": Aim(1, 1.5),
     "average_precision": Aim(0.5, 1.5),
     "log_loss": Aim(0, 1),
@@ -43,8 +51,25 @@ _AIMS = {
 
 
 class Guidance(NamedTuple):
-    targets: Float64  # rows x classes: what a student should answer
+    taught: Float64  # the teacher's probabilities
+    shares: Float64  # of the classes
     sample: PrioritySample
+
+
+class Goals(NamedTuple):
+    """For each of some rows."""
+
+    targets: Float64  # what a student should answer
+    doubts: Float64
+    worth: Float64
+
+    @classmethod
+    def of(cls, aim: Aim, taught: Float64, labels: Ints, shares: Float64) -> "Goals":
+        targets = tilted(taught, shares, aim.tilt, aim.sharpness)
+        own, doubts = (np.arange(len(labels)), labels), _DOUBT * doubt(taught, shares)
+        # As in rejection sampling, the labels of rows that are drawn by this follow the targets.
+        ratios = np.maximum(targets[own] / taught[own], 1e-12)
+        return cls(targets, doubts, ratios if aim.only_decisions else ratios * (1 + doubts))
 
 
 @estimator
@@ -58,7 +83,7 @@ class GuidedSelector(TaughtSelector[Guidance]):
     no weights. Every class keeps a row, but not its share.
 
     It takes unscaled columns with gaps, and a data frame's words and dates. It costs two or three
-    trainings of the default teacher, and about five of any other.
+    trainings of the default teacher, and five to eight of any other.
 
     Args:
         rows: How many rows to keep, as a count or as a share.
@@ -74,51 +99,50 @@ class GuidedSelector(TaughtSelector[Guidance]):
     @property
     def _aim(self) -> Aim:
         """Of several metrics, the one that allows the least change decides."""
-        tilts, sharpnesses = zip(*(_AIMS[name] for name in metric_names(self.metric)), strict=True)
-        return Aim(min(tilts), min(sharpnesses))
+        aims = (_AIMS[name] for name in metric_names(self.metric))
+        tilts, sharpnesses, only_decisions = zip(*aims, strict=True)
+        return Aim(min(tilts), min(sharpnesses), all(only_decisions))
 
     def _prepare(self, rows: LabelledRows, rng: np.random.Generator) -> Guidance:
         taught, shares = teacher_probabilities(self.teacher, rows, rng), rows.class_shares()
-        targets, own = tilted(taught, shares, *self._aim), (np.arange(len(rows)), rows.labels)
-        # The ratio is that of rejection sampling: the labels that are drawn follow the targets.
-        worth = targets[own] / taught[own] * doubt(taught, shares)
-        return Guidance(targets, PrioritySample.of(rows, worth, rows.labels + taught[own], rng))
+        worth = Goals.of(self._aim, taught, rows.labels, shares).worth
+        places = rows.labels + taught[np.arange(len(rows)), rows.labels]
+        return Guidance(taught, shares, PrioritySample.of(rows, worth, places, rng))
 
     def _take(
         self, rows: LabelledRows, shared: Guidance, count: int, rng: np.random.Generator
     ) -> Ints:
         if count == len(rows):
             return np.arange(count)
-        pool, worth = shared.sample.candidates(count, len(rows.classes))
-        own = np.arange(len(pool)), rows.labels[pool]
-        wanted = _angle(shared.targets[pool][own])
+        pool, multiples = shared.sample.pool(count)
+        labels, aim = rows.labels[pool], self._aim.at(count / len(rows))
+        goals = Goals.of(aim, shared.taught[pool], labels, shared.shares)
+        goals = goals._replace(worth=goals.worth * multiples)
 
-        def need(answers: Float64) -> Float64:
-            return worth * np.maximum(wanted - _angle(answers[own]), _LEAST_LAG) ** 2
+        def need(some: Ints, answers: Float64) -> Float64:
+            given = answers[np.arange(len(some)), labels[some]]
+            lags = np.maximum(_angle(goals.targets[some, labels[some]]) - _angle(given), 0)
+            least = _LEAST_LAG**_LAG_POWER * goals.doubts[some]
+            return goals.worth[some] * (lags**_LAG_POWER + least)
 
-        first = self._first_rows(rows, shared.targets, pool, worth, count, rng)
-        return add_in_rounds(self.teacher, rows, pool, first, count, need, rng)
+        first = _first_rows(rows, pool, goals, count, rng)
+        if aim.tilt or not aim.only_decisions:  # every metric but accuracy
+            first = with_rare_classes(first, labels, goals.worth, count, rng)
+        return add_in_rounds(self.teacher, rows, pool, first, count, need, rng, apart=True)
 
-    def _first_rows(
-        self,
-        rows: LabelledRows,
-        targets: Float64,
-        pool: Ints,
-        worth: Float64,
-        count: int,
-        rng: np.random.Generator,
-    ) -> Ints:
-        """Positions in the pool."""
-        labels, classes = rows.labels[pool], len(rows.classes)
-        size = max(math.ceil(FIRST_SHARE * count), min(count, max(_FEW_ROWS, 3 * classes)))
-        if size > 2 * _FEW_ROWS or classes > _FEW_CLASSES:
-            least = min(LEAST_ROWS_A_CLASS, max(1, size // (2 * classes)))
-            return draw_by_class(chances_by_class(worth, labels, size, least), labels, rng)
-        chances = chances_by_class(worth, labels, min(len(pool), _SURROGATE_ROWS))
-        some = draw_by_class(chances, labels, rng)
-        table = rows.X[pool[some]], rows.categorical, rows.dates
-        inputs = RobustEncoder.fit_transform(*table, None, ramps=False)[1]
-        return some[best_few(inputs, labels[some], targets[pool[some]], min(size, _FEW_ROWS))]
+
+def _first_rows(
+    rows: LabelledRows, pool: Ints, goals: Goals, count: int, rng: np.random.Generator
+) -> Ints:
+    """Positions in the pool: a draw by worth or, if few are wanted, the best for a surrogate."""
+    labels, classes, size = rows.labels[pool], len(rows.classes), first_size(count, len(rows))
+    if size > 2 * _FEW_ROWS or classes > _FEW_CLASSES:
+        size = max(size, min(count, _FIRST_ROWS_A_CLASS * classes))
+        return draw_by_class(chances_by_class(goals.worth, labels, size), labels, rng)
+    offered = max(min(count, _FEW_ROWS), min(int((goals.worth > 0).sum()), _SURROGATE_ROWS))
+    some = draw_by_class(chances_by_class(goals.worth, labels, offered), labels, rng)
+    inputs = compact_inputs(rows, pool[some])
+    return some[best_few(inputs, labels[some], goals.targets[some], min(count, _FEW_ROWS))]
 
 
 def _angle(probabilities: Float64) -> Float64:

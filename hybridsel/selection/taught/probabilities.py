@@ -29,7 +29,7 @@ def teacher_probabilities(
         found, calibrate = Teacher.training_probabilities(learner, rows, rng), False
     else:
         found = _out_of_fold(learner, rows, rng)
-    found *= 1 - _UNSURE
+    found *= (1 - _UNSURE) / found.sum(axis=1, keepdims=True)
     found += _UNSURE * shares
     return _calibrated(found, rows, rng) if calibrate else found
 

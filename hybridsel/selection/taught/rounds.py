@@ -5,30 +5,34 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Learner
 from hybridsel._core.threads import checkpoint
-from hybridsel.preprocessing.sampling import class_rows
+from hybridsel.preprocessing.robust import RobustEncoder
+from hybridsel.preprocessing.sampling import class_quotas, class_rows, some_rows
+from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.draws import systematic_draw
 from hybridsel.teacher import LabelledRows, Teacher
 
-FIRST_SHARE = 0.3  # of the budget is chosen before any student trains
-LEAST_ROWS_A_CLASS = 20
-_CANDIDATES, _LEAST_CANDIDATES = 10, 2000  # for each row of the budget, and in all
-_ROUNDS, _ROUNDS_OF_FEW_ROWS, _FEW_ROWS = 3, 6, 500
+_ROWS_A_CLASS, _RESERVED_SHARE = 20, 1 / 8
+_POOL, _LEAST_POOL = 10, 2000  # for each row of the budget, and in all
+_EXAMINED = 25  # the rows of the pool that a student answers, for each row that a round adds
+_CLUSTER_ROWS = 4
+# The rounds times the budget's share is about this, so that the students' work has a bound.
+_STUDENT_WORK, _LEAST_ROUNDS, _MOST_ROUNDS = 0.8, 3, 8
 
 
-class Candidates(NamedTuple):
-    """Rows, in the order of the teacher's answers, and how much of the table each stands for."""
+class Pool(NamedTuple):
+    """Rows, in the order of the teacher's answers, and for how many of the table each stands."""
 
     rows: Ints
-    worth: Float64
+    multiples: Float64
 
 
 class PrioritySample(NamedTuple):
     """All rows in a random order that favours the worthy (Duffield, Lund and Thorup, 2007).
 
-    Each budget takes its candidates from the front, so its cost follows its own size.
+    Each budget takes its pool from the front, so its cost follows its own size.
     """
 
     order: Ints
@@ -42,26 +46,43 @@ class PrioritySample(NamedTuple):
     ) -> Self:
         worth = worth * (rows.row_weights > 0)
         priorities = worth / (1 - rng.random(len(worth)))
-        keys = priorities.copy()
         for members in class_rows(rows.labels):
-            keys[members[np.argsort(-priorities[members])[:LEAST_ROWS_A_CLASS]]] = np.inf
-        return cls(np.argsort(-keys, stable=True), priorities, worth, places)
+            first = members[np.argsort(-priorities[members])[:_ROWS_A_CLASS]]
+            priorities[first] = np.inf
+        return cls(np.argsort(-priorities, stable=True), priorities, worth, places)
 
-    def candidates(self, count: int, classes: int) -> Candidates:
-        size = max(_CANDIDATES * count, _LEAST_CANDIDATES + LEAST_ROWS_A_CLASS * classes)
+    def pool(self, count: int) -> Pool:
+        size = max(_POOL * count, _LEAST_POOL) + np.count_nonzero(np.isinf(self.priorities))
         threshold = self.priorities[self.order[size]] if size < len(self.order) else 0
         rows = self.order[:size]
         rows = rows[np.argsort(self.places[rows], stable=True)]
-        worth = self.worth[rows]
-        was_lucky = (self.priorities[rows] > threshold) & (worth < threshold)
-        return Candidates(rows, np.where(was_lucky, threshold, worth))
+        worth, multiples = self.worth[rows], np.ones(len(rows))
+        was_lucky = np.isfinite(self.priorities[rows]) & (worth < threshold)
+        multiples[was_lucky] = threshold / worth[was_lucky]
+        return Pool(rows, np.where(worth > 0, multiples, 0))
 
 
-def round_sizes(first: int, count: int) -> Ints:
-    """Each round adds the same share: it overshoots, and only a later one can correct that."""
-    rounds = _ROUNDS_OF_FEW_ROWS if count <= _FEW_ROWS else _ROUNDS
-    totals = np.unique(np.geomspace(first, count, rounds + 1).round())
-    return np.diff(totals).astype(np.intp)
+def round_count(count: int, total: int) -> int:
+    return min(max(round(_STUDENT_WORK * total / count), _LEAST_ROUNDS), _MOST_ROUNDS)
+
+
+def first_size(count: int, total: int) -> int:
+    """How many rows to choose before any student trains."""
+    return -(-count // round_count(count, total))
+
+
+def with_rare_classes(
+    first: Ints, labels: Ints, worth: Float64, count: int, rng: np.random.Generator
+) -> Ints:
+    """Add rows of each class that has few: one that a teacher never names can still be ranked."""
+    classes = class_rows(labels)
+    least = min(_ROWS_A_CLASS, int(_RESERVED_SHARE * count / len(classes)))
+    chosen, counts = [first], np.bincount(labels[first], minlength=len(classes))
+    for members, held in zip(classes, counts, strict=True):
+        if held < least:
+            free = np.setdiff1d(members[worth[members] > 0], first)
+            chosen.append(free[systematic_draw(worth[free], min(least - held, len(free)), rng)])
+    return np.concatenate(chosen)[:count]
 
 
 def add_in_rounds(
@@ -70,15 +91,44 @@ def add_in_rounds(
     pool: Ints,
     first: Ints,
     count: int,
-    need: Callable[[Float64], Float64],
+    need: Callable[[Ints, Float64], Float64],
     rng: np.random.Generator,
+    apart: bool = False,
 ) -> Ints:
-    """Grow `first`, positions in the pool, to `count` rows. `need` reads a student's answers."""
-    X, is_chosen = rows.X[pool], np.zeros(len(pool), dtype=np.bool_)
+    """Grow `first`, positions in the pool, to `count` of the rows.
+
+    `need` takes other such positions and a student's answers for them, and says how much each is
+    needed. The rounds shrink evenly: each overshoots, and only a later one can correct that.
+    With `apart`, the rows that one round adds to a small budget differ from each other.
+    """
+    is_chosen = np.zeros(len(pool), dtype=np.bool_)
     is_chosen[first] = True
-    for size in round_sizes(len(first), count).tolist():
+    sizes = class_quotas(np.arange(round_count(count, len(rows)), 0, -1), count - len(first))
+    for size in sizes[sizes > 0].tolist():
         checkpoint()
         student = Teacher.train(learner, rows.take(np.sort(pool[is_chosen])), rng)
         free = np.flatnonzero(~is_chosen)
-        is_chosen[free[systematic_draw(need(student.probabilities(X))[free], size, rng)]] = True
+        examined = free[some_rows(len(free), max(_EXAMINED * size, _LEAST_POOL), rng)]
+        needs = need(examined, student.probabilities(rows.X[pool[examined]]))
+        if apart and _CLUSTER_ROWS * count <= len(rows):
+            added = _draw_apart(rows, pool[examined], needs, size, rng)
+        else:
+            added = systematic_draw(needs, size, rng)
+        is_chosen[examined[added]] = True
     return pool[is_chosen]
+
+
+def _draw_apart(
+    rows: LabelledRows, offered: Ints, needs: Float64, count: int, rng: np.random.Generator
+) -> Ints:
+    """Draw a few times too many, and keep one from each cluster: close rows teach the same."""
+    drawn = systematic_draw(needs, max(count, min(_CLUSTER_ROWS * count, (needs > 0).sum())), rng)
+    weights = np.maximum(needs[drawn] / (needs.max() or 1), 1e-12)
+    inputs = compact_inputs(rows, offered[drawn])
+    return drawn[representatives(inputs, weights, [Part(np.arange(len(drawn)), count)], rng)]
+
+
+def compact_inputs(rows: LabelledRows, some: Ints) -> Float32:
+    """An encoding of these rows in which distances make sense."""
+    table = rows.X[some], rows.categorical, rows.dates
+    return RobustEncoder.fit_transform(*table, None, ramps=False)[1]

@@ -1,0 +1,67 @@
+"""Exact draws with unequal chances, and the two selectors that weight their rows."""
+
+import numpy as np
+import pytest
+
+from hybridsel import CaseControlSelector, MVSSelector
+from hybridsel.selection.draws import chances, chances_by_class, draw_by_class, weighted_draw
+
+
+def naive_chances(sizes, count):
+    found = np.zeros(len(sizes))
+    while True:
+        free = found < 1
+        found[free] = sizes[free] * (count - (~free).sum()) / sizes[free].sum()
+        if found.max() <= 1:
+            return found
+        found = found.clip(max=1)
+
+
+@pytest.mark.parametrize("count", [1, 7, 30, 49])
+def test_chances_equal_capping_again_and_again(count):
+    sizes = np.random.default_rng(count).lognormal(sigma=2, size=50)
+    np.testing.assert_allclose(chances(sizes, count), naive_chances(sizes, count))
+
+
+def test_any_draw_is_exact_distinct_and_keeps_the_classes():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        labels = np.unique(rng.geometric(0.4, rng.integers(1, 60)), return_inverse=True)[1]
+        sizes = rng.lognormal(sigma=9, size=len(labels)) * (rng.random(len(labels)) < rng.random())
+        count = int(rng.integers(len(labels))) + 1
+        drawn = draw_by_class(chances_by_class(sizes, labels, count), labels, rng)
+        assert len(drawn) == len(set(drawn)) == count
+        assert len(set(labels[drawn])) == min(count, labels.max() + 1)
+
+
+def test_rows_are_drawn_as_often_as_their_weights_say():
+    rng, labels = np.random.default_rng(0), np.arange(20) % 2
+    sizes, drawn = rng.lognormal(size=20), np.zeros(20)
+    expected = chances_by_class(sizes, labels, 8)
+    for _ in range(1500):
+        rows, weights = weighted_draw(sizes, labels, 8, rng)
+        drawn[rows] += 1
+    np.testing.assert_allclose(drawn / 1500, expected, atol=0.04)
+    assert np.ptp(weights * expected[rows]) < 1e-12 and weights.mean() == pytest.approx(1)
+
+
+def test_case_control_draws_alike_and_its_weights_restore_the_shares():
+    y = np.repeat([0, 1, 2], [900, 90, 10])
+    selector = CaseControlSelector(rows=100, random_state=0)
+    _, kept = selector.fit_resample(np.zeros((1000, 1)), y)
+    assert np.bincount(kept).tolist() == [45, 45, 10]
+    np.testing.assert_allclose(np.bincount(kept, selector.sample_weight_), [90, 9, 1])
+    _, kept = selector.fit_resample(np.zeros((1000, 1)), y, sample_weight=1.0 + y)
+    np.testing.assert_allclose(np.bincount(kept, selector.sample_weight_), [90, 18, 3])
+
+
+def test_mvs_keeps_the_surprising_rows_and_its_weights_undo_that():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 2))
+    y = X[:, 0] + rng.normal(size=4000) > 1
+    selector, wrong = MVSSelector(rows=0.3, random_state=0).fit(X, y), y != (X[:, 0] > 1)
+    kept = wrong[selector.sample_indices_]
+    assert kept.mean() > 2 * wrong.mean()
+    assert np.average(kept, weights=selector.sample_weight_) == pytest.approx(
+        wrong.mean(), abs=0.04
+    )
