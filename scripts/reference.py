@@ -187,7 +187,10 @@ def _allowed(schema: Mapping[str, Any]) -> str:
     """The values that a JSON Schema allows, in words. None is left to the default's column."""
     if "anyOf" in schema:
         # Sorted, since the order of a union depends on which equal union Python met first.
-        return " or ".join(sorted(filter(None, map(_allowed, schema["anyOf"]))))
+        forms = sorted(filter(None, map(_allowed, schema["anyOf"])))
+        if len(forms) == 2 and forms[1] == f"list ({forms[0]})":
+            return f"{forms[0]}, or a list"
+        return " or ".join(forms)
     if "const" in schema or "enum" in schema:
         return ", ".join(map(_written, schema.get("enum") or [schema["const"]]))
     kind = schema.get("type")
