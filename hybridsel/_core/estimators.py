@@ -1,7 +1,7 @@
 """Calling any scikit-learn estimator in the same way, ours or the user's."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from sklearn.base import clone
@@ -19,23 +19,44 @@ _LIBRARY_SETTINGS: dict[str, dict[str, Any]] = {
 def fresh(estimator: Any, seed: int) -> Any:
     """An unfitted copy that is seeded wherever it was not, and starts no threads of its own."""
     copy = clone(estimator)
-    parameters = copy.get_params()
-    settings: dict[str, Any] = {}
-    for path, value in parameters.items():
-        name = path.rpartition("__")[2]
-        if name == "random_state" and value is None:
-            settings[path] = seed
-        elif name == "n_jobs" and value is not None:
-            settings[path] = 1
-    for part in filter(is_estimator, [copy, *parameters.values()]):
-        if library := _LIBRARY_SETTINGS.get(type(part).__module__.partition(".")[0]):
-            own = part.get_params()
-            part.set_params(n_jobs=1, **{k: own.get(k) or value for k, value in library.items()})
-    return copy.set_params(**settings)
+    for part in parts_of(copy):
+        if is_estimator(part):
+            part.set_params(**_settings_for(part, seed))
+        elif getattr(part, "random_state", seed) is None:
+            part.random_state = seed
+    return copy
+
+
+def _settings_for(estimator: Any, seed: int) -> dict[str, Any]:
+    own, settings = estimator.get_params(deep=False), {}
+    if own.get("random_state", seed) is None:
+        settings["random_state"] = seed
+    if own.get("n_jobs") is not None:
+        settings["n_jobs"] = 1
+    if library := _LIBRARY_SETTINGS.get(type(estimator).__module__.partition(".")[0]):
+        settings |= {"n_jobs": 1} | {key: own.get(key) or value for key, value in library.items()}
+    return settings
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """Every estimator and splitter in it, also those that a search has in its grid."""
+    if is_estimator(value):
+        yield value
+        yield from parts_of(value.get_params(deep=False))
+    elif is_splitter(value):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from parts_of(item)
 
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def is_splitter(value: Any) -> bool:
+    """Whether it is one of scikit-learn's kind, or the class of one. They share no base class."""
+    return hasattr(value, "split") and hasattr(value, "get_n_splits")
 
 
 def takes(function: Callable[..., Any], keyword: str) -> bool:

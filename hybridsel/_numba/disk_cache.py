@@ -13,7 +13,7 @@ from pathlib import Path
 import numba
 from platformdirs import user_cache_path
 
-from hybridsel._core.sources import digest, source_of, with_imports
+from hybridsel._core.module_text import digest, source_of, with_imports
 
 _PACKAGE = Path(__file__).parents[1]
 

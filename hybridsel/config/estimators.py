@@ -6,9 +6,11 @@ from importlib import import_module
 from itertools import product
 from typing import Any
 
-from sklearn.base import BaseEstimator, ClusterMixin, OutlierMixin, RegressorMixin
-from sklearn.model_selection import BaseCrossValidator
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin, OutlierMixin, RegressorMixin, is_regressor
 
+from hybridsel._core.estimators import is_splitter
+from hybridsel._core.module_text import load_users_imports
 from hybridsel._core.parameters import check_values, defaults
 from hybridsel.config.bounds import check_grid_size
 from hybridsel.errors import InputError, suggest
@@ -27,9 +29,12 @@ _LEARNER_PARAMETERS = ("teacher", "estimator")  # these take a network as the co
 def swept(value: Any) -> list[Any]:
     """The value once for each combination of the sweeps inside it."""
     if isinstance(value, dict) and "sweep" in value:
-        if len(value) > 1 or not isinstance(value["sweep"], list | tuple) or not value["sweep"]:
+        items = value["sweep"]
+        items = items.tolist() if isinstance(items, np.ndarray) else items
+        if len(value) > 1 or not isinstance(items, list | tuple | range) or not items:
             raise InputError("a sweep is a list of values, such as {sweep: [1, 3, 5]}.")
-        return [variant for item in value["sweep"] for variant in swept(item)]
+        check_grid_size(len(items))
+        return [variant for item in items for variant in swept(item)]
     if not isinstance(value, dict | list):
         return [value]
     choices = list(map(swept, value.values() if isinstance(value, dict) else value))
@@ -49,14 +54,22 @@ def class_of(given: Any, allow_import: bool) -> Any:
             f"class {given!r} runs outside code. If you trust it, pass --allow-import."
         )
     try:
-        return getattr(import_module(module), name)
+        found = getattr(import_module(module), name)
     except Exception as error:  # importing runs the user's module
         raise InputError(f"cannot import class {given!r} (as package.Name): {error}") from None
+    load_users_imports([module])  # while the config's folder is on the search path
+    return found
+
+
+def check_classifier(network: Any) -> None:
+    """What a class cannot tell: a Pipeline or a search is whatever it wraps."""
+    if is_regressor(network):
+        raise InputError("it is a regressor, and a network must be a classifier.")
 
 
 def check_role(role: Role, estimator_class: Any, name: str) -> None:
     needed, kind = _INTERFACES[role]
-    fits = _is_subclass(estimator_class, BaseEstimator) and hasattr(estimator_class, needed)
+    fits = _is_estimator_class(estimator_class) and hasattr(estimator_class, needed)
     if not fits or (role == "network" and issubclass(estimator_class, _NO_CLASSIFIERS)):
         raise InputError(f"{name!r} is not an estimator class: a {role} must be {kind}.")
 
@@ -76,7 +89,10 @@ def parameters_for(
         unknown = [n for n in unknown if n not in known and get_close_matches(n, known, 1, 0.9)]
     if unknown:
         raise InputError(f"unknown option {unknown[0]!r}. {suggest(unknown[0], [*known, *ours])}")
-    parameters = {name: _built(name, value, allow_import) for name, value in settings.items()}
+    parameters = {
+        name: _built(value, allow_import, _takes_learner(estimator_class, name))
+        for name, value in settings.items()
+    }
     if is_ours:
         check_values(estimator_class, parameters)
     return parameters
@@ -89,26 +105,31 @@ def construct(estimator_class: Any, parameters: dict[str, Any]) -> Any:
         raise InputError(f"{error}.") from None
 
 
-def _built(name: str, value: Any, allow_import: bool) -> Any:
-    if name in _LEARNER_PARAMETERS and isinstance(value, str):
+def _takes_learner(estimator_class: Any, name: str) -> bool:
+    return name in _LEARNER_PARAMETERS and not isinstance(defaults(estimator_class).get(name), str)
+
+
+def _built(value: Any, allow_import: bool, is_learner: bool = False) -> Any:
+    if is_learner and isinstance(value, str):
         value = {"name": value}
     if type(value) in (list, tuple):
-        return type(value)(_built("", item, allow_import) for item in value)
+        return type(value)(_built(item, allow_import) for item in value)
     if not isinstance(value, dict):
         return value
     settings = dict(value)
-    if name in _LEARNER_PARAMETERS and "name" in settings:
+    if is_learner and "name" in settings and "class" not in settings:
         if (network := str(settings.pop("name"))) not in methods("network"):
-            raise InputError(f"unknown {name} {network!r}. {suggest(network, methods('network'))}")
+            raise InputError(f"unknown network {network!r}. {suggest(network, methods('network'))}")
         inner = methods("network")[network].load()
     elif isinstance(settings.get("class"), str) and "." in settings["class"]:
         inner = class_of(path := settings.pop("class"), allow_import)
-        if not _is_subclass(inner, (BaseEstimator, BaseCrossValidator)):
+        is_splitter_class = isinstance(inner, type) and is_splitter(inner)
+        if not (_is_estimator_class(inner) or is_splitter_class):
             raise InputError(f"{path!r} is neither an estimator class nor a splitter.")
     else:
-        return {key: _built("", item, allow_import) for key, item in settings.items()}
+        return {key: _built(item, allow_import) for key, item in settings.items()}
     return construct(inner, parameters_for(inner, settings, allow_import))
 
 
-def _is_subclass(value: Any, bases: Any) -> bool:
-    return isinstance(value, type) and issubclass(value, bases)
+def _is_estimator_class(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, BaseEstimator)

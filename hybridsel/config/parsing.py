@@ -9,7 +9,14 @@ from sklearn.base import clone
 from hybridsel._core.estimators import is_estimator
 from hybridsel._core.parameters import Budget, check_value, defaults
 from hybridsel.config.bounds import check_grid_size
-from hybridsel.config.estimators import check_role, class_of, construct, parameters_for, swept
+from hybridsel.config.estimators import (
+    check_classifier,
+    check_role,
+    class_of,
+    construct,
+    parameters_for,
+    swept,
+)
 from hybridsel.errors import InputError, suggest
 from hybridsel.pipeline.description import (
     BUDGET_KEYS,
@@ -22,6 +29,8 @@ from hybridsel.pipeline.description import (
 from hybridsel.pipeline.plain_values import changed_parameters, import_path, plain
 from hybridsel.preprocessing.encoder import Scale
 from hybridsel.registry import Role, methods
+
+_RUNNERS_KEYS = ("name", "chain", "rows", "features", "fit_on", "label", "scale")
 
 
 def parse_choices(role: Role, entry: Any, allow_import: bool) -> list[Chain]:
@@ -61,8 +70,9 @@ def _steps(role: Role, settings: dict[str, Any], allow_import: bool) -> list[Ste
         estimator_class = class_of(given, allow_import)
         name = given if isinstance(given, str) else import_path(estimator_class)
         check_role(role, estimator_class, name)
-        if is_estimator(given):
-            instance, settings = given, changed_parameters(given) | settings
+        if is_estimator(given) and _is_ours(estimator_class):
+            settings = changed_parameters(given) | settings
+        instance = given if is_estimator(given) else None
         name = _name_in_registry(role, estimator_class, settings) or name
     else:
         name = _registered_name(role, settings.pop("name", None))
@@ -77,12 +87,25 @@ def _steps(role: Role, settings: dict[str, Any], allow_import: bool) -> list[Ste
         elif instance is None:
             step = Step(role, name, construct(estimator_class, parameters), plain(parameters))
         else:
-            step = Step(role, name, clone(instance).set_params(**parameters), plain(parameters))
+            prototype = clone(instance).set_params(**parameters)
+            step = Step(role, name, prototype, _own_options(prototype))
+        if role == "network":
+            check_classifier(step.prototype)
         key = BUDGET_KEYS[role]
         budgets = [step.budget] if budget is None else _budgets(key, budget, allow_import)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return [replace(step, budget=each, **chosen) for each in budgets]
+
+
+def _own_options(instance: Any) -> dict[str, Any]:
+    """A user's instance keeps its parameters, also those that are called as the runner's are."""
+    options = plain(changed_parameters(instance))
+    return {f"self.{key}" if key in _RUNNERS_KEYS else key: options[key] for key in options}
+
+
+def _is_ours(estimator_class: Any) -> bool:
+    return estimator_class.__module__.startswith("hybridsel.")
 
 
 def _registered_name(role: Role, name: Any) -> str:
@@ -98,7 +121,7 @@ def _registered_name(role: Role, name: Any) -> str:
 
 def _name_in_registry(role: Role, estimator_class: Any, settings: dict[str, Any]) -> str | None:
     """The name of one of our own classes, by the preset that its settings agree with most."""
-    if not estimator_class.__module__.startswith("hybridsel."):
+    if not _is_ours(estimator_class):
         return None
     given = dict(defaults(estimator_class)) | settings
     own = [each for each in methods(role).values() if each.class_name == estimator_class.__name__]

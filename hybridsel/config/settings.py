@@ -1,6 +1,7 @@
 """The config: its keys, their defaults, and errors that say how to mend them."""
 
 import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import product
@@ -183,16 +184,21 @@ def load_config(
     if isinstance(source, Mapping):
         settings, folder, where = dict(source), Path(), "The config"
     else:
-        settings, folder, where = read_settings(Path(source)), Path(source).parent, str(source)
+        source = Path(source).expanduser()
+        settings, folder, where = read_settings(source), source.parent, str(source)
     search_path = list(sys.path)
     if allow_import:
         sys.path.append(str(folder.resolve()))  # a user's module may lie beside the config
     try:
         for assignment in assignments:
             settings = with_setting(settings, assignment)
-            if assignment.partition("=")[0] in ("dataset", "dataset.source"):
-                folder = Path()  # a path typed in the shell starts from the shell's folder
-        context = {"folder": folder, "allow_import": allow_import}
+        typed = {assignment.partition("=")[0].strip() for assignment in assignments}
+        # A path typed in the shell starts from the shell's folder.
+        folders = {
+            key: Path() if typed & {"dataset", f"dataset.{key}"} else folder
+            for key in ("source", "test")
+        }
+        context = {"folders": folders, "allow_import": allow_import}
         config = Config.model_validate(settings, context=context)
         return config.model_copy(update={"path": None if isinstance(source, Mapping) else source})
     except ValidationError as error:
@@ -205,7 +211,8 @@ def load_config(
 
 def _explain(problem: Any) -> str:
     path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
-    message = f"{problem['msg'].replace('Input should', 'should')}, got {problem['input']!r}."
+    given = textwrap.shorten(repr(problem["input"]), 100, placeholder=" ...")
+    message = f"{problem['msg'].replace('Input should', 'should')}, got {given}."
     if problem["type"] == "extra_forbidden":
         key, owners = path.pop(), {"dataset": Source, "evaluation": Evaluation, "pipelines": Grid}
         owner: Any = owners[path[0]] if path else Config

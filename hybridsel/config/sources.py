@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, ValidationInfo, model_validator
 from pydantic.json_schema import SkipJsonSchema
+from scipy.sparse import issparse
 
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.options import SourceOptions, is_remote
@@ -37,9 +38,11 @@ class Source(SourceOptions):
             entry = options | entry | {"source": frame}
         if isinstance(entry.get("source"), pd.DataFrame):
             entry |= {"source": "data frame", "frame": entry["source"]}
-        for key in ("source", "test"):
-            if isinstance(entry.get(key), str | Path) and info.context:
-                entry[key] = _locate(str(entry[key]), info.context["folder"])
+        elif isinstance(entry.get("source"), np.ndarray):
+            raise InputError("an array needs its labels: give (X, y).")
+        for key, folder in info.context["folders"].items() if info.context else ():
+            if isinstance(entry.get(key), str | Path):
+                entry[key] = _locate(str(entry[key]), folder)
         return entry
 
     def expanded(self) -> list["Source"]:
@@ -64,16 +67,20 @@ def listed_sources(entry: Any) -> Any:
 
 def is_xy(entry: Any) -> bool:
     """Whether it is a table of features and their labels, as scikit-learn passes them."""
-    return (
-        isinstance(entry, tuple | list)
-        and len(entry) == 2
-        and isinstance(entry[0], np.ndarray | pd.DataFrame)
-        and np.ndim(entry[1]) == 1
-    )
+    if not isinstance(entry, tuple | list) or len(entry) != 2:
+        return False
+    X, y = entry
+    is_table = hasattr(X, "shape") or (isinstance(X, list) and bool(X) and np.ndim(X[0]) == 1)
+    if hasattr(y, "shape"):
+        return is_table and y.shape[1:] in ((), (1,))
+    return is_table and isinstance(y, list | tuple) and all(map(np.isscalar, y[:1]))
 
 
 def frame_of(X: Any, y: Any) -> tuple[pd.DataFrame, dict[str, Any]]:
     """One table, and the options that read it as it was meant."""
+    X = X.toarray() if issparse(X) else X
+    if np.shape(y)[1:] == (1,):
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.ravel(y)
     if np.ndim(X) != 2 or np.shape(y) != (len(X),):
         raise InputError(
             f"X should be a table with a row for each label, got {np.shape(X)} and {np.shape(y)}."

@@ -11,7 +11,7 @@ from typing import Any
 from hybridsel._core.threads import only_threads
 from hybridsel.errors import InputError
 from hybridsel.experiment.backends import Failure, Finished, Outcome, Setting, Threads, Work
-from hybridsel.experiment.provenance import changes, provenance
+from hybridsel.experiment.provenance import changes, installed_part, provenance
 
 _CONNECT_SECONDS = 10
 
@@ -89,7 +89,7 @@ def _unpack(payload: bytes) -> Any:
 def _run_task(payload: bytes, setting: Setting) -> dict[str, Outcome]:
     (repeat, fold, pipelines), expected, keep_folds = _unpack(payload)
     for pipeline, theirs in zip(pipelines.values(), expected, strict=True):
-        if differing := changes(theirs, provenance(pipeline)):
+        if differing := changes(installed_part(theirs), installed_part(provenance(pipeline))):
             raise InputError(f"a worker differs from this machine: {', '.join(differing)}.")
     outcomes: dict[str, Outcome] = {}
     with only_threads(1):

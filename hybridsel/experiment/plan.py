@@ -3,9 +3,9 @@
 import hashlib
 import json
 import logging
-from collections import Counter
 from dataclasses import asdict, replace
 from functools import cache
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from hybridsel.config import bounds
@@ -81,15 +81,14 @@ def make_plan(config: Config) -> tuple[list[DatasetPlan], dict[str, Any]]:
 
 def load_datasets(sources: list[Source]) -> list[Dataset]:
     """Read and describe each data set, under a name that no other has."""
-    datasets, uses = [], Counter[str]()
+    datasets: dict[str, Dataset] = {}
     for source in sources:
         dataset = source.load()
-        uses[dataset.name] += 1
-        if uses[dataset.name] > 1:
-            dataset = replace(dataset, name=f"{dataset.name} ({uses[dataset.name]})")
-        _log.info(describe(dataset))
-        datasets.append(dataset)
-    return datasets
+        names = chain([dataset.name], (f"{dataset.name} ({number})" for number in count(2)))
+        name = next(each for each in names if each not in datasets)
+        datasets[name] = replace(dataset, name=name)
+        _log.info(describe(datasets[name]))
+    return list(datasets.values())
 
 
 def _plan_dataset(config: Config, source: Source, dataset: Dataset, keys: CellKeys) -> DatasetPlan:

@@ -2,21 +2,27 @@
 
 import platform
 import sys
-import sysconfig
 from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
-from pathlib import Path
-from typing import Any
 
 import hybridsel
-from hybridsel._core.estimators import is_estimator
-from hybridsel._core.sources import code_digest, digest, source_of, syntax_digest, with_imports
+from hybridsel._core.estimators import parts_of
+from hybridsel._core.loaded_code import LoadedCode
+from hybridsel._core.module_text import (
+    digest,
+    is_users_module,
+    load_users_imports,
+    source_of,
+    syntax_digest,
+    with_imports,
+)
 from hybridsel.pipeline import evaluate, splitting
 from hybridsel.pipeline.description import Pipeline
 
 Provenance = dict[str, str]  # a version or a hash for each library, module or class
 
+_LOADED = "class "  # starts the name of an entry that is for code in memory
 _NUMERICAL = ("numpy", "numba", "scipy", "sklearn", "pandas")
 # They list or word things, and compute nothing.
 _INERT = ("hybridsel", "hybridsel.registry", "hybridsel.errors")
@@ -31,12 +37,18 @@ def versions(pipelines: Iterable[Pipeline] = ()) -> dict[str, str]:
 
 
 def provenance(pipeline: Pipeline) -> Provenance:
-    classes = {type(part) for step in pipeline.steps() for part in _estimators(step.prototype)}
-    found = dict(_of_modules(frozenset(each.__module__ for each in classes)))
+    classes = {type(part) for step in pipeline.steps() for part in parts_of(step.prototype)}
+    found, modules = {}, {each.__module__ for each in classes}
     for each in classes:
-        if each.__module__ == "__main__" or "<locals>" in each.__qualname__:
-            found[f"class {each.__qualname__}"] = code_digest(each)
-    return dict(sorted(found.items()))
+        if code := _loaded_code(each):
+            found[f"{_LOADED}{each.__module__}.{each.__qualname__}"] = code.digest
+            modules |= code.modules
+    return dict(sorted((found | _of_modules(modules)).items()))
+
+
+def installed_part(found: Provenance) -> Provenance:
+    """What must be alike on every machine of a cluster: the files, and not what is in memory."""
+    return {name: value for name, value in found.items() if not name.startswith(_LOADED)}
 
 
 def provenance_id(found: Provenance) -> str:
@@ -54,19 +66,27 @@ def changes(old: Provenance, new: Provenance) -> list[str]:
     ]
 
 
-def _estimators(estimator: Any) -> list[Any]:
-    return [estimator, *filter(is_estimator, estimator.get_params().values())]
+def _loaded_code(estimator_class: type) -> LoadedCode | None:
+    """A notebook's class has no file, and a user's file may have been edited since its import."""
+    if estimator_class.__module__ == "__main__" or "<locals>" in estimator_class.__qualname__:
+        return LoadedCode(estimator_class)
+    return _as_imported(estimator_class) if is_users_module(estimator_class.__module__) else None
 
 
-def _of_modules(modules: frozenset[str]) -> Provenance:
+# Read once, so that what a module's own runs leave in its variables does not count as an edit.
+_as_imported = cache(LoadedCode)
+
+
+def _of_modules(modules: set[str]) -> Provenance:
     """Our modules and the user's count by their code, and an installed library by its version."""
     ours = frozenset(name for name in modules if name.startswith("hybridsel."))
     found = _of_our_modules(ours) | {"python": "{}.{}".format(*sys.version_info)}
-    for name in with_imports(modules - ours - {"__main__"}, _is_local):
+    others = modules - ours - {"__main__"}
+    for name in with_imports(others | load_users_imports(others), is_users_module):
         package = name.partition(".")[0]
-        if package == "hybridsel":
+        if name.startswith("hybridsel."):
             found |= _of_our_modules(frozenset([name]))
-        elif _is_local(name):
+        elif is_users_module(name):
             found[name] = syntax_digest(source_of(name) or b"")
         elif _version(package):
             found[package] = _version(package)
@@ -86,14 +106,6 @@ def _of_our_modules(modules: frozenset[str]) -> Provenance:
 @cache
 def _of_our_module(name: str) -> str:
     return syntax_digest(source_of(name) or b"")
-
-
-def _is_local(module: str) -> bool:
-    """Whether it is a file of the user's, and not of Python or of an installed package."""
-    path = Path(getattr(sys.modules[module], "__file__", None) or "")
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    is_library = installed or path.is_relative_to(sysconfig.get_path("stdlib"))
-    return path.suffix == ".py" and not is_library and module.partition(".")[0] != "hybridsel"
 
 
 def _version(package: str) -> str:

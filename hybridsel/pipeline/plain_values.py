@@ -10,8 +10,8 @@ import joblib
 import numpy as np
 
 from hybridsel._core.estimators import is_estimator
+from hybridsel._core.loaded_code import LoadedCode
 from hybridsel._core.parameters import defaults
-from hybridsel._core.sources import code_digest
 
 
 def import_path(value: Any) -> str:
@@ -37,7 +37,7 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if inspect.isfunction(value) or inspect.isclass(value):
-        return {"object": import_path(value), "hash": code_digest(value)}
+        return {"object": import_path(value), "hash": LoadedCode(value).digest}
     return {"object": import_path(type(value)), "hash": joblib.hash(value)[:12]}
 
 

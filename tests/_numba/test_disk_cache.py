@@ -47,8 +47,7 @@ def load(tmp_path, monkeypatch):
     def forget():
         for name in [name for name in sys.modules if name.split(".")[0] == "sample"]:
             del sys.modules[name]
-        for each in (disk_cache.cache_folder, disk_cache._source, disk_cache._imported_names):
-            each.cache_clear()
+        disk_cache.cache_folder.cache_clear()
 
     def load(number, statement="from sample.callee import number"):
         forget()

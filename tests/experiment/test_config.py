@@ -155,6 +155,8 @@ def test_a_data_file_is_found_from_the_config(tmp_path):
     (tmp_path / "sub/c.yaml").write_text("dataset: my.csv")
     assert load_config("sub/c.yaml").dataset[0].source == str(Path("sub/my.csv"))
     assert load_config("sub/c.yaml", ["dataset=other.csv"]).dataset[0].source == "other.csv"
+    tested = load_config("sub/c.yaml", ["dataset.test=new.csv"]).dataset[0]
+    assert (tested.source, str(tested.test)) == (str(Path("sub/my.csv")), "new.csv")
 
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: f"{method.role}-{method.name}")

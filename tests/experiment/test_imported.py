@@ -9,14 +9,17 @@ import pandas as pd
 import pytest
 from imblearn.under_sampling import TomekLinks
 from lightgbm import LGBMClassifier
+from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_wine
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_selection import SelectKBest, f_classif
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import ExtraTreeClassifier
 from threadpoolctl import threadpool_info
 from xgboost import XGBClassifier
 
@@ -132,3 +135,65 @@ def test_the_configs_folder_is_searched_only_while_it_is_read(tmp_path, config):
     before = list(sys.path)
     load_config(config(**HOLDOUT, network={"class": "beside.DummyClassifier"}), allow_import=True)
     assert sys.path == before
+
+
+class Namesake(BaseEstimator):
+    def __init__(self, rows=0.5, scale=1, estimator="mean"):
+        self.rows, self.scale, self.estimator = rows, scale, estimator
+
+    def fit_resample(self, X, y):
+        kept = np.arange(0, len(y), round(self.scale / self.rows))
+        return X[kept], y[kept]
+
+
+def test_an_instance_keeps_the_parameters_that_are_called_as_the_runners_are():
+    selectors = [Namesake(rows=0.25), Namesake(scale=3), Namesake(scale=5, estimator="median")]
+    selectors.append({"class": Namesake, "estimator": "median"})
+    kept = run(selector=selectors, network="knn").summary["rows_kept"]
+    assert kept.tolist() == pytest.approx([133 / step for step in (4, 6, 10, 2)], abs=1)
+
+
+def test_functions_that_differ_only_in_what_they_enclose_are_different_methods():
+    def first(count):
+        return FunctionTransformer(lambda X: X[:, :count])
+
+    results = run(reducer=[first(1), first(8)], network="knn")
+    assert results.summary["features_kept"].tolist() == [1, 8]
+
+
+def test_a_searchs_splitter_and_candidates_are_seeded():
+    grid = {"dummyclassifier": [ExtraTreeClassifier()], "dummyclassifier__max_depth": [2, 3, 4]}
+    search = GridSearchCV(make_pipeline(DummyClassifier()), grid, cv=KFold(2, shuffle=True))
+    first, second = (run(network=search, evaluation={"repeats": 1}).folds for _ in range(2))
+    assert first["log_loss"].equals(second["log_loss"]) and search.cv.random_state is None
+
+
+@pytest.mark.parametrize("splitter", ["StratifiedShuffleSplit", "RepeatedStratifiedKFold"])
+def test_a_search_takes_any_splitter(splitter):
+    search = {
+        "class": "sklearn.model_selection.GridSearchCV",
+        "estimator": "knn",
+        "param_grid": {"n_neighbors": [3]},
+        "cv": {"class": f"sklearn.model_selection.{splitter}", "n_splits": 2},
+    }
+    assert run(network=search).summary["accuracy"][0] > 85
+
+
+def test_a_pipeline_that_ends_in_a_regressor_is_refused():
+    with pytest.raises(hybridsel.InputError, match="regressor"):
+        run(network=make_pipeline(LinearRegression()))
+
+
+def test_x_and_y_come_in_scikit_learns_other_forms():
+    X, y = load_wine(return_X_y=True)
+    forms = [(X, y), (X.tolist(), y.tolist()), (csr_matrix(X), y[:, None]), (X, pd.DataFrame(y))]
+    summary = run(dataset=forms, network="knn").summary
+    assert len(summary) == 4 and summary["accuracy"].nunique() == 1
+    with pytest.raises(hybridsel.InputError, match=r"give \(X, y\)"):
+        run(dataset=X)
+
+
+@pytest.mark.parametrize("values", [range(1, 4, 2), np.array([1, 3])])
+def test_a_sweep_may_be_a_range_or_an_array(values):
+    networks = run(network={"name": "knn", "n_neighbors": {"sweep": values}}).summary["network"]
+    assert networks.tolist() == ["knn(n_neighbors=1)", "knn(n_neighbors=3)"]
