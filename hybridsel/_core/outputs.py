@@ -22,6 +22,9 @@ def check_outputs(
     hybridsel wrote it, which the caller tells by `ours`, and only with `overwrite`.
     """
     sources = [Path(each).expanduser() for each in inputs if isinstance(each, str | Path)]
+    outputs = list(outputs)
+    if folder := next((path for path in outputs if path.is_dir()), None):
+        raise InputError(f"{folder} is a folder; the output is a file.")
     present = [path for path in outputs if path.is_file() and path.stat().st_size > 0]
     for path in present:
         if any(source.is_file() and source.samefile(path) for source in sources):

@@ -47,18 +47,20 @@ def report(
     from hybridsel._core.outputs import output_folder
     from hybridsel.experiment.folder import Folder
     from hybridsel.report.contents import read_report
-    from hybridsel.report.export import exports, write_exports
+    from hybridsel.report.export import check_exports, exports, write_exports
     from hybridsel.report.page import to_html
 
     folder = output_folder(output or folders[0])
-    if not only:
+    if only:
+        figures, tables = figures or ("pdf",), tables or ("latex",)
+    else:
         Folder(folder).check_page(inputs=[])
     content = read_report(*folders, metric=metric, against=against)
     exhibits = exports(content, only)
+    check_exports(exhibits, folder, figures, tables)
     for line in (content.sections[0].sentences[0], *content.limits, *content.caveats):
         click.echo(terminal.printable(line), err=True)
     if only:
-        figures, tables = figures or ("pdf",), tables or ("latex",)
         for path in write_exports(content, exhibits, folder, figures, tables):
             click.echo(path)
         return

@@ -45,11 +45,15 @@ def table(
     **running: Any,
 ) -> None:
     """Run a paper's experiment, and print and write its tables."""
+    from hybridsel._core.outputs import output_folder
     from hybridsel.experiment import runner
     from hybridsel.papers.paper import study_config
-    from hybridsel.report.tabular.markup import SUFFIXES, write_table
+    from hybridsel.report.tabular.markup import SUFFIXES, check_table, write_table
 
-    folder = output or Path("results", f"{study}-table")
+    paper, folder = PAPERS[study].load(), output_folder(output or Path("results", f"{study}-table"))
+    for name, csv_start in paper.CSV_STARTS.items():
+        for form in SUFFIXES:
+            check_table(folder, name, form, csv_start)
     settings = study_config(study, datasets.replace(",", " ").split(), source)
     settings["seed"] = seed
     settings["evaluation"]["fixed_split"] = fixed_split
@@ -64,7 +68,7 @@ def table(
         failed += len(results.reasons)
         return results
 
-    for each in PAPERS[study].load().tables(settings, run):
+    for each in paper.tables(settings, run):
         for form in SUFFIXES:
             write_table(each, folder, each.heading, form)
         click.echo(f"\n{textwrap.fill(each.caption, 100)}")

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 
 class Paper(NamedTuple):
-    module: str  # has `tables(settings, run)`; a table's heading is the name of its files
+    # It has `tables(settings, run)`, whose headings name their files, and `CSV_STARTS`: for each
+    # heading, the header by which an earlier file of ours is known.
+    module: str
     suite: str  # its data sets in the catalog
 
     def load(self) -> ModuleType:

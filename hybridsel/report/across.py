@@ -71,7 +71,7 @@ def dataset_tables(datasets: Sequence[DatasetScores]) -> Iterator[CaptionedTable
             yield _table(datasets, f"{capitalised(noun)} reduction", caption, removed, ".1f", 1)
     seconds = by_dataset(datasets, lambda p: sum(p.summary[f"{s}_seconds"] for s in STAGES))
     unit, factor = ("Seconds", 1) if np.nanmedian(seconds) >= 1 else ("Milliseconds", 1000)
-    caption = f"{unit} to select, reduce and train, for one fold"
+    caption = f"{unit} to select, reduce and train in one fold, each the median over the folds"
     yield _table(datasets, "Time", caption, factor * seconds, ".1f", -1)
 
 

@@ -15,7 +15,6 @@ from hybridsel.report.scores import AGAINST, BETTER, WORSE, DatasetScores, by_ke
 from hybridsel.report.significance import score_form
 from hybridsel.report.tabular.tables import CaptionedTable, numbers, tallies, words
 
-_CONTROLS = ("full", "random")  # that every run has, and the table has room for
 _MEANS = ("score", "size", "rows_percent", "features_percent", "is_listed")
 
 
@@ -157,6 +156,11 @@ class Standings:
                 f"This answer leaves out {counted(self.left_out, 'data set')}, on which some "
                 "pipelines have not finished."
             )
+        if len(self.datasets) > 1 and not self.means["complete"].all():
+            limits.append(
+                "A pipeline marked * has not finished on all of these data sets, so its means "
+                "cannot be compared with the others'."
+            )
         return limits
 
     def _described(self, key: str) -> str:
@@ -207,7 +211,7 @@ class Standings:
             f"Mean {significance.measured(self.metric)} over {over}, the best first. Size is the "
             "share of the rows times the share of the features."
         )
-        for control in (each for each in _CONTROLS if each in self.tests):
+        for control in self.tests:
             tests = self.tests[control].reindex(means.index)
             marks = ("†" if verdict in (BETTER, WORSE) else "" for verdict in tests["verdict"])
             gaps = numbers(f"vs {AGAINST[control]}", tests["difference"], f"+z{form}")
@@ -219,6 +223,8 @@ class Standings:
                 "after Holm's correction. W/T/L counts the "
                 f"{'data sets' if len(self.datasets) > 1 else 'folds'} won, tied and lost."
             )
+        if "random_soft" in self.tests:
+            caption += " Soft-labelled random rows get their labels from the same teacher."
         if self.smallest:
             caption += f" Smallest is the smallest {self._within}."
         return CaptionedTable("Summary", caption, columns)

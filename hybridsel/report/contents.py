@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from hybridsel.data.describe import counted, listed
 from hybridsel.errors import InputError
 from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.results import NAMES, Results, cell_keys
@@ -88,7 +89,7 @@ def read_report(
         if against is not None:
             tables.append(against_table(scored, against, first.splitter.holds_out))
         sections = [section("Answer", standings.sentences(), tables)]
-        limits = standings.limits() + _without_controls(first, standings)
+        limits = standings.limits() + _without_controls(first, standings) + _reuse(folders)
         if len(scored) > 1:
             sections.append(section("Across data sets", [], _across(scored, standings)))
     for dataset in datasets:
@@ -116,6 +117,15 @@ def _without_controls(results: Results, standings: Standings) -> list[str]:
             "rows and with all the data."
         ]
     return []
+
+
+def _reuse(folders: Mapping[Path, Results]) -> list[str]:
+    return [
+        f"{path} reuses {counted(each['cells'], 'cell')} from before these changed: "
+        f"{listed(each['changed'], 8)}."
+        for path, results in folders.items()
+        for each in results.record["reused"]
+    ]
 
 
 def _across(datasets: Sequence[DatasetScores], standings: Standings) -> Iterable[Exhibit]:

@@ -62,10 +62,20 @@ def stage_fits(dataset: DatasetScores, role: str) -> list[StageFits]:
 def recall_of(pipeline: PipelineScores) -> Float64:
     """Percentages over the test rows of all folds; NaN for a class that was never tested."""
     overview, cells = pipeline.result.overview, pipeline.result.finished
-    truth = overview.y[np.concatenate([cell.test_rows for cell in cells])]
-    right = np.concatenate([cell.predictions for cell in cells]) == truth
-    tested = np.bincount(truth, minlength=len(overview.classes))
-    return 100 * np.bincount(truth, right, len(tested)) / np.where(tested, tested, np.nan)
+    rows = np.concatenate([cell.test_rows for cell in cells])
+    is_right = np.concatenate([cell.predictions for cell in cells]) == overview.y[rows]
+    tested = _by_class(overview, rows)
+    return 100 * _by_class(overview, rows[is_right]) / np.where(tested, tested, np.nan)
+
+
+def _by_class(overview: DatasetOverview, rows: Ints) -> Float64:
+    """What these rows of each class weigh."""
+    weights = None if overview.weights is None else overview.weights[rows]
+    return np.bincount(overview.y[rows], weights, len(overview.classes)).astype(np.float64)
+
+
+def _weights_note(overview: DatasetOverview) -> str:
+    return "" if overview.weights is None else " Each row counts by its weight in the data."
 
 
 def _recall(dataset: DatasetScores) -> CaptionedFigure:
@@ -73,6 +83,7 @@ def _recall(dataset: DatasetScores) -> CaptionedFigure:
     recalls = np.array([recall_of(each) for each in dataset.pipelines])
     shown = _lowest(recalls.mean(axis=0))
     caption = "The share of each class's test rows that were classified rightly, in percent."
+    caption += _weights_note(dataset.overview)
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} hardest of {len(classes):,} classes."
     names, heads = [each.name for each in dataset.pipelines], [classes[at] for at in shown]
@@ -88,16 +99,15 @@ def _lowest(values: Float64) -> Ints:
 def class_shares(overview: DatasetOverview, selections: Sequence[StageFits]) -> Float64:
     """Each class's percentage of all rows, then of those that each selector kept in any fold."""
     kept = [np.concatenate([cell.kept_rows for cell in stage.cells]) for stage in selections]
-    labels = [overview.y, *(overview.y[rows] for rows in kept)]
-    return np.array(
-        [100 * np.bincount(y, minlength=len(overview.classes)) / len(y) for y in labels]
-    )
+    sizes = np.array([_by_class(overview, rows) for rows in (np.arange(len(overview.y)), *kept)])
+    return 100 * sizes / sizes.sum(axis=1, keepdims=True)
 
 
 def _balance(overview: DatasetOverview, selections: Sequence[StageFits]) -> CaptionedFigure:
     classes, shares = overview.classes, class_shares(overview, selections)
     shown = _lowest(-np.ptp(shares, axis=0))
     caption = "Each class's share of the rows before and after selection, in percent."
+    caption += _weights_note(overview)
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} of {len(classes):,} classes that changed most."
     names, heads = ["all rows", *(s.name for s in selections)], [classes[at] for at in shown]
@@ -163,6 +173,6 @@ def _times(pipelines: Sequence[PipelineScores]) -> CaptionedFigure:
     seconds = np.array([[p.summary[f"{stage}_seconds"] for p in pipelines] for stage in STAGES])
     unit, factor = ("seconds", 1) if seconds.sum(axis=0).max() >= 1 else ("milliseconds", 1000)
     parts = dict(zip(STAGES, factor * seconds, strict=True))
-    caption = "The mean for one fold. A stage that several pipelines share counts in each."
+    caption = "The median over the folds. A stage that several pipelines share counts in each."
     draw = partial(charts.stacked_bars, [each.name for each in pipelines], parts, unit)
     return CaptionedFigure("Time by stage", caption, draw)

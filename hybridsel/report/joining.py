@@ -52,11 +52,24 @@ def _check_comparable(folders: Mapping[Path, Results], metric: str) -> None:
             raise InputError(f"Only one of {first} and {path} used the optimistic paper protocol.")
         if results.record["config"]["encoding"] != reference.record["config"]["encoding"]:
             raise InputError(f"{first} and {path} differ in their encoding. Report each alone.")
+        _check_same_format(folders, path)
         offered = [name for name in METRICS if _has(results, name)]
         if offered and metric not in offered:
             raise InputError(
                 f"{path} has no {METRICS[metric].title}: its cells hold no scores to compute "
                 f"that from. Choose a --metric from: {', '.join(offered)}."
+            )
+
+
+def _check_same_format(folders: Mapping[Path, Results], path: Path) -> None:
+    """Formats hash a table differently, so one data set would be counted as two."""
+    own = folders[path]
+    for other_path, other in folders.items():
+        shared = sorted(own.overviews.keys() & other.overviews.keys())
+        if shared and own.record["format_version"] != other.record["format_version"]:
+            raise InputError(
+                f"{path} and {other_path} both have {shared[0]}, but come from releases whose "
+                "results cannot be matched. Report each alone, or run the older one again."
             )
 
 

@@ -109,9 +109,8 @@ class DatasetScores:
     labeller: Labeller
     notes: list[str]
     pipelines: list[PipelineScores]
-    majority: (
-        float | None
-    )  # the accuracy of always naming the largest class, if no model is far above
+    # The accuracy of always naming the largest class, if no model is far above it.
+    majority: float | None
 
     @property
     def method_notes(self) -> list[str]:

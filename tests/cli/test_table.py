@@ -4,10 +4,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from hybridsel.papers import PAPERS
 from hybridsel.papers.hybrid import printed
 from hybridsel.papers.paper import study_config
+from hybridsel.report.tabular.markup import SUFFIXES, check_table
 from tests.report.examples import compile_latex
 
+RESULTS = Path(__file__).parents[2] / "results"
 SMALL = ["table", "--datasets", "wine,breast,wisconsin", "--repeats", 1]
 
 
@@ -65,3 +68,19 @@ def test_the_tsea_study_can_keep_one_split(command):
     assert len(table) == 2 * 9
     assert (table.query("network == 'knn'")["accuracy_sd"] == 0).all()
     assert pd.read_csv("out/tsea-tests.csv")["p_holm"].between(0, 1).all()
+
+
+@pytest.mark.parametrize("name", ["tsea.tex", "tsea.csv", "tsea-tests.md"])
+def test_a_file_of_the_users_is_refused_before_any_work(command, name):
+    Path(name).write_text("dataset,my notes\n")
+    result = command("table", "--study", "tsea", "-o", ".", "--overwrite", status=1)
+    assert "did not write" in result.stderr
+    assert [path.name for path in Path().iterdir()] == [name]
+
+
+@pytest.mark.parametrize("study", PAPERS)
+def test_the_published_tables_are_known_as_ours(study):
+    for name, csv_start in PAPERS[study].load().CSV_STARTS.items():
+        for form, suffix in SUFFIXES.items():
+            assert (RESULTS / f"{name}{suffix}").exists()
+            check_table(RESULTS, name, form, csv_start)

@@ -122,3 +122,8 @@ def test_predict_never_replaces_its_input(command, model, csv, mixed):
     other = csv(mixed, name="other.csv")
     assert "did not write" in command("predict", model, other, "-o", source, status=1).stderr
     assert Path(source).read_bytes() == before
+
+
+def test_a_folder_is_refused_as_a_model_file_before_any_work(tmp_path):
+    with pytest.raises(hybridsel.InputError, match="is a folder"):
+        hybridsel.fit({"dataset": "missing.csv"}, output=tmp_path)

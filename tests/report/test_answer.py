@@ -1,12 +1,14 @@
 """The answer, `--against`, `--only`, `--metric` and several folders, against summary.csv."""
 
 import html
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import hybridsel
@@ -238,3 +240,58 @@ def test_labels_sweeps_and_each_data_sets_own_split_reach_the_page(csv):
     assert all(each.protocol in page for each in report.datasets)
     assert ">Ours(n_neighbors=3) → knn</text>" in page
     assert list(table(report, "answer-against-the-others")["against"]) == ["all data → knn"] * 2
+
+
+EXPORTS = ["figures/wine-time-by-stage.pdf", "figures/wine-time-by-stage.svg"] + [
+    f"tables/answer-summary.{form}" for form in ("tex", "md", "csv")
+]
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_replaces_an_earlier_one_but_no_file_of_the_users(command, name):
+    run("a", dataset="wine")
+    arguments = ["report", "a", "--only", "answer-summary", "--only", "time-by-stage"]
+    arguments += [f"--figures={form}" for form in ("pdf", "svg")]
+    arguments += [f"--tables={form}" for form in ("latex", "markdown", "csv")]
+    command(*arguments)
+    command(*arguments)
+    if name.startswith("figures"):
+        Figure().savefig(Path("a", name))
+    else:
+        Path("a", name).write_text("my own, and the only copy\n")
+    mine = Path("a", name).read_bytes()
+    assert "did not write" in command(*arguments, status=1).output
+    assert Path("a", name).read_bytes() == mine
+
+
+def test_means_over_different_data_sets_are_called_so():
+    run("a", dataset="wine", selector="enn")
+    run("b", dataset="labor", selector="fcnn")
+    assert any("cannot be compared" in limit for limit in read_report("a", "b").limits)
+
+
+def test_reused_cells_are_named_on_the_page():
+    run("a", dataset="wine")
+    record = json.loads(Path("a/run.json").read_text())
+    record["reused"] = [{"cells": 2, "changed": ["numpy 1.0 to 2.0"]}]
+    Path("a/run.json").write_text(json.dumps(record))
+    assert "reuses 2 cells from before these changed: numpy 1.0" in to_html(read_report("a"))
+
+
+def test_one_data_set_in_two_formats_is_not_counted_as_two(command):
+    stored = next((Path(__file__).parents[1] / "stored/format-1").rglob("run.json"))
+    record = json.loads(stored.read_text())
+    dataset = {"source": "wine", "name": record["datasets"][0]["name"]}
+    run("a", dataset=dataset, encoding=record["config"]["encoding"])
+    assert "cannot be matched" in command("report", "a", stored.parent, status=1).output
+
+
+def test_soft_labels_bring_their_own_control_to_the_terminal_and_the_summary(command, config):
+    selector = ["enn", {"name": "distilled", "rows": 20, "teacher": "tree"}]
+    settings = TWO_FOLDS | {"dataset": "wine", "selector": selector, "network": "tree"}
+    assert "vs random, soft" in command("run", config(**settings), "-o", "a").stdout
+    summary = named(pd.read_csv("a/summary.csv")).set_index("name")
+    gaps = summary["accuracy"] - summary["accuracy_random_soft"]
+    assert gaps.notna().tolist() == [False, True]
+    shown = table(read_report("a"), "answer-summary")["vs soft-labelled random rows"]
+    np.testing.assert_allclose(shown[gaps.index], gaps, atol=1e-5)

@@ -103,6 +103,17 @@ def test_recall_and_balance_agree_with_the_cells(folder):
     assert shares[1][1] == pytest.approx(100 * kept.mean())
 
 
+def test_recall_and_balance_count_each_row_by_its_weight(loans):
+    weights = np.exp(loans["x0"].to_numpy())
+    config = {"selector": "random", "network": "tree", "evaluation": "holdout"}
+    results = hybridsel.run(config | {"dataset": loans.assign(sample_weight=weights)}, output="a")
+    dataset = read_report("a").datasets[0]
+    balanced = results.summary["balanced_accuracy"][0]
+    assert recall_of(dataset.pipelines[0]).mean() == pytest.approx(balanced)
+    shares = class_shares(dataset.overview, stage_fits(dataset, "selector"))
+    assert shares[0][0] == pytest.approx(100 * np.average(loans["loan"] == "bad", weights=weights))
+
+
 def test_only_what_applies_is_shown(folder):
     _, plain = read_report(path := folder("plain")).sections
     assert headings(plain) == {"Results", "Recall by class", "Time by stage"}
