@@ -1,6 +1,7 @@
 """Reading a table's columns as numbers, dates or categories, with errors that give the line."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,7 +53,12 @@ class ColumnReader:
         return self.table.place(int(self.rows[row]))
 
     def cells(self, index: int) -> pa.Array:
-        return self.table.column(index).take(self.rows)
+        cells = self.table.column(index)
+        return cells if self._reads_every_row else cells.take(self.rows)
+
+    @cached_property
+    def _reads_every_row(self) -> bool:
+        return np.array_equal(self.rows, np.arange(len(self.table.lines)))
 
     def text(self, index: int, levels: tuple[str, ...] | None = None) -> TextCells:
         return TextCells.read(self.cells(index), self.options.missing, self.decimal, levels)

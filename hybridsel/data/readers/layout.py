@@ -104,7 +104,7 @@ class TableLayout:
         for line, cells in self._records:
             if line < self.first_line:
                 continue
-            if not _is_filled(cells):
+            if not (cells and cells[0].strip()) and not _is_filled(cells):
                 if self._expected and len(cells) == self.width and not footnotes:
                     empty.append(line)
                     yield line, cells

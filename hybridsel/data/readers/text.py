@@ -2,31 +2,39 @@
 
 import gzip
 import io
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
-import chardet
+import charset_normalizer
 
 from hybridsel.data import limits
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# By preference, since UTF-8 text is also valid Windows-1252, but seldom the other way round.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 
 
 class TextFile:
     def __init__(self, path: Path, gzipped: bool) -> None:
         self._path, self._gzipped = path, gzipped
-        content, packed = bytearray(), path.stat().st_size
+        not_ascii, packed = bytearray(), path.stat().st_size
         limits.check_size(packed, packed)
         with self._open() as file:
-            while block := file.read(1 << 20):
-                content += block
-                limits.check_size(len(content), packed)
-        found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-        self._encoding = found["encoding"] or "utf-8"
+            while block := file.read(1 << 16):
+                limits.check_size(file.tell(), packed)
+                if not block.isascii():
+                    not_ascii += block
+        # No threshold, since a table of short codes is a mess by the standards of prose.
+        matches = charset_normalizer.from_bytes(
+            not_ascii, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        )
+        valid = [name for match in matches for name in match.could_be_from_charset]
+        self._encoding = min(valid, key=_ENCODINGS.index, default="utf_8")
 
     def _open(self) -> gzip.GzipFile | io.BufferedReader:
         return gzip.GzipFile(self._path) if self._gzipped else self._path.open("rb")
 
     def lines(self) -> Iterator[str]:
-        with io.TextIOWrapper(self._open(), self._encoding, newline="") as file:
+        encoding = "utf_8_sig" if self._encoding == "utf_8" else self._encoding
+        with io.TextIOWrapper(self._open(), encoding, newline="") as file:
             yield from file
