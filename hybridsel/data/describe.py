@@ -1,9 +1,8 @@
 """What was read, in a few lines, so that a misreading shows before any work is done."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from hybridsel._core.phrases import counted, listed
 from hybridsel.data.dataset import Dataset
 
 
@@ -31,16 +30,3 @@ def describe(dataset: Dataset) -> str:
     if tested := int((dataset.source_rows < 0).sum()):
         details.append(f"{counted(tested, 'row')} of these from the test file")
     return "\n  ".join([f"{dataset.name}: {', '.join(size)}", *details, *dataset.notes])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {plural(noun, count)}"
-
-
-def plural(noun: str, count: int) -> str:
-    return noun if count == 1 else f"{noun}s"
-
-
-def listed(items: Sequence[str], most: int = 6) -> str:
-    rest = len(items) - most
-    return ", ".join(items) if rest <= 1 else f"{', '.join(items[:most])} and {rest:,} more"

@@ -42,6 +42,12 @@ class OpenedSource(NamedTuple):
     remote: "RemoteSet | None" = None
 
 
+class LoadedSource(NamedTuple):
+    dataset: Dataset
+    table: RawTable
+    options: SourceOptions
+
+
 def load_dataset(source: SourceLike, **options: Any) -> Dataset:
     """Read a bundled set, a file, a data frame, `openml:ID`, `openml-task:ID` or `uci:ID`.
 
@@ -49,11 +55,17 @@ def load_dataset(source: SourceLike, **options: Any) -> Dataset:
     `keep`, `groups`, `weights`, `time`, `folds`, `test`, `header`, `decimal`, `missing`, `sheet`
     and `strict`.
     """
+    return load_source(source, **options).dataset
+
+
+def load_source(source: SourceLike, **options: Any) -> LoadedSource:
+    """A data set with the cells that it was made from, so that rows can be written out again."""
     chosen = SourceOptions.checked(options)
     open_test = None if chosen.test is None else partial(_test_rows, source, chosen)
-    with opened(source, chosen) as found:
+    with _opened(source, chosen) as found:
         read = partial(assemble, found.name, found.table, origin=found.origin, open_test=open_test)
-        return found.remote.dataset(read) if found.remote else read(found.options)
+        dataset = found.remote.dataset(read) if found.remote else read(found.options)
+    return LoadedSource(dataset, found.table, found.options)
 
 
 def expand_source(source: str) -> list[str]:
@@ -87,7 +99,7 @@ def read_new_rows(
     """
     names = [column.name for column in all_columns or columns]
     with _new_rows(source, SourceOptions.checked(options), names) as reader:
-        X = read_as_trained(reader, columns)
+        X = read_as_trained(reader, columns, all_columns)
     for note in reader.notes:
         logging.getLogger("hybridsel").warning(note)
     return X
@@ -98,7 +110,7 @@ def _new_rows(
     source: SourceLike, options: SourceOptions, names: Sequence[str]
 ) -> Iterator[ColumnReader]:
     options = options.model_copy(update={"header": had_header(names)})
-    with opened(source, options, expected=names) as found:
+    with _opened(source, options, expected=names) as found:
         yield ColumnReader.of(with_trained_names(found.table, list(names)), found.options)
 
 
@@ -112,7 +124,7 @@ def _test_rows(
 
 
 @contextmanager
-def opened(
+def _opened(
     source: SourceLike, options: SourceOptions, expected: Collection[str] = ()
 ) -> Iterator[OpenedSource]:
     """A source's table. Whatever goes wrong with it inside the block is reported under its name."""

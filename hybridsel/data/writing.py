@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,29 +12,28 @@ import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.files import replacing
+from hybridsel._core.phrases import listed
 from hybridsel.data.columns.dates import iso_date
-from hybridsel.data.columns.reader import ColumnReader
+from hybridsel.data.columns.features import interpret
+from hybridsel.data.columns.reader import ColumnReader, Feature
 from hybridsel.data.columns.splitting_columns import read_time
 from hybridsel.data.dataset import Column, Dataset
 from hybridsel.data.options import WEIGHTS_NAME, SourceOptions
-from hybridsel.data.readers.numbers import is_marked, plain_numbers
-from hybridsel.data.readers.raw import as_text
-from hybridsel.data.sources import SourceLike, opened
+from hybridsel.data.readers.numbers import GAPS, is_marked, plain_numbers
+from hybridsel.data.readers.raw import RawTable, as_text
+from hybridsel.data.sources import LoadedSource
 from hybridsel.errors import InputError
 
 
-def write_rows(
-    source: SourceLike,
-    dataset: Dataset,
+def cells_of_rows(
+    source: LoadedSource,
     rows: Ints,
     columns: Sequence[str],
-    path: str | Path,
     *,
     labels: Ints | None = None,
     row_weights: Float64 | None = None,
-    **options: Any,
-) -> None:
-    """Write `rows` of a dataset that came from `source` as a UTF-8 CSV file with commas.
+) -> pa.Table:
+    """Some of a data set's rows, as the texts for a CSV file.
 
     Beside `columns` go the target and any columns of groups, folds, time and weights, all in the
     source's order and with its cells. Only what would not read back by itself changes: 1.234,50
@@ -44,33 +42,64 @@ def write_rows(
     A row may come several times. `labels` gives each line a class in place of its own, and
     `row_weights` a `sample_weight` in place of the source's weights.
     """
+    dataset, table, options = source
     if (dataset.source_rows[rows] < 0).any():
         raise ValueError("The rows of a test file are not in the source.")
-    beside = [dataset.target, dataset.groups_column, dataset.folds_column, dataset.time_column]
+    wanted = [*columns, dataset.target, dataset.folds_column, dataset.time_column]
+    dropped = {table.names[table.find(name, "drop")] for name in options.drop}
+    if options.groups or dataset.groups_column not in dropped:  # a dropped id may be a secret
+        wanted.append(dataset.groups_column)
     if row_weights is None:
-        beside.append(dataset.weights_column)
-    with opened(source, SourceOptions.checked(options)) as found:
-        table = found.table
-        if dataset.source_rows.max() >= len(table.lines):
-            raise InputError("The file has lost rows since it was read.")
-        reader = ColumnReader(table, found.options, dataset.source_rows[rows], [])
-        positions = sorted({table.find(name, "columns") for name in [*columns, *beside] if name})
-        cells = {table.names[index]: _cells(reader, index) for index in positions}
-        values = _values(reader, dataset, rows, list(cells))
-    for column, numbers in values.items():
+        wanted.append(dataset.weights_column)
+    reader = ColumnReader(table, options, dataset.source_rows[rows], [])
+    positions = sorted({table.find(name, "columns") for name in wanted if name})
+    if options.target is None:  # the source may declare any column, but in a CSV file it is last
+        positions.sort(key=lambda index: index in table.targets[:1])
+    cells = {table.names[index]: _cells(reader, index) for index in positions}
+    for column, numbers in _values(reader, dataset, rows, list(cells)).items():
         cells[column.name] = _readable(cells[column.name], column, numbers)
-    if labels is not None:
+    if labels is not None and not np.array_equal(labels, dataset.y[rows]):
         cells[dataset.target] = pa.array(dataset.classes).take(labels)
     if row_weights is not None:
         if WEIGHTS_NAME in cells and dataset.weights_column != WEIGHTS_NAME:
             raise InputError(f"The weights need the name {WEIGHTS_NAME!r}, which a column has.")
         cells[WEIGHTS_NAME] = as_text(pa.array(row_weights))
-    with replacing(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(cells)
-        for start in range(0, len(rows), 8192):
-            block = [texts[start : start + 8192].to_pylist() for texts in cells.values()]
-            writer.writerows(zip(*block, strict=True))
+    return pa.table(cells)
+
+
+def write_cells(cells: pa.Table, path: Path) -> None:
+    """Write UTF-8 with commas. Arrow's own writer would quote every cell."""
+    # The csv module may leave a lone carriage return unquoted, which would end the row.
+    has_return = any(pc.any(pc.match_substring(texts, "\r")).as_py() for texts in cells.columns)
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(
+            file, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+        )
+        writer.writerow(cells.column_names)
+        for block in cells.to_batches(8192):
+            writer.writerows(zip(*(texts.to_pylist() for texts in block.columns), strict=True))
+
+
+def notes_on_reading_back(cells: pa.Table, dataset: Dataset) -> list[str]:
+    """What a CSV file of these cells cannot say of itself, as it declares no categories."""
+    table = RawTable(cells.column_names, lambda at: cells[at].combine_chunks(), range(len(cells)))
+    reader = ColumnReader.of(table, SourceOptions())
+    levels = {c.name: c.levels for c in dataset.columns if c.levels and c.name in table.positions}
+    notes = []
+    if misread := [repr(name) for name in levels if not _reads_as_categories(reader, name)]:
+        notes.append(f"To read the rows back, list under `categorical`: {', '.join(misread)}.")
+    for name, labels in (levels | {dataset.target: dataset.classes}).items():
+        if marks := sorted(map(repr, GAPS.intersection(labels))):
+            notes.append(f"In a CSV file, {listed(marks)} in column {name!r} reads as a gap.")
+    return notes
+
+
+def _reads_as_categories(reader: ColumnReader, name: str) -> bool:
+    try:
+        outcome = interpret(reader, reader.table.positions[name])
+    except InputError:  # such as a word among numbers
+        return False
+    return isinstance(outcome, Feature) and outcome.column.levels is not None
 
 
 def _cells(reader: ColumnReader, index: int) -> pa.Array:

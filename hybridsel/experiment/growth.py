@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from typing import Any
 
-from hybridsel.data.describe import listed
+from hybridsel._core.phrases import listed
 from hybridsel.experiment.provenance import changes
 from hybridsel.experiment.results import cell_keys
 from hybridsel.pipeline.migrations import FOLDER_FORMAT

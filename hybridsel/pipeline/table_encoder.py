@@ -22,7 +22,6 @@ from hybridsel._core.parameters import Seed, Whole, check_params, estimator, gen
 from hybridsel.data.columns.as_trained import read_as_trained
 from hybridsel.data.columns.features import interpret
 from hybridsel.data.columns.reader import ColumnReader, Feature
-from hybridsel.data.columns.roles import Roles
 from hybridsel.data.dataset import Column
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.columnar import read_frame
@@ -132,9 +131,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             return table
         reader = self._reader(frame, others)
         nominal = set(np.flatnonzero(np.isin(others, coded)).tolist()) | reader.table.nominal
-        roles = Roles(-1, [], None, False, None, None, None, nominal, set(), set(), nominal, {})
         for index, position in enumerate(others):
-            found = interpret(reader, roles, index)
+            found = interpret(reader, index, categorical=index in nominal, vouched=index in nominal)
             if isinstance(found, Feature):
                 self.columns_[position], table[:, position] = found
             else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from hybridsel.data.describe import counted
+from hybridsel._core.phrases import counted
 from hybridsel.evaluation.metrics import Metric
 from hybridsel.pipeline.labels import identity
 from hybridsel.report import significance

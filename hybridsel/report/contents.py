@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from hybridsel.data.describe import counted, listed
+from hybridsel._core.phrases import counted, listed
 from hybridsel.errors import InputError
 from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.results import NAMES, Results, cell_keys

@@ -7,7 +7,7 @@ from math import ceil
 
 import jinja2
 
-from hybridsel.data.describe import counted
+from hybridsel._core.phrases import counted
 from hybridsel.report.contents import Report
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.scores import by_key

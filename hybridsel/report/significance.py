@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from hybridsel.data.describe import counted
+from hybridsel._core.phrases import counted
 from hybridsel.evaluation import ranks
 from hybridsel.evaluation.metrics import Metric
 from hybridsel.pipeline.cell import Pair

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hybridsel._core.files import csv_bytes, write_csv, write_whole
 from hybridsel._core.outputs import begins_with, check_outputs, replacing_together
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import SourceLike
-from hybridsel.data.writing import write_rows
+from hybridsel.data.writing import write_cells
 from hybridsel.pipeline.fitted import BesideColumns, LinearMap, Reduction
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.shrinking.candidate import FileLines
@@ -33,30 +34,15 @@ class SmallerTable:
     """Some lines and columns of a source."""
 
     source: SourceLike
-    options: dict[str, Any]
     dataset: Dataset
     lines: FileLines
-    columns: list[str]
+    cells: pa.Table
     projection: Reduction | None
-
-    def write(self, path: Path) -> None:
-        rows, labels, weights = self.lines
-        own = np.array_equal(labels, self.dataset.y[rows])
-        write_rows(
-            self.source,
-            self.dataset,
-            rows,
-            self.columns,
-            path,
-            labels=None if own else labels,
-            row_weights=weights,
-            **self.options,
-        )
 
     def frame(self) -> pd.DataFrame:
         """What pandas reads from data.csv, or a data frame's own cells."""
         with TemporaryDirectory() as scratch:
-            self.write(path := Path(scratch, "data.csv"))
+            write_cells(self.cells, path := Path(scratch, "data.csv"))
             table = pd.read_csv(path, keep_default_na=False, na_values=["", "?"])
         if not isinstance(self.source, pd.DataFrame):
             numeric = [c.name for c in self.dataset.columns if c.levels is None and not c.is_date]
@@ -85,7 +71,7 @@ def write_folder(
     folder: Path, table: SmallerTable, verdict: Verdict, curve: pd.DataFrame, about: dict[str, Any]
 ) -> None:
     with replacing_together(folder, _FILES) as new:
-        table.write(new / "data.csv")
+        write_cells(table.cells, new / "data.csv")
         numbers = table.dataset.source_rows[np.unique(table.lines.rows)] + 1
         write_csv(new / "rows.csv", pd.DataFrame({"row": numbers}))
         if table.projection:

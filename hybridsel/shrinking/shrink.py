@@ -16,7 +16,8 @@ from hybridsel._core.parameters import Budget, Whole, check_value
 from hybridsel._core.threads import only_threads
 from hybridsel.config.sources import frame_of, is_xy
 from hybridsel.data.describe import describe
-from hybridsel.data.sources import load_dataset
+from hybridsel.data.sources import load_source
+from hybridsel.data.writing import cells_of_rows, notes_on_reading_back
 from hybridsel.evaluation.splitters import CrossValidation
 from hybridsel.experiment.backends import Setting
 from hybridsel.experiment.cell_store import CellStore
@@ -82,7 +83,8 @@ def shrink(
     seed, folder = check_value("seed", Whole, seed), output_folder(output) if output else None
     if folder:
         check_folder(folder, [source, options.get("test")], overwrite)
-    dataset = load_dataset(source, **options)
+    loaded = load_source(source, **options)
+    dataset = loaded.dataset
     _log.info(describe(dataset))
     request = Request.of(
         dataset,
@@ -111,11 +113,16 @@ def shrink(
     if labels == "soft" and lines.weights is None and dataset.weights is None:
         lines = lines._replace(weights=np.ones(len(lines.rows)))  # the column is expected
     projection = kept.reducer.reduction if kept.reducer and verdict.is_projected else None
-    table = SmallerTable(source, options, dataset, lines, verdict.columns, projection)
+    cells = cells_of_rows(
+        loaded, lines.rows, verdict.columns, labels=lines.labels, row_weights=lines.weights
+    )
+    table = SmallerTable(source, dataset, lines, cells, projection)
     if folder:
         about = {"hash": dataset.digest, "versions": versions([request.recipe.full])}
         write_folder(folder, table, verdict, curve, about)
         shutil.rmtree(folder / PROGRESS_FOLDER, ignore_errors=True)
+        for note in notes_on_reading_back(cells, dataset):
+            _log.warning(f"data.csv: {note}")
     return Shrunk(
         dataset.source_rows[np.unique(lines.rows)], verdict.columns, verdict, curve, table
     )

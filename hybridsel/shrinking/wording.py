@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hybridsel.data.describe import counted, listed
+from hybridsel._core.phrases import counted, listed
 from hybridsel.evaluation.intervals import Estimate
 from hybridsel.evaluation.metrics import METRICS
 

@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from hybridsel.data.sources import load_source
+from hybridsel.data.writing import cells_of_rows, write_cells
+
 
 def patients(rows=40):
     random = np.random.default_rng(0)
@@ -36,3 +39,8 @@ def as_arff(frame):
 
 def names(dataset):
     return [column.name for column in dataset.columns]
+
+
+def export(source, rows, columns, path, labels=None, row_weights=None, **options):
+    loaded = load_source(source, **options)
+    write_cells(cells_of_rows(loaded, rows, columns, labels=labels, row_weights=row_weights), path)

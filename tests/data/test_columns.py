@@ -221,9 +221,9 @@ def test_dates_are_days_since_1970(cells, load):
 
 
 def test_thousands_of_levels_are_kept():
-    frame = pd.concat([FRAME] * 200).assign(city=[f"c{row % 2000}" for row in range(8000)])
+    frame = pd.concat([FRAME] * 200).assign(city=[f"c{row % 1999}" for row in range(8000)])
     data = load_dataset(frame)
-    assert len(data.columns[3].levels) == 2000 and data.groups is None and data.notes == ()
+    assert len(data.columns[3].levels) == 1999 and data.groups is None and data.notes == ()
 
 
 def test_a_declared_level_for_nearly_every_row_is_kept():

@@ -277,6 +277,7 @@ def test_keel(save):
         (gzip.compress(CLEAN.encode())[:-30], "cannot be read"),
         (b"PAR1 and no more", "cannot be read"),
         (b"PK\3\4 and no more", "not a readable workbook"),
+        (CLEAN.encode("utf-16-le"), "Save (it|text) as UTF-8"),
         (bytes(range(256)) * 9, "not text|not a table"),
         ("<!DOCTYPE html>\n<p>Sign in</p>", "not a table"),
         (ARFF + "1,'a, b',no\n1,no", "Line 7 has 2 values for 3"),
@@ -313,6 +314,12 @@ def test_limits(limit, monkeypatch, save):
 def test_utf_8_is_preferred_where_windows_1252_fits_too(save):
     text = "<b>,=1+1,日本語,y\n" + "".join(f"{n / 3},{n / 7},{n % 4},{n % 2}\n" for n in range(30))
     assert load_dataset(save(text)).columns[2].name == "日本語"
+
+
+def test_a_letter_that_straddles_two_blocks(save):
+    for padding in range(12):
+        text = f"x{'x' * padding},y\n" + "1.5,a\n2.5,b\n" * 5460 + "1.5,é\n" * 2
+        assert load_dataset(save(text)).classes == ("a", "b", "é")
 
 
 def test_limit_on_packing(monkeypatch, save):

@@ -5,8 +5,7 @@ import pytest
 
 from hybridsel import InputError, load_dataset
 from hybridsel.data.sources import read_new_rows
-from hybridsel.data.writing import write_rows
-from tests.data.samples import as_arff, as_csv, names, patients
+from tests.data.samples import as_arff, as_csv, export, names, patients
 
 FRAME = patients()
 
@@ -64,8 +63,7 @@ def test_a_first_row_of_words_is_not_lost(save):
 def test_exported_cells_are_the_original_ones(save, tmp_path):
     rows = '007;1.50;"a, b";yes\n\n8;2;c;\n9;?;NA;no\n'
     source = save("Title\nzip;Größe;tag;y\n" + rows * 3)
-    data = load_dataset(source)
-    write_rows(source, data, np.array([1, 2]), ["y", "zip", "tag", "Größe"], tmp_path / "out.csv")
+    export(source, np.array([1, 2]), ["y", "zip", "tag", "Größe"], tmp_path / "out.csv")
     written = (tmp_path / "out.csv").read_text(encoding="utf-8")
     assert written == 'zip,Größe,tag,y\n9,?,NA,no\n007,1.50,"a, b",yes\n'
 
@@ -85,7 +83,7 @@ def test_exported_cells_are_the_original_ones(save, tmp_path):
 def test_exported_rows_read_back(content, options, save, tmp_path):
     source, rows = save(content), np.random.default_rng(0).permutation(len(FRAME))
     data = load_dataset(source, **options)
-    write_rows(source, data, rows, [data.target, *names(data)[1:]], tmp_path / "out.csv", **options)
+    export(source, rows, [data.target, *names(data)[1:]], tmp_path / "out.csv", **options)
     back = load_dataset(tmp_path / "out.csv")
     assert back.columns == data.columns[1:]
     np.testing.assert_array_equal(back.X, data.X[rows, 1:])
@@ -97,6 +95,6 @@ def test_any_spelling_of_a_missing_number_is_exported_as_a_gap(save, tmp_path):
         save("c,y\n" + "-999.0,a\n1,b\n2,b\n" * 2),
         {"missing": -999, "categorical": 1},
     )
-    data, path = load_dataset(source, **options), tmp_path / "out.csv"
-    write_rows(source, data, np.arange(2), ["c", "y"], path, **options)
+    path = tmp_path / "out.csv"
+    export(source, np.arange(2), ["c", "y"], path, **options)
     assert path.read_text() == "c,y\n,a\n1,b\n"

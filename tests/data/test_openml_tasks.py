@@ -29,6 +29,7 @@ def published_splits(n_rows=40, repeats=2, folds=4):
 
 
 SPLITS = published_splits()
+IN_ORDER = {key: tuple(map(sorted, split)) for key, split in SPLITS.items()}
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +56,7 @@ def test_a_task_has_its_own_target_and_splits():
         "outcome",
         "OpenML task",
     )
-    assert names(data) == ["age", "dose", "income", "city", "row"] and file_rows(data) == SPLITS
+    assert names(data) == ["age", "dose", "income", "city", "row"] and file_rows(data) == IN_ORDER
     assert data.origin["id"] == "9001" and data.digest != load_dataset("openml-task:32").digest
 
 
@@ -68,7 +69,7 @@ def test_row_ids_stay_right_when_rows_are_left_out(form, server):
     server.add_openml(9001, "patients", **{form: file})
     assert file_rows(load_dataset("openml-task:31")) == {
         key: tuple([row for row in rows if row not in gone] for rows in split)
-        for key, split in SPLITS.items()
+        for key, split in IN_ORDER.items()
     }
 
 
@@ -177,7 +178,7 @@ def test_a_fetched_suite_serves_offline(server, command):
     assert server.requests.count("/file/9001.arff") == 1
     server.reset()
     first, second = map(load_dataset, expand_source("openml-suite:99"))
-    assert file_rows(first) == SPLITS and len(second.splits) == 1 and server.requests == []
+    assert file_rows(first) == IN_ORDER and len(second.splits) == 1 and server.requests == []
 
 
 def test_fetch_refreshes_a_suite_and_goes_on_after_a_bad_task(server, command):
@@ -187,14 +188,14 @@ def test_fetch_refreshes_a_suite_and_goes_on_after_a_bad_task(server, command):
     result = command("fetch", "--refresh", "openml-suite:99", status=1)
     assert "openml-task:404: OpenML has no such task" in result.stderr
     server.reset()
-    assert file_rows(load_dataset("openml-task:32")) == SPLITS
+    assert file_rows(load_dataset("openml-task:32")) == IN_ORDER
 
 
 def test_damaged_splits_are_downloaded_again():
     load_dataset("openml-task:31")
     path = cache.folder() / "openml-task" / "31.npz"
     path.write_bytes(path.read_bytes()[:-100])
-    assert file_rows(load_dataset("openml-task:31")) == SPLITS
+    assert file_rows(load_dataset("openml-task:31")) == IN_ORDER
 
 
 def test_run_scores_a_task_on_its_published_splits(server, command, config):
@@ -227,3 +228,18 @@ def test_run_takes_a_fetched_suite_offline(server, command, config):
     assert [origin["id"] for origin in origins] == ["9001", "9001"] and server.requests == []
     command("report", "out")
     assert "openml-task:32" in Path("out/report.html").read_text()
+
+
+def test_shrink_tests_on_a_tasks_first_split_and_writes_none_of_its_test_rows(server, command):
+    frame = patients(200).assign(row=np.arange(200) + 0.5)
+    frame["outcome"] = np.where(frame["age"] > 35, "old", "young")
+    frame.loc[[0, 50], "outcome"] = None
+    splits = published_splits(200)
+    server.add_openml(9002, "patients", as_arff(frame))
+    server.add_task(33, 9002, "outcome", splits)
+    command("shrink", "openml-task:33", "--rows", 60, "--network", "tree", "-o", "out")
+    written, rows = load_dataset("out/data.csv"), pd.read_csv("out/rows.csv")["row"] - 1
+    assert len(rows) == 60 and set(rows) <= set(splits[0, 0][0]) - {0, 50}
+    assert written.X[:, names(written).index("row")].tolist() == (rows + 0.5).tolist()
+    assert np.array(written.classes)[written.y].tolist() == frame["outcome"][rows].tolist()
+    assert "OpenML task" in Path("out/verdict.txt").read_text()

@@ -80,6 +80,55 @@ def test_a_new_file_that_shows_its_own_mark_is_believed(save):
         assert read_new_rows(frame, columns)[0, 0] == 5.125
 
 
+def test_thousands_that_pandas_took_for_fractions_get_a_warning(caplog):
+    columns, path = load_dataset(FILES / "euro_train.csv").columns, FILES / "euro_new.csv"
+    read_new_rows(pd.read_csv(path, sep=";", decimal=",", thousands="."), columns)
+    assert not caplog.text
+    read_new_rows(pd.read_csv(path, sep=";"), columns)
+    assert "thousands='.'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["amount;latitude;y", "12,5;52.52;a", "7,25;48.125;b"],
+        ["day,y", "01.13.2024,a", "01.02.2024,b"],
+    ],
+    ids=["two decimal marks", "month first with points"],
+)
+def test_a_row_alone_does_not_overrule_what_training_showed(lines, save):
+    data = load_dataset(save("\n".join(lines + lines[1:] * 4)))
+    alone = read_new_rows(save(f"{lines[0]}\n{lines[2]}\n"), data.columns)
+    np.testing.assert_array_equal(alone, data.X[[1]])
+
+
+def test_durations_are_seconds_in_any_unit():
+    waits = pd.Series(pd.to_timedelta([90, None, 30] * 2, "s"))
+    for unit in ("s", "us", "ns"):
+        frame = pd.DataFrame({"wait": waits.dt.as_unit(unit), "y": [0, 1] * 3})
+        np.testing.assert_array_equal(load_dataset(frame).X[:3, 0], [90, np.nan, 30])
+
+
+def test_a_short_year_does_not_depend_on_today(save):
+    days = load_dataset(save("born,y\n" + "13/01/69,a\n13/01/68,b\n" * 3)).X[:2, 0]
+    assert pd.to_datetime(days, unit="D").year.tolist() == [1969, 2068]
+
+
+def test_the_default_model_predicts_alike_for_dates_and_many_levels(tmp_path):
+    rng, rows = np.random.default_rng(0), 300
+    days = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(900, size=rows), "D")
+    typed = pd.DataFrame({"day": days, "shop": rng.choice([f"s{n}" for n in range(50)], rows)})
+    typed = typed.mask(rng.random(typed.shape) < 0.1).assign(y=days.day_of_week > 3)
+    typed.to_csv(path := tmp_path / "all.csv", index=False, date_format="%d/%m/%Y")
+    expected = hybridsel.fit({"dataset": path}, output="m.model").predict_proba(path)
+    model = hybridsel.load("m.model")
+    assert np.mean(model.predict(path) == typed["y"]) > 0.85
+    for frame in (typed, pd.read_csv(path)):
+        np.testing.assert_array_equal(model.predict_proba(frame), expected)
+        alone = [model.predict_proba(frame[row : row + 1])[0] for row in range(20)]
+        np.testing.assert_array_equal(alone, expected[:20])
+
+
 def test_a_mark_that_training_never_showed_is_not_guessed(save):
     columns = load_dataset(save("x,y\n" + "0.5,a\n7.5,b\n" * 3)).columns
     with pytest.raises(InputError, match="decimals or thousands"):

@@ -483,6 +483,6 @@ def test_a_left_out_id_that_repeats_keeps_its_rows_together(source, server):
     server.add_uci(9002, as_csv(other_name), roles)
     data = load_dataset(source)
     assert data.groups.tolist() == frame["patient"].tolist() and data.X.shape[1] == 4
-    assert "taken as `groups`" in data.notes[0]
+    assert "taken as `groups`" in data.notes[-1]
     assert load_dataset(source, groups="none").groups is None
     assert load_dataset(source, categorical=data.groups_column).X.shape[1] == 5

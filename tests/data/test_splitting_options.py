@@ -7,8 +7,7 @@ import pytest
 import hybridsel
 from hybridsel import InputError, load_dataset
 from hybridsel.data.sources import expand_source
-from hybridsel.data.writing import write_rows
-from tests.data.samples import as_arff, as_csv, names, patients
+from tests.data.samples import as_arff, as_csv, export, names, patients
 
 FRAME = patients()
 ROWS = np.arange(len(FRAME))
@@ -29,6 +28,10 @@ def with_first(frame, **columns):
         ("customer", [f"C{n}" if n % 9 == 0 else str(n) for n in PATIENTS]),
         ("device_id", PATIENTS),
         ("subject", PATIENTS % 6),
+        ("Name", [f"Ann {number}" for number in PATIENTS]),
+        ("MRN", PATIENTS * 7),
+        ("USUBJID", [f"01-{number}" for number in PATIENTS]),
+        ("account_number", PATIENTS * 7),
         ("who", [f"P{row // 2}" for row in range(600)]),
     ],
 )
@@ -68,6 +71,24 @@ def test_of_several_ids_the_finest_that_really_repeats():
     visits = np.maximum(np.arange(600), 3) * 3
     data = load_dataset(with_first(LONG, ward_id=PATIENTS // 2, bed_id=PATIENTS, visit_id=visits))
     assert data.groups_column == "bed_id" and names(data) == list(LONG)[:-1]
+
+
+def test_an_id_that_is_dropped_or_an_index_still_keeps_its_rows_together(tmp_path):
+    frame = with_first(LONG, patient_id=PATIENTS)
+    (indexed := frame.set_index("patient_id")).to_parquet(tmp_path / "t.parquet")
+    digest = load_dataset(frame).digest
+    assert load_dataset(frame, drop="patient_id").digest == digest
+    assert load_dataset(indexed).digest == load_dataset(tmp_path / "t.parquet").digest == digest
+    assert load_dataset(frame, drop="patient_id", groups="none").groups is None
+    export(frame, ROWS, ["dose"], tmp_path / "out.csv", drop="patient_id")
+    assert (tmp_path / "out.csv").read_text().startswith("dose,outcome\n")
+
+
+def test_an_id_under_any_name_is_pointed_out_if_it_tells_the_class():
+    frame = with_first(LONG, animal=[f"m{number}" for number in PATIENTS])
+    assert load_dataset(frame).notes == ()
+    (note,) = load_dataset(frame.assign(outcome=PATIENTS % 2)).notes
+    assert "60 values of 'animal' has one class" in note
 
 
 def test_copies_stay_together_beside_groups_that_were_found():
@@ -189,7 +210,7 @@ def test_exported_rows_keep_their_groups_times_and_weights(save, tmp_path):
     source, out = save(as_csv(frame, sep=";", decimal=",")), tmp_path / "out.csv"
     options = {"groups": "site", "time": "at", "weights": "w", "drop": "at"}
     data = load_dataset(source, **options)
-    write_rows(source, data, ROWS[:12], ["dose"], out, **options)
+    export(source, ROWS[:12], ["dose"], out, **options)
     back = load_dataset(out, **options)
     assert out.read_text().startswith("dose,outcome,site,at,w\n")
     for field in ("groups", "time", "weights", "y"):
@@ -201,7 +222,7 @@ def test_soft_labels_read_back_as_weighted_lines(tmp_path):
     data, out = load_dataset(frame), tmp_path / "out.csv"
     rows, labels = np.repeat(ROWS, 3), np.tile([0, 1, 2], 40)
     weights = np.random.default_rng(0).dirichlet([0.05] * 3, 40).ravel()
-    write_rows(frame, data, rows, names(data), out, labels=labels, row_weights=weights)
+    export(frame, rows, names(data), out, labels=labels, row_weights=weights)
     back = load_dataset(out)
     assert (back.columns, back.classes, back.notes) == (data.columns, data.classes, ())
     np.testing.assert_array_equal(back.X, data.X[rows])

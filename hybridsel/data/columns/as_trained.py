@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from hybridsel._core.arrays import Float64
+from hybridsel._core.phrases import counted, listed, plural
 from hybridsel.data.columns.dates import parse_dates
 from hybridsel.data.columns.reader import ColumnReader, store
 from hybridsel.data.columns.spellings import match_levels
 from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.dataset import Column
-from hybridsel.data.describe import counted, listed, plural
 from hybridsel.data.readers.numbers import EITHER_MARK, GAPS
 from hybridsel.data.readers.raw import RawTable
 from hybridsel.errors import InputError
@@ -60,9 +61,14 @@ def find_columns(table: RawTable, names: Sequence[str]) -> list[int]:
     return [index for index in positions if index is not None]
 
 
-def read_as_trained(reader: ColumnReader, columns: Sequence[Column]) -> Float64:
+def read_as_trained(
+    reader: ColumnReader, columns: Sequence[Column], all_columns: Sequence[Column] = ()
+) -> Float64:
     """These columns, found by name. A category that training did not have gets the code -1."""
     positions = find_columns(reader.table, [column.name for column in columns])
+    if {".", ","} <= {column.notation.decimal for column in all_columns or columns}:
+        # Training had both marks, so one column's says nothing of another's.
+        reader = replace(reader, table=replace(reader.table, decimal=None))
     X = np.empty((len(reader.rows), len(columns)))
     for position, (index, column) in enumerate(zip(positions, columns, strict=True)):
         if column.levels is not None:
@@ -73,6 +79,7 @@ def read_as_trained(reader: ColumnReader, columns: Sequence[Column]) -> Float64:
             values = reader.dates(index, cells, dates).values
         else:
             values = _in_notation(reader, column).numbers(index).values
+            _note_lost_thousands(reader, index, column, values)
         store(X, position, values)
     return X
 
@@ -88,6 +95,18 @@ def _in_notation(reader: ColumnReader, column: Column) -> ColumnReader:
     if table.decimal == EITHER_MARK:
         return replace(reader, table=replace(table, decimal=None))
     return reader
+
+
+def _note_lost_thousands(reader: ColumnReader, index: int, column: Column, values: Float64) -> None:
+    """pandas reads 5.250 as 5.25 by default, and the float cannot tell that it did."""
+    had_points = column.notation.decimal == "," and column.notation.thousands
+    if not (had_points and reader.table.typed and pa.types.is_floating(reader.cells(index).type)):
+        return
+    if (values > np.floor(values)).any() and not (np.abs(values) >= 1000).any():
+        reader.notes.append(
+            f"Column {column.name!r} has only numbers under 1000, and training wrote thousands as "
+            "1.000. If pandas read such a file, give it decimal=',' and thousands='.'."
+        )
 
 
 def _categories(

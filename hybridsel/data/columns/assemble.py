@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.phrases import counted, listed
 from hybridsel.data.columns.as_trained import find_columns, read_as_trained
 from hybridsel.data.columns.features import read_features
+from hybridsel.data.columns.identifiers import MANY
 from hybridsel.data.columns.reader import ColumnReader
 from hybridsel.data.columns.roles import find_roles
 from hybridsel.data.columns.spellings import match_levels
@@ -22,7 +24,6 @@ from hybridsel.data.columns.splitting_columns import (
 )
 from hybridsel.data.columns.target import class_type, labelled_rows, read_classes
 from hybridsel.data.dataset import Column, Dataset, GivenSplit
-from hybridsel.data.describe import counted, listed
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.raw import RawTable, as_text
 from hybridsel.preprocessing.duplicates import join_copies
@@ -45,6 +46,8 @@ def assemble(
     time = None if roles.time is None else read_time(reader, roles.time)
     X, columns, found_groups = read_features(reader, roles)
     groups = roles.groups if found_groups is None else found_groups
+    if groups is None and roles.finds_groups:
+        _note_possible_groups(X, y, columns, reader.notes)
 
     def name_of(index: int | None) -> str | None:
         return None if index is None else table.names[index]
@@ -135,6 +138,20 @@ def _later_times(test: ColumnReader, column: Column, latest: float) -> Float64:
 def _group_cells(test: ColumnReader, name: str) -> pa.Array:
     index = test.table.match(name)
     return as_text(pa.nulls(len(test.rows)) if index is None else test.cells(index))
+
+
+def _note_possible_groups(X: Float64, y: Ints, columns: Sequence[Column], notes: list[str]) -> None:
+    """Many levels with one class each may be patients under any name, or a true rule."""
+    for codes, column in zip(X.T, columns, strict=True):
+        if column.levels is None or len(column.levels) <= MANY:
+            continue
+        filled = ~np.isnan(codes)
+        pairs = np.unique(codes[filled] + len(column.levels) * y[filled])
+        if len(pairs) == len(column.levels):
+            notes.append(
+                f"Each of the {len(pairs):,} values of {column.name!r} has one class. If it is an "
+                "id, name it as `groups`, or the scores will be too good."
+            )
 
 
 def _note_shared_groups(dataset: Dataset, groups: Ints, notes: list[str]) -> None:

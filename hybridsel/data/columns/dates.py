@@ -26,6 +26,18 @@ _MICROSECOND = timedelta(microseconds=1)
 _MICROSECONDS_A_DAY = 86_400e6
 
 
+class _FixedCenturies(parser.parserinfo):
+    """Two digits are a year from 1969 to 2068, as in POSIX. dateutil would go by today's date."""
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        if year >= 100 or century_specified:
+            return year
+        return year + (1900 if year >= 69 else 2000)
+
+
+_FIXED_CENTURIES = _FixedCenturies()
+
+
 class ParsedDates(NamedTuple):
     days: Float64  # NaN for a text that is no date
     unclear: Mask  # a date such as 01/02/2024, if nothing tells its order
@@ -53,7 +65,7 @@ def parse_dates(texts: pa.Array, day_first: bool | None = None) -> ParsedDates:
         day_first = True
     elif any(int(found[3]) > 12 for found in orders.values()):
         day_first = False
-    elif any(found[2] == "." for found in orders.values()):
+    elif day_first is None and any(found[2] == "." for found in orders.values()):
         day_first = True  # no country writes the month first with points
     unclear = np.zeros(len(written), dtype=np.bool_)
     for index, found in orders.items():
@@ -88,4 +100,4 @@ def _moment(text: str, day_first: bool) -> datetime:
     with suppress(ValueError):
         return datetime.fromisoformat(text)  # most times of day, and far quicker than dateutil
     with warnings.catch_warnings(action="ignore"):  # of a zone's name, which is passed over
-        return parser.parse(text, dayfirst=day_first)
+        return parser.parse(text, _FIXED_CENTURIES, dayfirst=day_first)

@@ -7,19 +7,21 @@ import numpy as np
 import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Float64
+from hybridsel._core.phrases import listed
 from hybridsel.data.columns.dates import holds_dates, parse_dates
 from hybridsel.data.columns.identifiers import (
     MANY,
     Identifier,
+    Rank,
     has_id_name,
     id_in_numbers,
     id_in_words,
+    id_left_out,
 )
 from hybridsel.data.columns.reader import ColumnReader, Feature, store
 from hybridsel.data.columns.roles import Roles
 from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.dataset import Column
-from hybridsel.data.describe import listed
 from hybridsel.errors import InputError
 
 _NO_VALUES = "no values"
@@ -36,20 +38,25 @@ def read_features(reader: ColumnReader, roles: Roles) -> Features:
     X, columns = np.empty((len(reader.rows), len(roles.features))), list[Column]()
     ranks, varies = {}, False
     for index in roles.features:
-        outcome = interpret(reader, roles, index)
+        if index in roles.numeric:
+            outcome: Feature | Identifier | str = reader.numbers(index)
+        else:
+            categorical, vouched = index in roles.categorical, index in roles.vouched
+            outcome = interpret(reader, index, categorical=categorical, vouched=vouched)
         if isinstance(outcome, Feature):
             store(X, len(columns), outcome.values)
             columns.append(outcome.column)
             varies = varies or len(np.unique(outcome.values)) > 1
         elif isinstance(outcome, Identifier):
             left_out[index] = outcome.reason
-            if outcome.rank and roles.finds_groups:
+            if outcome.rank:
                 ranks[index] = outcome.rank
         elif index in roles.keep:
             raise InputError(f"Column {table.names[index]!r} is under `keep`, but has {outcome}.")
         elif table.header[index] or outcome != _NO_VALUES:  # padding needs no note
             left_out[index] = outcome
 
+    ranks = ranks | _ranks_left_out(reader, roles) if roles.finds_groups else {}
     groups = max(ranks, key=ranks.__getitem__, default=None)
     by_reason = defaultdict(list)
     for index, reason in sorted(left_out.items()):
@@ -64,12 +71,22 @@ def read_features(reader: ColumnReader, roles: Roles) -> Features:
     return Features(np.ascontiguousarray(X[:, : len(columns)]), tuple(columns), groups)
 
 
-def interpret(reader: ColumnReader, roles: Roles, index: int) -> Feature | Identifier | str:
-    """A column as a feature, or else why it is none."""
-    if index in roles.numeric:
-        return reader.numbers(index)
-    vouched = index in roles.vouched
-    nominal = index in roles.categorical or index in reader.table.nominal
+def _ranks_left_out(reader: ColumnReader, roles: Roles) -> dict[int, Rank]:
+    """Leaving out a patient's id does not stop a model from knowing the patient's other cells."""
+    table, ranks = reader.table, {}
+    for index in roles.left_out:
+        if index in table.ids or has_id_name(table.names[index]):
+            identifier = id_left_out(table, index, reader.text(index))
+            if identifier and identifier.rank:
+                ranks[index] = identifier.rank
+    return ranks
+
+
+def interpret(
+    reader: ColumnReader, index: int, *, categorical: bool = False, vouched: bool = False
+) -> Feature | Identifier | str:
+    """A column as a feature, or else why it is none. One that is `vouched` for is never an id."""
+    nominal = categorical or index in reader.table.nominal
     if not nominal and (numbers := reader.plain_numbers(index)):
         return _from_numbers(reader, index, numbers, vouched)
     cells = reader.text(index)

@@ -10,8 +10,14 @@ from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.readers.raw import RawTable
 
 MANY = 20  # more distinct values than a set of codes usually has
-_ID_NAME = re.compile(r"(?i:(^|[ _.-]|row|record|case|sample)(uu|gu)?id:?$|^id[ _.-])|[a-z]I[Dd]$")
-_PERSON = "patient|subject|participant|respondent|customer|client|user|person|speaker|student"
+_ID_NAME = re.compile(
+    r"(?i:(^|[ _.-]|row|record|case|sample|device)(uu|gu)?id(entifier)?:?$|^id[ _.-]"
+    r"|^((p|pt|u|usubj)id|mrn|ssn|e-?mail|(full.?)?name|account.?(no|number))$)|[a-z]I[Dd]$"
+)
+_PERSON = (
+    "patient|subject|subj|participant|respondent|volunteer|individual|donor|person|customer"
+    "|client|user|employee|speaker|student"
+)
 _PERSON_NAME = re.compile(rf"(?i)id:?|({_PERSON})[ _.-]?(id|no|nr|nbr|num|number|code|key|name|#)?")
 _CODE_NAME = re.compile(r"(?i)(type|kind|category|class|status|source)[ _.-]?id$")
 # These also name measurements, so they count only if no value repeats.
@@ -20,11 +26,12 @@ _ROW_NAME = re.compile(
     r"(no|nr|num|number|names?))\.?"
 )
 
+Rank = tuple[bool, bool, int]  # how good a choice for the groups an id is: the greatest is taken
+
 
 class Identifier(NamedTuple):
     reason: str  # for leaving it out
-    # Whether it can be the groups, and how good a choice: the greatest is taken.
-    rank: tuple[bool, bool, int] | None = None
+    rank: Rank | None = None  # if it can be the groups
 
 
 def has_id_name(name: str) -> bool:
@@ -75,9 +82,13 @@ def id_in_words(table: RawTable, index: int, cells: TextCells) -> Identifier | N
     return None
 
 
-def declared_id(cells: TextCells) -> Identifier | None:
-    """A column that its source calls an id, whatever its name."""
-    return _by_name("id", cells.counts, False, "`keep` keeps it") if len(cells.texts) else None
+def id_left_out(table: RawTable, index: int, cells: TextCells) -> Identifier | None:
+    """A column that is no feature anyway, but whose rows must still stay together."""
+    if not len(cells.texts):
+        return None
+    if index in table.ids:  # whatever its name
+        return _by_name("id", cells.counts, False, "`keep` keeps it")
+    return id_in_words(table, index, cells)
 
 
 def _by_name(name: str, counts: Ints, declared: bool, way_out: str) -> Identifier | None:
@@ -95,6 +106,6 @@ def _by_name(name: str, counts: Ints, declared: bool, way_out: str) -> Identifie
     return Identifier(reason, _rank(counts, by_name=True))
 
 
-def _rank(counts: Ints, by_name: bool) -> tuple[bool, bool, int]:
+def _rank(counts: Ints, by_name: bool) -> Rank:
     """The finest id wins, but not one that repeats only here and there."""
     return by_name, bool(len(counts) < 0.9 * counts.sum()), len(counts)

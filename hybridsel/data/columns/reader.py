@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from hybridsel._core.arrays import Float64, Ints, Mask
+from hybridsel._core.phrases import listed
 from hybridsel.data import limits
 from hybridsel.data.columns.dates import ParsedDates
 from hybridsel.data.columns.spellings import Levels, levels_of
 from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.dataset import Column, Notation
-from hybridsel.data.describe import listed
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.numbers import marked_numbers, plain_numbers
 from hybridsel.data.readers.raw import RawTable

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Ints, Mask
+from hybridsel._core.phrases import counted, listed
 from hybridsel.data import limits
 from hybridsel.data.columns.reader import ColumnReader
 from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.dataset import ClassType
-from hybridsel.data.describe import counted, listed
 from hybridsel.data.readers.numbers import plain_numbers
 from hybridsel.data.readers.raw import RawTable, as_text
 from hybridsel.errors import InputError

@@ -31,7 +31,9 @@ def read_file(path: Path, options: SourceOptions, expected: Collection[str] = ()
         return _read_workbook(path, options, expected)
     text = TextFile(path, gzipped=start.startswith(b"\x1f\x8b"))
     first = next(text.lines(), "").lower()
-    if first.startswith(("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")) or "\0" in first:
+    if "\0" in first:  # a binary file, or UTF-16 with no byte-order mark
+        raise InputError(f"This is not a table in a known format. Save text as UTF-8. {_FORMATS}")
+    if first.startswith(("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")):
         raise InputError(f"This is not a table in a known format. {_FORMATS}")
     if is_arff(text):
         return read_arff(text)

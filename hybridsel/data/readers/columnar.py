@@ -1,10 +1,11 @@
 """Tables whose columns have types: Parquet files and data frames."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -40,16 +41,26 @@ def read_parquet(path: Path) -> RawTable:
         for column in facts.get("columns", [])
         if column.get("pandas_type") == "categorical"
     ]
-    table = _table(rows, categories)
     index = facts.get("index_columns", [])
-    indices = {i: "a data frame's index" for i, name in enumerate(order) if name in index}
-    return replace(table, excluded={**table.excluded, **indices})
+    return _with_index(_table(rows, categories), (i for i, n in enumerate(order) if n in index))
 
 
 def read_frame(frame: pd.DataFrame) -> RawTable:
     limits.check_shape(*frame.shape)
-    arrays = [_array(cells) for _, cells in frame.items()]
-    return _table(pa.table(arrays, names=[str(name) for name in frame.columns]))
+    columns = [cells for _, cells in frame.items()]
+    # An index such as patient_id is no feature, but it may be the groups.
+    for level, name in enumerate(frame.index.names):
+        labels = frame.index.get_level_values(level)
+        if name is not None and name not in frame.columns and not labels.is_unique:
+            columns.append(pd.Series(labels))
+    names = [*map(str, frame.columns), *(str(each.name) for each in columns[frame.shape[1] :])]
+    table = _table(pa.table(list(map(_array, columns)), names=names))
+    return _with_index(table, range(frame.shape[1], len(columns)))
+
+
+def _with_index(table: RawTable, positions: Iterable[int]) -> RawTable:
+    excluded = dict.fromkeys(positions, "a data frame's index")
+    return replace(table, excluded={**table.excluded, **excluded})
 
 
 def _array(cells: pd.Series) -> pa.Array:
@@ -85,6 +96,8 @@ def _table(rows: pa.Table, categories: Collection[str] = ()) -> RawTable:
         if index in opaque:
             return pa.nulls(len(rows))
         cells = rows.column(index).combine_chunks()
+        if pa.types.is_duration(cells.type):  # in seconds, whichever unit the source counts in
+            return pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
         return as_text(cells) if isinstance(cells.type, pa.BaseExtensionType) else cells
 
     lines = range(1, len(rows) + 1)

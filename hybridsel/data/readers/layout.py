@@ -9,8 +9,8 @@ from itertools import chain, pairwise, product, takewhile, zip_longest
 import numpy as np
 import pyarrow as pa
 
+from hybridsel._core.phrases import counted, listed, plural
 from hybridsel.data import limits
-from hybridsel.data.describe import counted, listed, plural
 from hybridsel.data.readers.numbers import BLANKS, NO_NUMBER, decimal_mark, is_number, parse_numbers
 from hybridsel.data.readers.raw import RawTable, Record, count_names, table_of, tidy
 from hybridsel.errors import InputError
@@ -210,9 +210,15 @@ class TableLayout:
             return apart or over_numbers > len(numbers)
         if len(numbers) < 3:
             return over_numbers + unusual > usual
-        # pandas names the columns of an array 0, 1, 2 and so on.
-        counting = row == [str(index) for index in range(len(row))]
-        return counting or over_numbers + unusual > usual - usual_numbers
+        return self._is_positions(row) or over_numbers + unusual > usual - usual_numbers
+
+    def _is_positions(self, row: list[str]) -> bool:
+        """Whether a row is pandas' names for the columns of an array, 0, 1, 2, or some of them."""
+        if row == [str(index) for index in range(len(row))]:
+            return True
+        classes = self._columns[-1]
+        is_no_class = classes.count(row[-1]) == 1 and 4 * len(set(classes)) <= len(classes)
+        return is_no_class and all(map(str.isdecimal, row))
 
     def _is_units(self, row: list[str]) -> bool:
         if self._expected and not any(cell and _UNIT.fullmatch(cell) for cell in row):

@@ -26,6 +26,7 @@ class RawTable:
     nominal: frozenset[int] = frozenset()  # columns that the source declares categorical
     targets: tuple[int, ...] = ()  # columns that it declares to be targets
     excluded: Mapping[int, str] = field(default_factory=dict)  # those it rules out, and why
+    ids: frozenset[int] = frozenset()  # those of them that it calls ids
     notes: list[str] = field(default_factory=list)
     typed: bool = False  # whether the cells come with their types, as from a data frame
     declares_types: bool = False  # whether it says of every column what it is, as ARFF does

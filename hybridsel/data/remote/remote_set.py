@@ -3,17 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from hybridsel.data.columns.identifiers import declared_id, has_id_name
-from hybridsel.data.columns.reader import ColumnReader
-from hybridsel.data.columns.roles import find_roles
+from hybridsel._core.phrases import listed
+from hybridsel.data.columns.identifiers import has_id_name
 from hybridsel.data.dataset import Dataset
-from hybridsel.data.describe import listed
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.by_format import read_file
 from hybridsel.data.remote import cache
 from hybridsel.data.remote.catalog_copy import CatalogCopy
 from hybridsel.errors import InputError
-from hybridsel.preprocessing.duplicates import join_copies
 
 _IGNORED = "not a feature, says the server"
 
@@ -36,12 +33,14 @@ class RemoteSet:
         self.table = read_file(self._download.path, SourceOptions(header=True))
         self._targets = [self._task.target] if self._task else self._split(facts.targets)
         self._ignored = self._split([*facts.ids, *facts.ignored])
+        ids = [*self._split(facts.ids), *filter(has_id_name, self._ignored)]
         self.table = replace(
             self.table,
             decimal=".",
             curated=True,
             nominal=self.table.nominal.union(self._positions(facts.nominal)),
             targets=self._positions(self._targets),
+            ids=frozenset(self._positions(ids)),
             excluded=dict.fromkeys(self._positions(self._ignored), _IGNORED)
             | dict(self.table.excluded),
         )
@@ -49,6 +48,8 @@ class RemoteSet:
         self._copy = None if self._task else CatalogCopy.find(self._download.service, facts.id)
         if self._copy:
             self.table = self._copy.apply(self.table)
+        if (self._task or self._copy) and options.groups is None:
+            self.options = self.options.model_copy(update={"groups": False})
 
     def dataset(self, assemble: Callable[[SourceOptions], Dataset]) -> Dataset:
         """The data set, if the table is what the server and the catalog say it is."""
@@ -62,14 +63,6 @@ class RemoteSet:
             return self._task.give_splits(assemble(self.options), len(self.table.lines))
         if self._copy:
             self._check_shape(self._copy)
-        elif groups := self._repeating_id():
-            self.table.notes.append(
-                f"The id {groups!r} repeats, so it is taken as `groups`. "
-                "`groups: none` splits plainly."
-            )
-            dataset = assemble(self.options.model_copy(update={"groups": groups}))
-            assert dataset.groups is not None
-            return replace(dataset, groups=join_copies(dataset.X, dataset.groups))
         return assemble(self.options)
 
     def _check_target(self) -> None:
@@ -102,22 +95,6 @@ class RemoteSet:
                 f"{self._download.path}."
             )
         self.table.notes.append(problem)
-
-    def _repeating_id(self) -> str | None:
-        """Of the ids that the server leaves out, the one that would be a file's `groups`."""
-        roles = find_roles(self.table, self.options)
-        if not roles.finds_groups:
-            return None
-        reader, ranks = ColumnReader.of(self.table, self.options), {}
-        declared = self._positions(self._split(self._facts.ids))
-        for index, reason in roles.left_out.items():
-            name = self.table.names[index]
-            if reason == _IGNORED and (index in declared or has_id_name(name)):
-                cells = reader.text(index)
-                identifier = declared_id(cells)
-                if identifier and identifier.rank:
-                    ranks[name] = identifier.rank
-        return max(ranks, key=ranks.__getitem__, default=None)
 
     def _split(self, names: Iterable[str]) -> list[str]:
         """OpenML's uploaders often give several names as one text, with commas and quotes."""

@@ -42,7 +42,7 @@ class Task(NamedTuple):
                 raise self._unusable(f"name rows outside the {n_rows:,} of its data set")
             if (position[rows] < 0).all():
                 raise self._unusable("have a fold with no rows to train or to test on")
-            return position[rows][position[rows] >= 0]
+            return np.sort(position[rows][position[rows] >= 0])  # as every other split is
 
         splits = [
             GivenSplit(split.repeat, split.fold, kept(split.train), kept(split.test))
