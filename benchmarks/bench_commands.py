@@ -21,7 +21,7 @@ def compare() -> Iterator[Comparison]:
         folder = Path(scratch)
         yield from _start_up(folder)
         sources = [str(entries()[name].path) for name in ("spambase", "magic")]
-        yield _whole_run(folder, "spambase, magic", sources, epochs=40, target=5)
+        yield _whole_run(folder, "spambase, magic", sources, epochs=40, target=10)
         for shape in SHAPES:
             X, y, categorical = columns(shape)
             source = save_csv(folder / "table.csv", X, y, categorical.any())
@@ -45,7 +45,7 @@ def _whole_run(
 ) -> Comparison:
     network = {"name": "mlp", "hidden_layer_sizes": 64, "batch_size": 64, "max_iter": epochs}
     pipeline = {"selector": "enn", "reducer": {"name": "pca", "features": 6}, "network": network}
-    ours = execute(*run_command(folder, dataset=sources, **pipeline), tries=2)
+    ours = execute(*run_command(folder, dataset=sources, encoding="onehot", **pipeline), tries=2)
     theirs = execute(*PEER, "run", epochs, *sources)
     scores = pd.read_csv(folder / "out/folds.csv")[["accuracy", "accuracy_full", "accuracy_random"]]
     note = f"{epochs} epochs; accuracy {scores.mean(axis=None):.1f} against {theirs.output.strip()}"
@@ -53,7 +53,8 @@ def _whole_run(
 
 
 def _predict(folder: Path, shape: str, source: str) -> Comparison:
-    run_command(folder, dataset=source, network={"name": "mlp", "hidden_layer_sizes": 64})
+    network = {"name": "mlp", "hidden_layer_sizes": 64, "tune": False}
+    run_command(folder, dataset=source, network=network, encoding="onehot")
     execute(*HYBRIDSEL, "fit", folder / "config.yaml", "-o", folder / "model")
     execute(*PEER, "fit", source, folder / "pickle")
     ours = execute(*HYBRIDSEL, "predict", folder / "model", source, "-o", folder / "p.csv", tries=3)

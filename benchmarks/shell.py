@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +10,14 @@ import pandas as pd
 import yaml
 
 HYBRIDSEL = [sys.executable, "-m", "hybridsel"]
+# A child's peak memory starts at its parent's, so a small process starts the command.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL, check=True)
+wall, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(wall, used.ru_maxrss, used.ru_utime + used.ru_stime, file=sys.stderr)
+"""
 
 
 class Finished(NamedTuple):
@@ -22,23 +29,15 @@ class Finished(NamedTuple):
 
 def execute(*arguments: object, tries: int = 1, **environment: str) -> Finished:
     """The quickest of several runs of a command."""
+    command = [sys.executable, "-S", "-c", _MEASURE, *map(str, arguments)]
     runs = []
     for _ in range(tries):
-        start = time.perf_counter()
-        with subprocess.Popen(
-            [str(each) for each in arguments],
-            env=os.environ | environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-        ) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"{arguments} failed")
+        done = subprocess.run(
+            command, env=os.environ | environment, capture_output=True, text=True, check=True
+        )
+        wall, peak, cpu = map(float, done.stderr.split())
         unit = 1 if sys.platform == "darwin" else 1024
-        wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-        runs.append(Finished(wall, usage.ru_maxrss * unit / 1e9, output, cpu))
+        runs.append(Finished(wall, peak * unit / 1e9, done.stdout, cpu))
     return min(runs)
 
 

@@ -110,11 +110,12 @@ def _finding(v: "Verdict") -> str:
         )
     outside = [METRICS[n].title for n, (loss, most) in v.losses.items() if loss.low > most]
     unclear = [METRICS[n].title for n, (loss, most) in v.losses.items() if not loss.high <= most]
+    measured = "beyond" if any(loss.mean > most for loss, most in v.losses.values()) else "within"
     return {
         "within": f"the loss is within {limit}.",
         "outside": f"the loss of {' and '.join(outside)} is larger than {limit} allows.",
-        "unclear": f"the data is too small to tell whether the loss of {' and '.join(unclear)} is "
-        f"within {limit}.",
+        "unclear": f"the measured loss is {measured} {limit}, but the data is too small to tell "
+        f"for sure: the interval of {' and of '.join(unclear)} spans it.",
         "cannot-shrink": f"no smaller table could be shown to stay within {limit}: the data cannot "
         "shrink, or is too small to tell. data.csv holds all rows and features.",
     }[v.finding]
