@@ -138,8 +138,9 @@ def _unfit_uses(v: "Verdict") -> Iterator[str]:
     log_loss = v.metrics["log_loss"]
     full = log_loss.value - log_loss.vs_full.mean
     if log_loss.vs_full.mean > _WORSE_LOG_LOSS * full and log_loss.vs_full.low > 0:
+        rise = f"{100 * log_loss.vs_full.mean / full:.0f} % higher" if full > 0 else "no longer 0"
         yield (
-            f"probabilities: the log loss is {100 * log_loss.vs_full.mean / full:.0f} % higher. "
+            f"probabilities: the log loss is {rise}. "
             "Recalibrate on other rows, or shrink with --metric log_loss or --labels soft."
         )
     for name, result in v.metrics.items():

@@ -141,6 +141,16 @@ def test_a_row_of_empty_cells_keeps_its_place(save, caplog):
     assert "Every cell is empty on lines 2, 5" in caplog.text
 
 
+@pytest.mark.parametrize("name", ["size", "plan"])
+def test_a_column_that_has_lost_its_values_gets_a_warning(name, caplog):
+    columns = load_dataset(FILES / "unseen_train.csv").columns
+    new = pd.DataFrame({"size": [1.25] * 10, "plan": "plus"}).assign(**{name: None})
+    read_new_rows(new[:1], columns)
+    assert not caplog.text
+    read_new_rows(new, columns)
+    assert f"{name!r} is empty in every row" in caplog.text
+
+
 def test_none_beside_real_gaps_cannot_survive_pandas_unannounced(save, caplog):
     path = save("x,kind,y\n" + "0.5,None,a\n7.5,,b\n2.5,some,b\n" * 3)
     columns = load_dataset(path).columns

@@ -75,3 +75,9 @@ def test_rows_and_lines_stay_in_step_when_time_is_in_another_order():
     frame = FRAME.assign(at=np.random.default_rng(0).permutation(200) + 0.5)
     result = hybridsel.shrink(frame, **QUICK, time="at")
     assert_reads_back(load_dataset(frame, time="at"), result.rows, time="at")
+
+
+def test_a_table_whose_class_is_certain_gets_a_verdict():
+    frame = FRAME.assign(outcome=FRAME["city"] == "Na")
+    result = hybridsel.shrink(frame, features=1, reducer="pca", project=True, network="tree")
+    assert "the log loss is no longer 0" in str(result.verdict)

@@ -19,6 +19,7 @@ from hybridsel.data.readers.raw import RawTable
 from hybridsel.errors import InputError
 
 _LOST_IN_PANDAS = (GAPS - {"?", "<null>"}) | {"None", "none", "NONE"}
+_ROWS_TO_CALL_EMPTY = 10  # fewer may all have a gap by chance
 
 
 def had_header(names: Sequence[str]) -> bool:
@@ -80,6 +81,8 @@ def read_as_trained(
         else:
             values = _in_notation(reader, column).numbers(index).values
             _note_lost_thousands(reader, index, column, values)
+        if len(values) >= _ROWS_TO_CALL_EMPTY and np.isnan(values).all():
+            reader.notes.append(f"Column {column.name!r} is empty in every row.")
         store(X, position, values)
     return X
 
