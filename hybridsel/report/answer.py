@@ -204,7 +204,8 @@ class Standings:
         if self._uninformative and means["auc"].notna().any():
             columns.insert(2, numbers("AUC", means["auc"]))
         parts = {"rows %": means["rows_percent"], "features %": means["features_percent"]}
-        if not any(part.round(9).eq(100).all() for part in parts.values()):
+        has_room = len(self.tests) < len(AGAINST)
+        if has_room and not any(part.round(9).eq(100).all() for part in parts.values()):
             columns += [numbers(title, part, ".1f") for title, part in parts.items()]
         over = counted(len(self.datasets), "data set") if len(self.datasets) > 1 else "the folds"
         caption = (

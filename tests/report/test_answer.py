@@ -295,3 +295,6 @@ def test_soft_labels_bring_their_own_control_to_the_terminal_and_the_summary(com
     assert gaps.notna().tolist() == [False, True]
     shown = table(read_report("a"), "answer-summary")["vs soft-labelled random rows"]
     np.testing.assert_allclose(shown[gaps.index], gaps, atol=1e-5)
+    run("b", **settings, reducer=["none", "pca"])
+    page = to_html(read_report("b"))
+    assert page[page.index('id="answer-summary"') : page.index("</figure>")].count("<table") == 1

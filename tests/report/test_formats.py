@@ -1,11 +1,12 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hybridsel.report.tabular.latex import to_latex
 from hybridsel.report.tabular.markup import to_markdown
-from hybridsel.report.tabular.tables import CaptionedTable, numbers, p_values, words
+from hybridsel.report.tabular.tables import CaptionedTable, numbers, p_values, tallies, words
 from tests.report.examples import HOSTILE, compile_latex, needs_latex
 
 TABLE = CaptionedTable(
@@ -83,3 +84,12 @@ def test_names_stay_text_in_cells_headers_and_captions(name, markdown, latex):
     table = CaptionedTable("Names", name, [words(name, [name]), numbers("n", [1])])
     assert to_markdown(table).count(markdown) == 3
     assert to_latex(table, "name").count(latex) == 3
+
+
+@pytest.mark.parametrize("count", range(3, 9))
+def test_a_latex_table_is_not_cut_between_a_difference_and_its_tally(count):
+    tally = tallies("W/T/L", pd.DataFrame({"wins": [10], "ties": [10], "losses": [10]}))
+    padding = [numbers("n", [10.0**digits]) for digits in range(count)]
+    columns = [words("set", "a"), *padding, *[numbers("gap", [1]), tally] * 6]
+    text = to_latex(CaptionedTable("", "", columns), "t")
+    assert text.count("toprule") > 1 and text.count("gap & W/T/L") == 6

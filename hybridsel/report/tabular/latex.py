@@ -68,9 +68,10 @@ def _parts(table: CaptionedTable, name_width: float) -> list[list[_SetColumn]]:
     """The columns in groups that fit the width, each led by the first."""
     first, *others = (_set_column(column, name_width) for column in table.columns)
     parts = [[first]]
-    for column in others:
+    for column, given in zip(others, table.columns[1:], strict=True):
         if sum(each.width + _GAP for each in parts[-1]) + column.width > _TEXT_WIDTH:
-            parts.append([first])
+            carried = [parts[-1].pop()] if given.explains_previous and parts[-1][2:] else []
+            parts.append([first, *carried])
         parts[-1].append(column)
     return parts
 

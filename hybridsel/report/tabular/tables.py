@@ -26,6 +26,7 @@ class TableColumn:
     cells: Sequence[TableCell]
     is_numeric: bool = True
     data: pd.DataFrame | None = None  # for programs, if they need more than the cells' values
+    explains_previous: bool = False  # so that a table is not cut between the two
 
     def frame(self) -> pd.DataFrame:
         if self.data is not None:
@@ -111,4 +112,5 @@ def tallies(title: str, tests: pd.DataFrame, subject: str = "") -> TableColumn:
         TableCell("" if pd.isna(wins) else f"{wins:.0f}/{ties:.0f}/{losses:.0f}", wins - losses)
         for wins, ties, losses in counts.to_numpy()
     ]
-    return TableColumn(title, cells, data=counts.rename(columns=lambda n: f"{n} {subject}".strip()))
+    data = counts.rename(columns=lambda name: f"{name} {subject}".strip())
+    return TableColumn(title, cells, data=data, explains_previous=True)
