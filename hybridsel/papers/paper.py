@@ -10,7 +10,7 @@ from hybridsel.errors import InputError, suggest
 from hybridsel.experiment.results import Results
 from hybridsel.papers import PAPERS
 from hybridsel.pipeline.labels import Description, Labeller, method_name
-from hybridsel.report.scores import descriptions_of, read_scores
+from hybridsel.report.pipeline_scores import descriptions_of, read_scores
 
 _SERVERS = ("openml", "uci")
 FOLDER = Path(__file__).parent

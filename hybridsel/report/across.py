@@ -11,7 +11,7 @@ from hybridsel.evaluation import ranks
 from hybridsel.report.diagnostics import STAGES
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.drawing.rank_diagram import rank_diagram
-from hybridsel.report.scores import ALPHA, DatasetScores, by_dataset, by_key, gain_sign
+from hybridsel.report.pipeline_scores import ALPHA, DatasetScores, by_dataset, by_key, gain_sign
 from hybridsel.report.significance import measured
 from hybridsel.report.tabular.tables import CaptionedTable, capitalised, numbers, words
 

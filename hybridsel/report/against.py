@@ -10,7 +10,7 @@ from hybridsel.evaluation.intervals import Estimate
 from hybridsel.evaluation.ranks import holm
 from hybridsel.pipeline.labels import ROLES, Labeller
 from hybridsel.report import significance
-from hybridsel.report.scores import (
+from hybridsel.report.pipeline_scores import (
     DatasetScores,
     PipelineScores,
     by_dataset,

@@ -11,7 +11,14 @@ from hybridsel._core.phrases import counted
 from hybridsel.evaluation.metrics import Metric
 from hybridsel.pipeline.labels import identity
 from hybridsel.report import significance
-from hybridsel.report.scores import AGAINST, BETTER, WORSE, DatasetScores, by_key, gain_sign
+from hybridsel.report.pipeline_scores import (
+    AGAINST,
+    BETTER,
+    WORSE,
+    DatasetScores,
+    by_key,
+    gain_sign,
+)
 from hybridsel.report.significance import score_form
 from hybridsel.report.tabular.tables import CaptionedTable, numbers, tallies, words
 

@@ -18,7 +18,7 @@ from hybridsel.report.answer import Standings
 from hybridsel.report.diagnostics import diagnostic_figures
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.joining import join_scores
-from hybridsel.report.scores import DatasetScores
+from hybridsel.report.pipeline_scores import DatasetScores
 from hybridsel.report.tabular.tables import CaptionedTable, numbers, words
 
 Exhibit = CaptionedFigure | CaptionedTable

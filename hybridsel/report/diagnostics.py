@@ -12,7 +12,7 @@ from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.labels import identity, stages_up_to
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import COLOURS, CaptionedFigure
-from hybridsel.report.scores import DatasetScores, PipelineScores
+from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores
 
 STAGES = ("select", "reduce", "train")
 _MOST_COLUMNS = 30

@@ -11,7 +11,7 @@ from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.experiment.results import Results
 from hybridsel.pipeline.labels import Labeller
-from hybridsel.report.scores import (
+from hybridsel.report.pipeline_scores import (
     DatasetScores,
     PipelineScores,
     add_gaps,

@@ -12,7 +12,7 @@ from hybridsel.report.answer import Standings
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import BLUE, GREY, RED, CaptionedFigure
 from hybridsel.report.drawing.size_chart import SizePoint, score_against_size
-from hybridsel.report.scores import (
+from hybridsel.report.pipeline_scores import (
     AGAINST,
     BETTER,
     CLOSE,

@@ -10,7 +10,7 @@ import jinja2
 from hybridsel._core.phrases import counted
 from hybridsel.report.contents import Report
 from hybridsel.report.drawing.figures import CaptionedFigure
-from hybridsel.report.scores import by_key
+from hybridsel.report.pipeline_scores import by_key
 from hybridsel.report.tabular.tables import CaptionedTable, TableColumn
 
 MOST_DETAILED = 3  # data sets; a page of more leaves their details out

@@ -10,7 +10,7 @@ from hybridsel._core.phrases import counted
 from hybridsel.evaluation import ranks
 from hybridsel.evaluation.metrics import Metric
 from hybridsel.pipeline.cell import Pair
-from hybridsel.report.scores import (
+from hybridsel.report.pipeline_scores import (
     ALPHA,
     ControlGap,
     DatasetScores,

@@ -18,7 +18,7 @@ from hybridsel.evaluation.splitters import PAPER_WARNING
 from hybridsel.experiment.folder import Folder
 from hybridsel.report.contents import read_report
 from hybridsel.report.diagnostics import class_shares, recall_of, stage_fits
-from hybridsel.report.scores import judge
+from hybridsel.report.pipeline_scores import judge
 from tests.report.examples import HOSTILE
 
 ALL_TABLES = ("--tables", "latex", "--tables", "markdown", "--tables", "csv")
