@@ -15,7 +15,7 @@ from hybridsel.data.options import SourceOptions
 from hybridsel.data.sources import read_new_rows
 from hybridsel.errors import InputError
 from hybridsel.pipeline.fitted import BesideColumns, FittedPipeline, KeptColumns
-from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.preprocessing.encoder import GAP_LEVEL, Encoder
 from hybridsel.preprocessing.robust import RobustEncoder
 
 Rows = str | Path | pd.DataFrame | NDArray[Any]
@@ -108,7 +108,11 @@ class Model:
         if isinstance(encoder, Encoder):
             prefix = "" if np.isinf(encoder.limit) else "scaled "
             pairs = zip(encoder.sources, encoder.levels, strict=True)
-            return network.formula([prefix + columns[at].term(code) for at, code in pairs], classes)
+            names = [
+                f"{columns[at].name} is missing" if code == GAP_LEVEL else columns[at].term(code)
+                for at, code in pairs
+            ]
+            return network.formula([prefix + name for name in names], classes)
         terms = encoder.terms([c.name for c in columns], [c.levels for c in columns])
         network.lows_ = network.lows_ / terms.factors + terms.centres
         network.spans_ = network.spans_ / terms.factors

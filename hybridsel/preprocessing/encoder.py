@@ -13,6 +13,7 @@ Encoding = Literal["auto", "onehot", "ordinal"]
 PlainScale = Literal["standard", "minmax", "none"]
 Scale = Literal["robust", "ramps", PlainScale]
 
+GAP_LEVEL = -2  # the level of an output that indicates an empty cell
 _MOST_LEVELS, _COMMON_LEVELS = 1000, 100  # a column with more has indicators for only so many
 _FARTHEST = 1e6  # a scaled value is cut here, so that one wild new row cannot overflow a network
 
@@ -63,13 +64,15 @@ class Encoder:
         scale: PlainScale = "standard",
         imputation: Float64 | None = None,
     ) -> Self:
-        """Learn levels and scales from X. A column of two levels becomes one indicator."""
+        """Learn levels and scales from X. A column of two levels becomes one indicator.
+
+        With `auto`, a column that has gaps also gets an indicator of them.
+        """
         imputation = imputation_values(X, categorical) if imputation is None else imputation
-        X = impute(X, imputation)
         indicated = [np.array([np.nan])] * X.shape[1]
         implied = np.full(X.shape[1], np.nan)
         for column in np.flatnonzero(categorical) if encoding != "ordinal" else ():
-            counts = _code_counts(X[:, column])
+            counts = _code_counts(impute(X[:, column], imputation[column]))
             seen = np.flatnonzero(counts)
             if len(seen) > _MOST_LEVELS:
                 seen = np.sort(np.argsort(-counts, kind="stable")[:_COMMON_LEVELS])
@@ -78,8 +81,14 @@ class Encoder:
             indicated[column] = seen
         sources = np.repeat(np.arange(X.shape[1]), [len(codes) for codes in indicated])
         levels = np.concatenate(indicated, dtype=np.float64)
+        implied = implied[sources]
+        if encoding == "auto":
+            gapped = np.flatnonzero(np.isnan(X).any(axis=0))
+            sources = np.append(sources, gapped)
+            levels = np.append(levels, np.full(len(gapped), GAP_LEVEL))
+            implied = np.append(implied, np.full(len(gapped), np.nan))
         zeros = np.zeros(len(sources))
-        plain = cls(imputation, sources, levels, implied[sources], zeros, zeros + 1, np.inf)
+        plain = cls(imputation, sources, levels, implied, zeros, zeros + 1, np.inf)
         if scale == "none":
             return plain
         low, span, mean, spread = moments(map(plain._expand, row_blocks(X, len(sources))))
@@ -90,7 +99,7 @@ class Encoder:
         encoded = np.empty((len(X), len(self.sources)), dtype=np.float32)
         start = 0
         for block in row_blocks(X, len(self.sources)):
-            scaled = self._expand(impute(block, self.imputation)) - self.centres
+            scaled = self._expand(block) - self.centres
             scaled *= self.factors
             np.clip(scaled, -self.limit, self.limit, out=encoded[start : start + len(block)])
             start += len(block)
@@ -100,8 +109,9 @@ class Encoder:
         """The table nearest to encoded rows, such as those that an over-sampler makes up."""
         cells = encoded * reciprocal(self.factors) + self.centres
         X = np.empty((len(cells), len(categorical)))
+        marks_gap = self.levels == GAP_LEVEL
         for column in range(len(categorical)):
-            own = np.flatnonzero(self.sources == column)
+            own = np.flatnonzero((self.sources == column) & ~marks_gap)
             first = own[0]
             if np.isnan(self.levels[first]):
                 X[:, column] = cells[:, first].round() if categorical[column] else cells[:, first]
@@ -110,16 +120,20 @@ class Encoder:
                 X[:, column] = np.where(chosen, self.levels[first], self.implied[first])
             else:
                 X[:, column] = self.levels[own][cells[:, own].argmax(axis=1)]
+        gapped = self.sources[marks_gap]
+        X[:, gapped] = np.where(cells[:, marks_gap] > 0.5, np.nan, X[:, gapped])
         return X
 
     def _expand(self, block: NDArray[Any]) -> NDArray[Any]:
-        numeric = np.isnan(self.levels)
+        numeric, filled = np.isnan(self.levels), impute(block, self.imputation)
         if numeric.all():
-            return block
-        cells = block[:, self.sources]
+            return filled
+        cells = filled[:, self.sources]
         expanded = np.where(numeric, cells, cells == self.levels)
         # A third level, new to a column of two, is as far from one as from the other.
         expanded[(expanded == 0) & (cells != self.implied) & ~np.isnan(self.implied)] = 0.5
+        marks_gap = self.levels == GAP_LEVEL
+        expanded[:, marks_gap] = np.isnan(block[:, self.sources[marks_gap]])
         return expanded
 
 

@@ -17,7 +17,7 @@ from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import SourceLike
 from hybridsel.data.writing import write_cells
 from hybridsel.pipeline.fitted import BesideColumns, LinearMap, Reduction
-from hybridsel.preprocessing.encoder import Encoder
+from hybridsel.preprocessing.encoder import GAP_LEVEL, Encoder
 from hybridsel.shrinking.candidate import FileLines
 from hybridsel.shrinking.curve import draw_curve
 from hybridsel.shrinking.verdict import Verdict
@@ -108,7 +108,9 @@ def _write_projection(folder: Path, table: SmallerTable, projection: Reduction) 
     terms = []
     for source, code in zip(encoder.sources, encoder.levels, strict=True):
         column, value = columns[source], encoder.imputation[source]
-        if column.levels is None:
+        if code == GAP_LEVEL:
+            terms.append((column.name, "(empty)", 1.0))
+        elif column.levels is None:
             terms.append((column.name, "", value))
         else:
             terms.append((column.name, column.levels[int(code)], float(value == code)))

@@ -1,6 +1,7 @@
 """Which rows judge the file, and which rows the search may validate on."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -44,15 +45,19 @@ def verdict_split(dataset: Dataset, rows: RowFacts, seed: int) -> tuple[Split, s
 
 def search_splits(dataset: Dataset, rows: RowFacts, visible: Ints, seed: int) -> list[Split]:
     """As many splits of the visible rows as it takes to score enough of each class."""
-    splits = _given_splits(dataset, visible) or _drawn_splits(rows, visible, seed)
     sizes = np.bincount(rows.labels[visible])
     # With many classes, each counts for little in a mean over them.
     rare_rows = np.count_nonzero(sizes) ** 2 / 4 / (1 / sizes[sizes > 0]).sum()
     times_over = max(_SCORED_ROWS / len(visible), min(1, _SCORED_RARE_ROWS / rare_rows))
     if len(visible) * len(dataset.columns) > _REPEATED_CELLS:
         times_over = min(1, times_over)
-    scored = np.cumsum([len(visible if test is None else test) for _, test in splits])
-    return splits[: 1 + int(np.searchsorted(scored, math.floor(times_over * len(visible))))]
+    splits, scored = [], 0
+    for split in _given_splits(dataset, visible) or _drawn_splits(rows, visible, seed):
+        splits.append(split)
+        scored += len(visible if split.test is None else split.test)
+        if scored >= math.floor(times_over * len(visible)):
+            break
+    return splits
 
 
 def on_splits(setting: Setting, splits: list[Split], first_repeat: int) -> Setting:
@@ -72,7 +77,7 @@ def _given_splits(dataset: Dataset, visible: Ints) -> list[Split]:
     return [each for each in splits if len(each.train) and each.test is not None and len(each.test)]
 
 
-def _drawn_splits(rows: RowFacts, visible: Ints, seed: int) -> list[Split]:
+def _drawn_splits(rows: RowFacts, visible: Ints, seed: int) -> Iterator[Split]:
     groups = np.unique(rows.groups[visible], return_inverse=True)[1]
     time = None if rows.time is None else rows.time[visible]
     inner = RowFacts(rows.labels[visible], groups, time)
@@ -85,4 +90,4 @@ def _drawn_splits(rows: RowFacts, visible: Ints, seed: int) -> list[Split]:
         splitter = ForwardChaining(folds=folds)
         ids = splitter.fold_ids()[:-4:-1]
     splits = (splitter.split(inner, seed, *fold) for fold in ids)
-    return [Split(visible[train], visible[test]) for train, test in splits]
+    return (Split(visible[train], visible[test]) for train, test in splits)

@@ -233,3 +233,12 @@ def test_random_rows_are_written_unless_picked_ones_are_fewer(easy, monkeypatch)
     verdict = hybridsel.shrink(easy, tolerance=3).verdict
     assert verdict.selector is None and verdict.rows_kept == verdict.random_rows < 1000
     assert hybridsel.shrink(easy, tolerance=3, selector="guided").verdict.rows_kept == 2400
+
+
+def test_a_projection_sees_a_column_of_ticks_and_blanks():
+    rng = np.random.default_rng(0)
+    y = rng.random(400) < 0.5
+    table = pd.DataFrame(rng.normal(size=(400, 3))).assign(tick=np.where(y, "x", None), y=y)
+    shrunk = hybridsel.shrink(table, features=2, project=True, network="knn", output="out")
+    assert shrunk.verdict.accuracy > 95
+    assert "(empty)" in set(pd.read_csv("out/transform.csv")["level"])
