@@ -52,6 +52,7 @@ def _one_fit() -> Iterator[Comparison]:
         ("MFCNN", {"partition_size": 20_000}, len(X)),
         ("KMeansSelector", {}, len(X)),
         ("GuidedSelector", {}, len(X)),
+        ("DistilledSelector", {}, len(X)),
         ("AntEDA", {}, len(X)),
         ("CFS", {}, len(X)),
         ("MLPClassifier", {}, len(X)),

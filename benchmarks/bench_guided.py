@@ -17,6 +17,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
@@ -28,6 +29,7 @@ from hybridsel import (
     GuidedSelector,
     KMeansSelector,
     MLPClassifier,
+    TableEncoder,
     threads,
 )
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
@@ -153,13 +155,14 @@ def _columns(name: str, data: Split) -> Iterator[Comparison]:
 
 
 def _cost_in_trainings(name: str, data: Split) -> Iterator[Comparison]:
-    training = seconds(lambda: MLPClassifier(random_state=0).fit(data.X, data.y), _BUDGET)
+    network = make_pipeline(TableEncoder(), MLPClassifier(random_state=0))
+    training = seconds(lambda: network.fit(data.X, data.y), _BUDGET)
     for share in (0.1, 0.25):
         ours, kept = _select(GuidedSelector, data, share)
         note = f"{ours / training:.1f} trainings; accuracy {data.accuracy(kept)}"
         note += f", and {data.accuracy()} on all rows"
         stage = f"guided rows, {share:.0%}"
-        yield Comparison(stage, name, "5 trainings of our MLP", ours, 5 * training, 1, note)
+        yield Comparison(stage, name, "4 trainings of our MLP", ours, 4 * training, 1, note)
 
 
 def _growth() -> Iterator[Comparison]:
@@ -201,7 +204,8 @@ def _end_to_end(
         return np.mean(results, axis=0)
 
     def guided(data: Split, seed: int) -> Any:
-        return GuidedSelector(rows=share, random_state=seed).fit_resample(data.X, data.y)
+        selector = GuidedSelector(rows=share, metric="accuracy", random_state=seed)
+        return selector.fit_resample(data.X, data.y)
 
     def plain(passes: float) -> Any:
         def first_rows(data: Split, seed: int) -> Any:

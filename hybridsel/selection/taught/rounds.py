@@ -20,6 +20,7 @@ _EXAMINED = 25  # the rows of the pool that a student answers, for each row that
 _CLUSTER_ROWS = 4
 # The rounds times the budget's share is about this, so that the students' work has a bound.
 _STUDENT_WORK, _LEAST_ROUNDS, _MOST_ROUNDS = 0.8, 3, 8
+_MOST_STUDENT_ROWS = 100_000  # beyond this, a student costs nearly as much as its teacher
 
 
 class Pool(NamedTuple):
@@ -63,7 +64,8 @@ class PrioritySample(NamedTuple):
 
 
 def round_count(count: int, total: int) -> int:
-    return min(max(round(_STUDENT_WORK * total / count), _LEAST_ROUNDS), _MOST_ROUNDS)
+    affordable = round(min(_STUDENT_WORK * total, _MOST_STUDENT_ROWS) / count)
+    return min(max(affordable, _LEAST_ROUNDS), _MOST_ROUNDS)
 
 
 def first_size(count: int, total: int) -> int:
