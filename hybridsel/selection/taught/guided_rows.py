@@ -139,10 +139,11 @@ def _first_rows(
     if size > 2 * _FEW_ROWS or classes > _FEW_CLASSES:
         size = max(size, min(count, _FIRST_ROWS_A_CLASS * classes))
         return draw_by_class(chances_by_class(goals.worth, labels, size), labels, rng)
-    offered = max(min(count, _FEW_ROWS), min(int((goals.worth > 0).sum()), _SURROGATE_ROWS))
+    size = min(count, max(classes, min(_FEW_ROWS, 2 * count // 3)))
+    offered = max(size, min(int((goals.worth > 0).sum()), _SURROGATE_ROWS))
     some = draw_by_class(chances_by_class(goals.worth, labels, offered), labels, rng)
     inputs = compact_inputs(rows, pool[some])
-    return some[best_few(inputs, labels[some], goals.targets[some], min(count, _FEW_ROWS))]
+    return some[best_few(inputs, labels[some], goals.targets[some], size)]
 
 
 def _angle(probabilities: Float64) -> Float64:

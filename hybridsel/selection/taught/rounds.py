@@ -1,5 +1,6 @@
 """Choosing rows in rounds: a student trains on those so far, and gets more where it lags."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
@@ -105,8 +106,9 @@ def add_in_rounds(
     """
     is_chosen = np.zeros(len(pool), dtype=np.bool_)
     is_chosen[first] = True
-    sizes = class_quotas(np.arange(round_count(count, len(rows)), 0, -1), count - len(first))
-    for size in sizes[sizes > 0].tolist():
+    rounds = min(round_count(count, len(rows)), math.isqrt(count - len(first)))
+    sizes = class_quotas(np.arange(rounds, 0, -1), count - len(first))
+    for size in sizes.tolist():
         checkpoint()
         student = Teacher.train(learner, rows.take(np.sort(pool[is_chosen])), rng)
         free = np.flatnonzero(~is_chosen)
