@@ -7,6 +7,8 @@ selector:
   - {name: random, rows: [0.1, 0.2]}
   - {name: kmeans, rows: [0.1, 0.2]}
   - {name: ccs, rows: [0.1, 0.2]}
+  - {name: case-control, rows: [0.1, 0.2]}
+  - {name: mvs, rows: [0.1, 0.2]}
   - {name: guided, rows: [0.1, 0.2]}
 network: mlp
 evaluation: {protocol: cv, folds: 5, repeats: 10}

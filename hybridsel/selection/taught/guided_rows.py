@@ -82,8 +82,8 @@ class GuidedSelector(TaughtSelector[Guidance]):
     trains on the rows so far, and gets more rows where it lags. The rows keep their labels and get
     no weights. Every class keeps a row, but not its share.
 
-    It takes unscaled columns with gaps, and a data frame's words and dates. It costs two or three
-    trainings of the default teacher, and five to eight of any other.
+    It takes unscaled columns with gaps, and a data frame's words and dates. On a tall table it
+    costs about two trainings of the default teacher, and about seven of any other.
 
     Args:
         rows: How many rows to keep, as a count or as a share.
