@@ -55,6 +55,7 @@ def _one_fit() -> Iterator[Comparison]:
         ("DistilledSelector", {}, len(X)),
         ("AntEDA", {}, len(X)),
         ("CFS", {}, len(X)),
+        ("GuidedColumns", {}, len(X)),
         ("MLPClassifier", {}, len(X)),
         ("MLPClassifier", wide, len(X)),
         ("ProductUnitClassifier", {}, 60_000),

@@ -13,7 +13,6 @@ from sklearn import neural_network
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.inspection import permutation_importance
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import NeighborhoodComponentsAnalysis
@@ -56,7 +55,7 @@ def compare() -> Iterator[Comparison]:
     warnings.simplefilter("ignore", ConvergenceWarning)
     if not find_spec("faiss"):
         print("  skipped: faiss is not installed")
-    for stage in (_kmeans, _ccs, _projection, _columns):
+    for stage in (_kmeans, _ccs, _projection):
         for name in SHAPES:
             yield from stage(name, _splits(name)[0])
     for name in (*SHAPES, "letter", "magic", "spambase"):
@@ -135,23 +134,6 @@ def _projection(name: str, data: Split) -> Iterator[Comparison]:
     mine, peers = (data.accuracy(view=each.transform) for each in (guided, nca))
     note = f"both on {len(X)} rows; accuracy {mine} against {peers}"
     yield Comparison("guided directions", name, "scikit-learn's NCA", ours, theirs, note=note)
-
-
-def _columns(name: str, data: Split) -> Iterator[Comparison]:
-    def permute() -> Any:
-        X, y = data.X[:2048], data.y[:2048]
-        found = permutation_importance(_sklearn_mlp(data), X, y, n_repeats=1, random_state=0)
-        return np.argsort(-found.importances_mean)
-
-    ours, ranking = _timed(lambda: GuidedColumns(random_state=0).fit(data.X, data.y).ranking_)
-    theirs, other = _timed(permute)
-    mine, peers = (
-        data.accuracy(view=lambda X, order=order: X[:, order[: len(order) // 2]])
-        for order in (ranking, other)
-    )
-    note = f"accuracy with half the columns {mine} against {peers}"
-    peer = "scikit-learn's MLP and permutation importance"
-    yield Comparison("guided columns", name, peer, ours, theirs, note=note)
 
 
 def _cost_in_trainings(name: str, data: Split) -> Iterator[Comparison]:

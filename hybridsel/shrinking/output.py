@@ -20,12 +20,13 @@ from hybridsel.pipeline.fitted import BesideColumns, LinearMap, Reduction
 from hybridsel.preprocessing.encoder import GAP_LEVEL, Encoder
 from hybridsel.shrinking.candidate import FileLines
 from hybridsel.shrinking.curve import draw_curve
+from hybridsel.shrinking.ranking import draw_ranking
 from hybridsel.shrinking.verdict import Verdict
 
 PROGRESS_FOLDER = ".hybridsel-search"  # the cells of a search that has not ended
 _FILES = (
     *("data.csv", "rows.csv", "transform.csv", "projected.csv", "curve.csv", "curve.png"),
-    *("verdict.txt", "verdict.json"),
+    *("ranking.csv", "ranking.png", "verdict.txt", "verdict.json"),
 )
 
 
@@ -68,7 +69,12 @@ def check_folder(folder: Path, inputs: list[Any], overwrite: bool) -> None:
 
 
 def write_folder(
-    folder: Path, table: SmallerTable, verdict: Verdict, curve: pd.DataFrame, about: dict[str, Any]
+    folder: Path,
+    table: SmallerTable,
+    verdict: Verdict,
+    curve: pd.DataFrame,
+    ranking: pd.DataFrame | None,
+    about: dict[str, Any],
 ) -> None:
     with replacing_together(folder, _FILES) as new:
         write_cells(table.cells, new / "data.csv")
@@ -78,6 +84,9 @@ def write_folder(
             _write_projection(new, table, table.projection)
         write_csv(new / "curve.csv", curve, "%.6g")
         draw_curve(curve, verdict).savefig(new / "curve.png", dpi=130)
+        if ranking is not None:
+            write_csv(new / "ranking.csv", ranking, "%.6g")
+            draw_ranking(ranking, verdict).savefig(new / "ranking.png", dpi=130)
         record = {"format_version": 2, **verdict.written(), **about}
         write_whole(new / "verdict.json", json.dumps(record, indent=1) + "\n")
         write_whole(new / "verdict.txt", f"{verdict}\n")

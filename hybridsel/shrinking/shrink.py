@@ -34,12 +34,16 @@ _log = logging.getLogger("hybridsel")
 
 @dataclass(frozen=True)
 class Shrunk:
-    """The smaller table as `data`, its `rows` (from 0) and `columns`, the `verdict` and `curve`."""
+    """The smaller table as `data`, its `rows` (from 0) and `columns`, the `verdict` and `curve`.
+
+    `ranking` is the table of ranking.csv, or None if the columns were not ranked.
+    """
 
     rows: Ints  # positions among the source's data rows, from 0
     columns: list[str]  # all of them, if they are projected
     verdict: Verdict
     curve: pd.DataFrame = field(repr=False)
+    ranking: pd.DataFrame | None = field(repr=False)
     _table: SmallerTable = field(repr=False)
 
     @cached_property
@@ -107,7 +111,7 @@ def shrink(
         _log.info("Going on from %d finished fits.", len(finished))
     with only_threads(jobs), backend(scheduler, keep_folds=True) as workers:
         shrinker = Shrinker(setting, request, workers, store, progress)
-        kept, lines, verdict, curve = shrinker.run()
+        kept, lines, verdict, curve, ranking = shrinker.run()
     for note in (*kept.selection_log.notes, *(kept.reducer.log.notes if kept.reducer else ())):
         _log.warning(note)
     if labels == "soft" and lines.weights is None and dataset.weights is None:
@@ -119,10 +123,10 @@ def shrink(
     table = SmallerTable(source, dataset, lines, cells, projection)
     if folder:
         about = {"hash": dataset.digest, "versions": versions([request.recipe.full])}
-        write_folder(folder, table, verdict, curve, about)
+        write_folder(folder, table, verdict, curve, ranking, about)
         shutil.rmtree(folder / PROGRESS_FOLDER, ignore_errors=True)
         for note in notes_on_reading_back(cells, dataset):
             _log.warning(f"data.csv: {note}")
     return Shrunk(
-        dataset.source_rows[np.unique(lines.rows)], verdict.columns, verdict, curve, table
+        dataset.source_rows[np.unique(lines.rows)], verdict.columns, verdict, curve, ranking, table
     )

@@ -21,6 +21,7 @@ from hybridsel.pipeline.splitting import training_rows
 from hybridsel.shrinking.candidate import FileLines, Judge
 from hybridsel.shrinking.criteria import Criteria
 from hybridsel.shrinking.curve import curve_table
+from hybridsel.shrinking.ranking import ranking_table
 from hybridsel.shrinking.recipe import Recipe, Size, row_ladder
 from hybridsel.shrinking.request import Request
 from hybridsel.shrinking.search import Search, larger_sizes
@@ -61,7 +62,8 @@ class Shrinker:
         self.trial = Trial(on_splits(setting, inner, 0), workers, store, self._tell)
         self.judge = Judge(on_splits(setting, [outer], 1).fold(1, 0))
 
-    def run(self) -> tuple[Kept, FileLines, Verdict, pd.DataFrame]:
+    def run(self) -> tuple[Kept, FileLines, Verdict, pd.DataFrame, pd.DataFrame | None]:
+        """The last two are the curve and, if there is one, the ranking of the columns."""
         request, recipe, truth = self.request, self.recipe, self.trial.truth
         # The search will soon ask for the middle size, so a second core can start on it now.
         middle = Size(self._shares[-1], self._counts[(len(self._counts) - 1) // 2])
@@ -80,7 +82,12 @@ class Shrinker:
         lines = self._lines(kept, size)
         verdict = self._verdict(size, kept, lines, criteria, failed, rows_needed)
         searches = sorted(self._searches.values(), key=lambda each: each.recipe != self.recipe)
-        return kept, lines, verdict, curve_table(searches, len(self.visible), size)
+        ranking = None
+        if criteria.has_learnt and (request.searches_features or request.features):
+            self._progress(self._scored, None, "Scoring the ranking of the columns")
+            searched = self.trial.cells(self.recipe.pipeline(size))
+            ranking = ranking_table(self.recipe, self.judge.fold, kept.columns, searched)
+        return kept, lines, verdict, curve_table(searches, len(self.visible), size), ranking
 
     def _search(self, recipe: Recipe, criteria: Criteria) -> Search:
         return self._searches.setdefault(recipe, Search(self.trial, recipe, criteria))

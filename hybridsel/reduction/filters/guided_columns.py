@@ -5,22 +5,19 @@ import numpy as np
 from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Learner, Metrics, estimator, metric_names
 from hybridsel.reduction.filters.ranking_filter import RankingFilter
-from hybridsel.reduction.stepwise.backward import (
-    backward_ranking,
-    judge_by_quick_models,
-    judge_by_teacher,
-)
+from hybridsel.reduction.stepwise.backward import backward_ranking
 from hybridsel.reduction.stepwise.bins import FEW_ROWS, BinnedRows
 from hybridsel.reduction.stepwise.discriminant import Discriminant
 from hybridsel.reduction.stepwise.folds import Folds
 from hybridsel.reduction.stepwise.forward import TreeReferee, forward_ranking
 from hybridsel.reduction.stepwise.network_models import NetworkModels
-from hybridsel.reduction.stepwise.tree_models import TreeModels
+from hybridsel.reduction.stepwise.teachers_choice import teachers_choice
+from hybridsel.reduction.stepwise.tree_models import MOST_TREE_CLASSES, TreeModels
 from hybridsel.teacher import LabelledRows
 
 _MOST_ROWS = 16_000
 _SHORTLIST = 64  # the columns that elimination puts in order
-_LEAST_ASIDE, _LEAST_ASIDE_TO_JUDGE = 16, 1000
+_LEAST_ASIDE = 16
 _MOST_TREE_OUTPUTS = 1 << 17  # rows x classes; beyond it, trees are slow and weak
 
 
@@ -38,8 +35,8 @@ class GuidedColumns(RankingFilter):
     Args:
         n_features: Columns to keep, as a count or a share; by default half, rounded up.
         keep: A mask, or the positions, of columns that must stay. They count among `n_features`.
-        teacher: The classifier that the columns are for. It decides between close choices, in up
-            to about a hundred fits. By default, brief networks and trees decide together.
+        teacher: The classifier that the columns are for. In up to nine fits, it chooses
+            between this ranking, the forward one and a linear one. Default: none has a say.
         metric: What they are to score well by. Default: accuracy and AUC.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: The same for the columns that hold days since 1970.
@@ -59,18 +56,16 @@ class GuidedColumns(RankingFilter):
         if count * len(rows.classes) <= _MOST_TREE_OUTPUTS:
             trees = TreeModels(binned, folds, seed)
             referee = TreeReferee(trees, folds, varying)
-        ranking = forward_ranking(Discriminant(binned), first, referee)
-        shortlist = ranking[: len(first) + _SHORTLIST]
-        networks, judge, other_orders = None, None, []
+        forward = forward_ranking(Discriminant(binned), first, referee)
+        ranking, shortlist = forward.copy(), forward[: len(first) + _SHORTLIST]
         # Among more columns than rows, a network's favourites are mostly chance.
-        if len(varying) < count and len(shortlist) > 1:
+        if 1 < len(varying) < count:
             networks = NetworkModels(binned, folds, shortlist, seed)
-        if self.teacher is not None:
-            judge = judge_by_teacher(self.teacher, binned, Folds(binned, 2, metrics, rng), seed)
-            other_orders = [forward_ranking(Discriminant(binned), first)]
-        elif networks and len(folds.aside) >= _LEAST_ASIDE_TO_JUDGE:
-            judge = judge_by_quick_models(
-                folds, networks, trees if len(rows.classes) <= 8 else None
+            judging = trees if len(rows.classes) <= MOST_TREE_CLASSES else None
+            ranking[: len(shortlist)] = backward_ranking(
+                shortlist, len(first), folds, networks, judging
             )
-        ordered = backward_ranking(shortlist, len(first), networks, judge, other_orders)
-        return np.append(ordered, ranking[len(shortlist) :])
+        if self.teacher is None or not (single := Folds(binned, 1, metrics, rng)).splits:
+            return ranking
+        rankings = [ranking, forward, forward_ranking(Discriminant(binned), first)]
+        return teachers_choice(rankings, len(first), self.teacher, binned.rows, single, seed)

@@ -11,6 +11,7 @@ from hybridsel.reduction.stepwise.bins import BINS, BinnedRows
 _FALSE_ALARMS = 0.3  # the chance that some column of noise passes for a useful one
 _LEAST_RIDGE = 0.01
 _QUARTERS = 4
+_LEAST_PAIRED, _MOST_PAIRED, _PAIR_PRODUCTS = 32, 2048, 1 << 31
 
 
 class Discriminant:
@@ -41,13 +42,18 @@ class Discriminant:
         self._relevance = np.maximum(_dependence(binned, weights, self._rows), 0.8 * linear).clip(
             1e-3
         )
+        if _LEAST_PAIRED < columns <= min(_MOST_PAIRED, len(weights)):
+            self._relevance = np.maximum(self._relevance, _pair_evidence(scores, members))
+        self._is_crowded = columns > self._rows
         self._overlaps = np.zeros(columns)  # the largest squared correlation with a chosen column
         self.free = binned.varies
 
     def proposal(self) -> int:
         """The column that lowers Wilks' lambda most or, if by chance, the most relevant one."""
         gains = np.where(self.free, self._gains(), -np.inf)
-        return int(gains.argmax() if gains.max() > self._threshold else self._merits().argmax())
+        merits = self._merits()
+        needed = max(self._threshold, merits.max()) if self._is_crowded else self._threshold
+        return int(gains.argmax() if gains.max() > needed else merits.argmax())
 
     def add(self, column: int, evidence: float = 0) -> None:
         """Choose a column, for which another model may have found `evidence`."""
@@ -86,6 +92,21 @@ class _Residuals:
         line[:] = (covariances - factor[:, column] @ factor) / self.variances[column] ** 0.5
         line[column], self._count = 0, self._count + 1
         self.variances = np.maximum(self.variances - line**2, 1e-6)
+
+
+def _pair_evidence(scores: Float32, members: Float64) -> Float64:
+    """How surely each column's product with some other tells of the class, beyond chance.
+
+    No step finds two such columns among many, as neither shows anything alone.
+    """
+    some = slice(None, None, 1 + scores.size * len(scores) // _PAIR_PRODUCTS)
+    is_member = members[some] > 0
+    target = is_member[:, is_member.std(axis=0).argmax()].astype(np.float32)
+    cells = scores[:, some] * np.float32(np.sqrt(scores.shape[1]))
+    tilted = cells * (target - target.mean())
+    statistics = np.square(tilted @ cells.T) / (np.square(tilted) @ np.square(cells).T + 1e-9)
+    best = statistics.max(axis=1).astype(np.float64)
+    return np.where(best > chdtri(1, 0.01 / statistics.size), best, 0)
 
 
 def _dependence(binned: BinnedRows, weights: Float32, rows: float) -> Float64:

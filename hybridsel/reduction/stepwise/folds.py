@@ -9,7 +9,7 @@ from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.evaluation.metrics import METRICS, Answers
 from hybridsel.reduction.stepwise.bins import BinnedRows
 
-_LATEST_SHARE = 0.3
+_SINGLE_SHARE = 0.3  # what one fold alone sets aside
 _LEAST_PROBABILITY = 1e-4
 _LEAST_LEAD = 1.0  # in standard errors
 
@@ -38,10 +38,10 @@ class Folds:
         self, binned: BinnedRows, count: int, metrics: Sequence[str], rng: np.random.Generator
     ) -> None:
         splitter = binned.rows.splitter
-        if splitter.times is None:
+        if splitter.times is None and count > 1:
             sets = splitter.validation_sets(count, 1 / count, rng)
         else:
-            sets = splitter.validation_sets(1, _LATEST_SHARE, rng)
+            sets = splitter.validation_sets(1, _SINGLE_SHARE, rng)
         self.splits = [
             Fold(np.flatnonzero(~each), np.flatnonzero(each)) for each in sets if each.any()
         ]
@@ -83,3 +83,11 @@ class Folds:
             value += factor * np.nan_to_num(score.value)
             influences += factor * score.influences
         return value, influences
+
+
+def distinct_sets(column_sets: list[Ints]) -> list[Ints]:
+    """The first of each that hold the same columns."""
+    firsts: dict[frozenset[int], Ints] = {}
+    for columns in column_sets:
+        firsts.setdefault(frozenset(columns.tolist()), columns)
+    return list(firsts.values())

@@ -9,7 +9,7 @@ from hybridsel._core.arrays import Ints
 from hybridsel._core.threads import checkpoint
 from hybridsel.reduction.stepwise.discriminant import Discriminant
 from hybridsel.reduction.stepwise.folds import Folds
-from hybridsel.reduction.stepwise.tree_models import Boosted, TreeModels
+from hybridsel.reduction.stepwise.tree_models import MOST_TREE_CLASSES, Boosted, TreeModels
 
 _MOST_STEPS = 128  # later columns are ranked all at once
 _MOST_TREE_STEPS, _PATIENCE = 20, 4
@@ -17,7 +17,6 @@ _SCREENED = 48
 _REFITS = (0, 1, 2, 3, 4, 6, 8, 11, 15)  # the steps at which the trees start afresh
 _CANDIDATES, _MORE_CANDIDATES, _WIDE_STEPS = 5, 24, (0, 2, 4, 8, 15)
 _FINALISTS = 3
-_MOST_CLASSES_BY_METRIC = 8
 
 
 def forward_ranking(
@@ -69,7 +68,7 @@ class TreeReferee:
         if is_useful:
             if found[finalists[0]].lead_over(found[proposal]) > 1:
                 best = finalists[0]
-            if len(before.probabilities) <= _MOST_CLASSES_BY_METRIC:
+            if len(before.probabilities) <= MOST_TREE_CLASSES:
                 finalists = list(dict.fromkeys([best, *finalists]))
                 best = finalists[self._folds.best_by_metric([found[c] for c in finalists], 0)]
         self._base, self._step = models[best], self._step + 1

@@ -13,6 +13,8 @@ from hybridsel.reduction.stepwise.bins import FEW_ROWS, BinnedRows
 from hybridsel.reduction.stepwise.folds import Folds, Predictions
 from hybridsel.reduction.stepwise.trees import Growth, TreeRows, boost, first_logits, split_gains
 
+MOST_TREE_CLASSES = 8  # with more, so few trees are too weak to be judged by a metric
+
 _TREES, _COLUMNS_A_TREE = 16, 8
 _TRIAL_TREES, _PARTNERS = 4, 4
 _SCREENING_TREES, _SCREENING_ROWS = 6, 3000

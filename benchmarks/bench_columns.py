@@ -1,0 +1,230 @@
+"""Guided columns on the real tables, against elimination by LightGBM, mRMR and LassoNet.
+
+LassoNet takes part on the wide tables if it is installed: pip install lassonet.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMClassifier
+from sklearn.model_selection import RepeatedStratifiedKFold
+from sklearn.preprocessing import scale
+
+from benchmarks import real_tables
+from benchmarks.harness import Comparison, generate, seconds
+from hybridsel import MRMR, GuidedColumns, GuidedProjection
+from hybridsel._core.arrays import Ints
+from hybridsel._core.threads import only_threads
+from hybridsel.evaluation.metrics import METRICS, Answers
+from hybridsel.preprocessing.encoder import distinct_values, impute
+from hybridsel.preprocessing.native import FrameEncoder
+from hybridsel.teacher import LabelledRows, Teacher
+
+_OURS, _ELIMINATION = "guided-columns", "elimination"
+_JUDGES = {"MLP": None, "LightGBM": LGBMClassifier()}
+_TINY, _FOLDS, _REPEATS = 1000, 5, 2
+_GROUPS = {"design": real_tables.DESIGN, "held out": real_tables.HELD_OUT, "wide": real_tables.WIDE}
+_ERROR = "% (100 - AUC)"
+
+
+def compare() -> Iterator[Comparison]:
+    yield from _growth()
+    names = real_tables.available(real_tables.TALL + real_tables.WIDE)
+    if not names:
+        return
+    scores, costs = (pd.concat(parts) for parts in zip(*map(measure, names), strict=True))
+    for name in names:
+        yield from _one_table(name, scores[scores["table"] == name], costs[costs["table"] == name])
+    for title, group in (_GROUPS | {"all": names}).items():
+        by_table = scores[scores["table"].isin(group)].pivot_table("auc", "table", "method")
+        yield _against_best("mean AUC", title, by_table.dropna(axis=1).mean())
+    needed = costs.pivot_table("needed", "table", "method").dropna()
+    share = (needed[_OURS] / needed.drop(columns=_OURS).min(axis=1)).mean()
+    note = "means of " + _listed(needed.mean())
+    yield Comparison(
+        "columns needed", "tall", "each set's best rival", share, 1, 1.5, note, "share"
+    )
+    yield from map(_stability, ("adult", "madelon", "arcene"))
+
+
+def measure(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each method's scores by fold, judge and count; and its time and the columns that it needs."""
+    scores, costs, is_wide = [], [], name in real_tables.WIDE
+    methods = {_OURS: _guided, _ELIMINATION: _eliminated, "mrmr": _mrmr}
+    if is_wide and find_spec("lassonet"):
+        methods["LassoNet"] = _lassonet
+    with only_threads(1):
+        for fold, (train, test) in enumerate(_splits(name)):
+            judged, columns = cache(partial(_judged, train, test)), train.X.shape[1]
+            counts = (10, 50) if is_wide else (round(columns / 4), round(columns / 2))
+            for method, rank in methods.items():
+                ranking, spent = rank(train, counts[0])
+                row = {"table": name, "fold": fold, "method": method}
+                scores += [
+                    row
+                    | {"judge": judge, "count": count}
+                    | judged(judge, frozenset(ranking[:count]))
+                    for judge in _JUDGES
+                    for count in counts
+                ]
+                needed = np.nan if is_wide else _needed(ranking, partial(judged, "LightGBM"))
+                costs.append(row | {"seconds": spent, "needed": needed})
+    return pd.DataFrame(scores), pd.DataFrame(costs)
+
+
+def _splits(name: str) -> list[tuple[LabelledRows, LabelledRows]]:
+    table = real_tables.load(name)
+    frame = pd.concat([table.train, table.test])
+    rows = LabelledRows.checked(
+        GuidedColumns(), frame.drop(columns="class"), frame["class"].cat.codes
+    )
+    splits = [np.split(np.arange(len(rows)), [len(table.train)])]
+    if len(rows) < _TINY:
+        folds = RepeatedStratifiedKFold(n_splits=_FOLDS, n_repeats=_REPEATS, random_state=0)
+        splits = list(folds.split(rows.X, rows.labels))
+    return [(rows.take(train), rows.take(test)) for train, test in splits]
+
+
+def _judged(
+    train: LabelledRows, test: LabelledRows, judge: str, kept: frozenset[int]
+) -> dict[str, float]:
+    columns = np.array(sorted(kept))
+    learner = Teacher.train(_JUDGES[judge], train.with_columns(columns), np.random.default_rng(0))
+    found = learner.probabilities(test.X[:, columns])
+    answers = Answers(test.labels, found.argmax(axis=1), found, np.ones(len(test)))
+    return {metric: METRICS[metric].score(answers).value for metric in ("auc", "accuracy")}
+
+
+def _needed(ranking: Ints, judged: Callable[[frozenset[int]], dict[str, float]]) -> int:
+    """By bisection, the fewest columns whose AUC is within a point of all columns'."""
+    least, low, high = judged(frozenset(ranking))["auc"] - 1, 1, len(ranking)
+    while low < high:
+        middle = (low + high) // 2
+        passes = judged(frozenset(ranking[:middle]))["auc"] >= least
+        low, high = (low, middle) if passes else (middle + 1, high)
+    return low
+
+
+def _guided(rows: LabelledRows, _: int, seed: int = 0) -> tuple[Ints, float]:
+    ranker = GuidedColumns(
+        categorical_features=rows.categorical, date_features=rows.dates, random_state=seed
+    )
+    start = time.process_time()
+    return ranker.fit(rows.X, rows.labels).ranking_, time.process_time() - start
+
+
+def _eliminated(rows: LabelledRows, least: int) -> tuple[Ints, float]:
+    """By the gain in 60 trees, or 15 with many classes. Timed until `least` columns remain."""
+    trees = 60 if len(rows.classes) <= 10 else 15
+    model = LGBMClassifier(n_estimators=trees, importance_type="gain", n_jobs=1, verbose=-1)
+    frame = FrameEncoder.fit(rows.X, rows.categorical, np.zeros_like(rows.dates), model).transform(
+        rows.X
+    )
+    ranking, count, start, spent = (
+        np.arange(frame.shape[1]),
+        frame.shape[1],
+        time.process_time(),
+        0.0,
+    )
+    while count > 1:
+        columns = np.sort(ranking[:count])
+        gains = model.fit(frame.iloc[:, columns], rows.labels).feature_importances_
+        ranking[:count] = columns[np.argsort(-gains, kind="stable")]
+        if count > least:
+            spent = time.process_time() - start
+        count -= math.ceil(count * (0.6 if count > 100 else 0.25))
+    return ranking, spent
+
+
+def _mrmr(rows: LabelledRows, _: int) -> tuple[Ints, float]:
+    X, start = impute(rows.X, distinct_values(rows.X, rows.categorical)), time.process_time()
+    ranker = MRMR(n_features=min(50, X.shape[1]), categorical_features=rows.categorical)
+    return ranker.fit(X, rows.labels).selected_, time.process_time() - start
+
+
+def _lassonet(rows: LabelledRows, _: int) -> tuple[Ints, float]:
+    """By when each column leaves the path, which is coarser than its default, to save time."""
+    import torch
+    from lassonet import LassoNetClassifier
+
+    torch.set_num_threads(1)
+    model = LassoNetClassifier(
+        hidden_dims=(32,),
+        path_multiplier=1.15,
+        n_iters=(100, 10),
+        verbose=0,
+        random_state=0,
+        torch_seed=0,
+    )
+    start = time.process_time()
+    model.path(scale(rows.X), rows.labels, return_state_dicts=False)
+    return np.argsort(
+        -model.feature_importances_.numpy(), kind="stable"
+    ), time.process_time() - start
+
+
+def _one_table(name: str, scores: pd.DataFrame, costs: pd.DataFrame) -> Iterator[Comparison]:
+    for (judge, count), own in scores.groupby(["judge", "count"]):
+        means = own.groupby("method")[["auc", "accuracy"]].mean()
+        note = f"; accuracy {_listed(means['accuracy'])}"
+        yield _against_best(f"{judge}, {count} columns", name, means["auc"], note)
+    by_fold, note = scores.pivot_table("auc", "fold", "method"), ""
+    if len(by_fold) > 1:
+        leads = by_fold[_OURS] - by_fold[by_fold.drop(columns=_OURS).mean().idxmax()]
+        # Nadeau and Bengio's correction, since the folds share training rows.
+        error = leads.std() * math.sqrt(1 / len(leads) + 1 / (_FOLDS - 1))
+        note = f"; the lead's standard error is {error:.1f}"
+    yield _against_best("mean AUC", name, by_fold.mean(), note)
+    means, is_wide = costs.groupby("method")[["seconds", "needed"]].mean(), name in real_tables.WIDE
+    ours, theirs = means["seconds"][[_OURS, _ELIMINATION]]
+    note = "" if is_wide else f"columns needed by LightGBM: {_listed(means['needed'], 0)}"
+    yield Comparison("ranking", name, _ELIMINATION, ours, theirs, 2 if is_wide else 0.5, note)
+
+
+def _against_best(stage: str, data: str, aucs: pd.Series, note: str = "") -> Comparison:
+    rival = aucs.drop(_OURS).idxmax()
+    note = f"lead {aucs[_OURS] - aucs[rival]:+.2f}; AUC {_listed(aucs, 2)}{note}"
+    return Comparison(stage, data, rival, 100 - aucs[_OURS], 100 - aucs[rival], None, note, _ERROR)
+
+
+def _listed(values: pd.Series, digits: int = 1) -> str:
+    return ", ".join(f"{method} {value:.{digits}f}" for method, value in values.items())
+
+
+def _stability(name: str) -> Comparison:
+    """How much of the choice stays, when the columns are shuffled and when the seed changes."""
+    rows, _ = _splits(name)[0]
+    count, shuffled, reseeded = min(10, rows.X.shape[1] // 2), [], []
+    with only_threads(1):
+        first = set(_guided(rows, count)[0][:count])
+        for seed in range(1, 4):
+            order = np.random.default_rng(seed).permutation(rows.X.shape[1])
+            shuffled.append(
+                len(first & set(order[_guided(rows.with_columns(order), count)[0][:count]]))
+            )
+            reseeded.append(len(first & set(_guided(rows, count, seed)[0][:count])))
+    # The ratio is peer / ours, so the union's size stands for how much has changed.
+    ours, theirs = (2 * count - np.mean(shared) for shared in (shuffled, reseeded))
+    note = f"of {count} columns, {shuffled} stay after shuffles, and {reseeded} after new seeds"
+    return Comparison(
+        "shuffled columns", name, "a new seed", ours, theirs, 1, note, "columns in either"
+    )
+
+
+def _growth() -> Iterator[Comparison]:
+    table, y = generate(200, 20_000, 2)
+    X = scale(table).astype(np.float32)
+    methods: dict[str, Any] = {
+        "guided columns": GuidedColumns(n_features=10, random_state=0),
+        "guided directions": GuidedProjection(n_components=10, random_state=0),
+    }
+    for stage, method in methods.items():
+        small, large = (seconds(partial(method.fit, X[:, :count], y)) for count in (2000, 20_000))
+        note = f"{large / small:.1f}x the time"
+        yield Comparison(stage, "200 x 20,000", "13x its time on 2,000", large, 13 * small, 1, note)

@@ -1,0 +1,55 @@
+"""Which dropped columns could take the place of a kept one."""
+
+import numpy as np
+
+from hybridsel._core.arrays import Ints
+from hybridsel._core.threads import parallel_map
+from hybridsel.reduction.stepwise.bins import BinnedRows
+from hybridsel.reduction.stepwise.folds import Folds
+from hybridsel.reduction.stepwise.tree_models import TreeModels
+from hybridsel.teacher import LabelledRows
+
+_MOST_ROWS, _MOST_TRIED, _CANDIDATES = 6000, 32, 4
+_LEAST_SHARE = 0.75  # of what the kept column adds
+_LEAST_LEAD = 2.0  # in standard errors
+_NEAR_COPY, _UNRELATED = 0.97, 0.2  # correlations
+
+
+def stand_ins(rows: LabelledRows, kept: Ints, rng: np.random.Generator) -> list[list[int]]:
+    """For each kept column, the dropped ones that give back most of what it adds to the others.
+
+    Its closest relatives are tried by boosted trees, on rows set aside. A near copy counts
+    untried, and is all that is sought beyond the first 32 kept columns.
+    """
+    binned = BinnedRows.of(rows, _MOST_ROWS, rng)
+    scores = binned.normal_scores(np.arange(len(binned.bins)))
+    folds = Folds(binned, 2, [], rng)
+    trees = TreeModels(binned, folds, int(rng.integers(2**31)))
+
+    def of_column(place: int) -> list[int]:
+        column, others = int(kept[place]), np.delete(kept, place).tolist()
+        likeness = np.abs(scores @ scores[column]) / len(binned.rows)
+        likeness[kept] = 0
+        closest = np.argsort(-likeness, kind="stable")[:_CANDIDATES].tolist()
+        copies = [each for each in closest if likeness[each] >= _NEAR_COPY]
+        relatives = [each for each in closest if _UNRELATED < likeness[each] < _NEAR_COPY]
+        if place >= _MOST_TRIED or not (relatives and folds.splits):
+            return copies
+        return copies + _replacements(trees, others, column, relatives)
+
+    return parallel_map(of_column, range(len(kept)))
+
+
+def _replacements(trees: TreeModels, others: list[int], column: int, tried: list[int]) -> list[int]:
+    base = trees.fit(others)
+    # More trees gain a little even without a new column, so one that is there is tried too.
+    found = trees.extended(base, others, [column, *tried, *others[:1]])
+    own, *rivals = (each.predictions for each in found)
+    without = min([base.predictions, *rivals[len(tried) :]], key=lambda each: each.losses.sum())
+    if own.lead_over(without) < _LEAST_LEAD:
+        return []
+    gains = np.array(
+        [(without.losses - each.losses).sum() for each in (own, *rivals[: len(tried)])]
+    )
+    shares = gains[1:] / gains[0]
+    return [tried[at] for at in np.argsort(-shares, kind="stable") if shares[at] >= _LEAST_SHARE]

@@ -1,0 +1,120 @@
+"""Guided columns, and their rival by elimination."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from lightgbm import LGBMClassifier
+from sklearn.linear_model import LogisticRegression
+
+from hybridsel import GuidedColumns, InputError, TreeElimination
+
+RANKERS = pytest.mark.parametrize("ranker", [GuidedColumns, TreeElimination])
+
+
+def normal(rows, features, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, features))
+
+
+def first(count, X, y, ranker=GuidedColumns, fit=None, **parameters):
+    return set(
+        ranker(random_state=0, **parameters).fit(X, y, **fit or {}).ranking_[:count].tolist()
+    )
+
+
+@pytest.mark.parametrize("columns", [15, 200])
+def test_columns_that_only_matter_together_rank_first_and_constant_ones_last(columns):
+    X = normal(2000, columns)
+    X[:, 0] = 7
+    fitted = GuidedColumns(n_features=2, random_state=0).fit(X, X[:, 4] * X[:, 9] > 0)
+    assert fitted.get_support(indices=True).tolist() == [4, 9]
+    assert sorted(fitted.ranking_) == list(range(columns)) and fitted.ranking_[-1] == 0
+
+
+@pytest.mark.parametrize("copies", [2, 8])
+def test_exactly_one_copy_of_a_needed_column_stays(copies):
+    X = normal(2000, 30)
+    X[:, :copies] = X[:, :1]
+    copy, *others = sorted(first(3, X, 2 * X[:, 0] + X[:, 20] + X[:, 21] > 0))
+    assert copy < copies and others == [20, 21]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_one_positive_row_in_a_thousand_is_enough(seed):
+    X, y = normal(20_000, 10, seed), np.arange(20_000) % 1000 == 0
+    X[np.ix_(y, [3, 7])] += 2
+    assert first(2, X, y) == {3, 7}
+
+
+def test_a_few_columns_are_found_among_far_more_than_rows():
+    X, y = normal(150, 3000), np.arange(150) % 2
+    X[:, 100:103] += y[:, None]
+    assert first(3, X, y) == {100, 101, 102}
+
+
+@RANKERS
+def test_words_gaps_and_weekdays_count_and_many_idle_levels_do_not(ranker):
+    rng, rows = np.random.default_rng(0), 3000
+    frame = pd.DataFrame(normal(rows, 3), columns=["a", "b", "gaps"])
+    frame["gaps"] = frame["gaps"].where(rng.random(rows) < 0.5)
+    frame["word"] = rng.choice(list("abcdefgh"), rows)
+    frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(999, size=rows), "D")
+    frame["code"] = rng.integers(800, size=rows).astype(str)
+    signs = [frame["gaps"].isna(), frame["word"].isin(list("bdg")), frame["day"].dt.weekday > 4]
+    assert first(3, frame, np.sum(signs, axis=0) + rng.normal(size=rows) / 3 > 1.5, ranker) == {
+        2,
+        3,
+        4,
+    }
+
+
+@RANKERS
+def test_a_column_to_keep_comes_first_and_spares_its_copy(ranker):
+    X = normal(1000, 8)
+    X[:, 5] = X[:, 0]
+    y = 2 * X[:, 0] + X[:, 1] > 0
+    assert first(3, X, y, ranker, keep=[5, 7]) == {1, 5, 7}
+    with pytest.raises(InputError, match="`keep` names 2"):
+        ranker(n_features=1, keep=[5, 7]).fit(X, y)
+
+
+@RANKERS
+def test_the_path_equals_a_fit_at_each_budget(ranker):
+    X = normal(300, 9)
+    y = X[:, :4].sum(axis=1) > 0
+    path = ranker(random_state=0).fit_path(X, y)
+    for budget in (6, 2, 0.5, None):
+        alone = ranker(n_features=budget, random_state=0).fit(X, y)
+        np.testing.assert_array_equal(path(budget).transform(X), alone.transform(X))
+
+
+@RANKERS
+def test_the_rows_that_weigh_most_decide(ranker):
+    X, is_heavy = normal(2000, 6), np.arange(2000) < 500
+    y = np.where(is_heavy, X[:, 1], X[:, 4]) > 0
+    assert first(1, X, y, ranker) == {4}
+    assert first(1, X, y, ranker, {"sample_weight": np.where(is_heavy, 30, 1)}) == {1}
+
+
+def test_a_column_that_only_names_the_group_or_the_period_does_not_come_first():
+    rng, groups = np.random.default_rng(0), np.arange(4000) // 20
+    y, X = rng.integers(2, size=200)[groups], normal(4000, 4)
+    X[:, 0], X[:, 2] = groups, X[:, 2] + y
+    assert first(1, X, y, categorical_features=[0]) == {0}
+    assert first(1, X, y, categorical_features=[0], fit={"groups": groups}) == {2}
+    assert first(1, X, y, categorical_features=[0], fit={"time": groups}) == {2}
+
+
+def test_the_teacher_gets_the_columns_that_it_can_use():
+    X = normal(2000, 8)
+    y = 3 * X[:, 0] * X[:, 1] + 0.7 * (X[:, 2] + X[:, 3]) > 0
+    assert first(2, X, y, teacher=LogisticRegression()) == {2, 3}
+    assert first(2, X, y, teacher=LGBMClassifier(n_estimators=30)) == {0, 1}
+
+
+def test_the_metric_decides_between_a_sure_column_and_a_broad_one():
+    rng, X = np.random.default_rng(0), normal(8000, 4)
+    y = rng.random(8000) < 0.15
+    X[:, 1] = y & (rng.random(8000) < 0.25)
+    X[:, 3] += y
+    assert first(1, X, y, metric="accuracy") == {1}
+    assert first(1, X, y, metric="auc") == {3}
