@@ -14,11 +14,11 @@ test: .venv/.dev
 	$(BIN)/$(PYTEST)
 
 test-oldest: .venv-oldest/.installed  ## on the lowest versions that pyproject.toml allows
-	.venv-oldest/bin/$(PYTEST)
+	.venv-oldest/bin/$(PYTEST) -m "not slow"
 
 test-kernels: .venv/.dev  ## compiled for a CPU without AVX-512, and with bounds checks
-	NUMBA_CPU_NAME=generic NUMBA_BOUNDSCHECK=1 $(BIN)/$(PYTEST) \
-		tests/_numba tests/networks tests/reduction tests/selection
+	NUMBA_CPU_NAME=generic NUMBA_BOUNDSCHECK=1 $(BIN)/$(PYTEST) -m "not slow" \
+		tests/_numba tests/networks tests/preprocessing tests/reduction tests/selection
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -33,6 +33,8 @@ def run_command(command, line):
 
 
 # tests/report/test_manual.py follows paper.md, whose commands need several data sets.
+@pytest.mark.slow
+@pytest.mark.usefixtures("brief_search")
 @pytest.mark.parametrize("page", [p for p in PAGES if p.name != "paper.md"], ids=lambda p: p.name)
 def test_examples_run(page, command, csv, mixed, monkeypatch):
     shutil.copytree(ROOT / "configs", "configs")

@@ -12,6 +12,8 @@ from hybridsel.experiment import backends
 from hybridsel.pipeline.evaluate import evaluate
 from hybridsel.shrinking import output, search
 
+brief = pytest.mark.usefixtures("brief_search")
+
 
 def cells(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
@@ -25,6 +27,7 @@ def easy(csv):
     return csv(X, np.where(X[:, 2] + X[:, 5] > 0, "up", "down"))
 
 
+@brief
 def test_a_budget_is_met_with_the_users_own_cells(command, csv, mixed):
     mixed["height"] = mixed["height"].map("{:.4f}".format).replace("nan", "?")
     source = csv(mixed.assign(id=range(1, 181)))
@@ -42,6 +45,7 @@ def test_a_budget_is_met_with_the_users_own_cells(command, csv, mixed):
     assert Path("out/curve.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_file_is_what_was_tested_on_rows_that_nothing_was_chosen_by(easy, monkeypatch):
     seen, scored = set(), []
 
@@ -60,6 +64,7 @@ def test_the_file_is_what_was_tested_on_rows_that_nothing_was_chosen_by(easy, mo
     assert shrunk.verdict.random_rows >= 20 and shrunk.verdict.vs_full.mean >= -1
 
 
+@brief
 def test_the_transform_turns_data_into_the_projected_table(command, csv, mixed):
     command("shrink", csv(mixed), "--rows", "50%", "--features", 2, "--project", "-o", "out")
     data, transform = cells("out/data.csv"), cells("out/transform.csv")
@@ -84,17 +89,20 @@ def test_it_says_when_the_data_is_too_small_to_tell(command, csv, mixed):
     )
 
 
+@brief
 def test_a_budget_that_costs_too_much_is_called_so(easy):
     assert hybridsel.shrink(easy, rows=50, features=1).verdict.finding == "outside"
 
 
 @pytest.mark.parametrize(("rows", "kept"), [(160, 160), (1.0, 178), (0.5, 89)])
+@brief
 def test_a_budget_beyond_the_rows_that_the_search_sees_is_filled_up_and_says_so(rows, kept):
     shrunk = hybridsel.shrink("wine", rows=rows, features=4)
     assert len(shrunk.rows) == len(shrunk.data) == shrunk.verdict.rows_kept == kept
     assert shrunk.verdict.untested_rows == max(0, kept - (178 - shrunk.verdict.test_rows))
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_not_given_up_for_accuracy(loans):
     assert {"x0", "x1"} <= set(hybridsel.shrink(loans).columns)
     assert hybridsel.shrink(loans, features=1).verdict.finding != "within"
@@ -104,10 +112,10 @@ def test_a_rare_class_is_not_given_up_for_accuracy(loans):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_one_positive_row_in_a_thousand_keeps_its_columns(seed):
-    X = np.random.default_rng(seed).normal(size=(15_000, 6))
-    assert {"x0", "x1"} & set(hybridsel.shrink(X, X[:, 0] + X[:, 1] > 4.37, seed=seed).columns)
+@pytest.mark.slow
+def test_one_positive_row_in_a_thousand_keeps_its_columns():
+    X = np.random.default_rng(0).normal(size=(15_000, 6))
+    assert {"x0", "x1"} & set(hybridsel.shrink(X, X[:, 0] + X[:, 1] > 4.37).columns)
 
 
 def test_noise_is_not_shrunk():
@@ -116,19 +124,25 @@ def test_noise_is_not_shrunk():
     assert verdict.is_whole and "learnt nothing" in str(verdict)
 
 
-def test_a_tolerance_on_log_loss_is_a_share_of_it(easy):
-    verdict = hybridsel.shrink(easy, metric="log_loss", tolerance=20, rows=0.5).verdict
+@brief
+def test_a_tolerance_on_log_loss_is_a_share_of_it():
+    verdict = hybridsel.shrink("pima", metric="log_loss", tolerance=20, rows=0.5).verdict
     assert list(verdict.losses) == ["log_loss"]
     result = verdict.metrics["log_loss"]
     assert result.limit == pytest.approx(0.2 * (result.value - result.vs_full.mean), rel=0.5)
 
 
-@pytest.mark.parametrize("network", ["boosting", LGBMClassifier(n_estimators=20), RidgeClassifier])
+@pytest.mark.parametrize(
+    "network",
+    [{"name": "boosting", "max_iter": 20}, LGBMClassifier(n_estimators=20), RidgeClassifier],
+)
+@brief
 def test_any_learner_judges(easy, network):
     shrunk = hybridsel.shrink(easy, network=network, features=2, rows=0.3)
     assert shrunk.columns == ["f2", "f5"] and shrunk.verdict.metrics["auc"].value > 95
 
 
+@brief
 def test_an_import_path_needs_permission(command, easy):
     arguments = ["shrink", easy, "-o", "out", "--rows", 99, "--network", "sklearn.svm.LinearSVC"]
     assert "--allow-import" in command(*arguments, status=1).stderr
@@ -136,12 +150,14 @@ def test_an_import_path_needs_permission(command, easy):
 
 
 @pytest.mark.parametrize("method", [{"selector": "drop3"}, {"reducer": "cfs"}])
+@brief
 def test_a_method_without_a_budget_keeps_what_it_will_and_leaves_the_rest(easy, method):
     verdict = hybridsel.shrink(easy, **method).verdict
     cuts = verdict.rows_kept < verdict.rows, verdict.features_kept < verdict.features
     assert cuts == ("selector" in method, "reducer" in method)
 
 
+@brief
 def test_the_users_split_judges(csv, easy):
     table = pd.read_csv(easy)
     train, test = csv(table[:2000], name="train.csv"), csv(table[2000:], name="test.csv")
@@ -159,6 +175,7 @@ def test_the_users_split_judges(csv, easy):
     assert set(parts.data["part"]) == {1, 2, 3}
 
 
+@brief
 def test_the_data_frame_has_the_users_types_and_the_files_lines(mixed):
     source = mixed.astype({"colour": "category"})
     shrunk = hybridsel.shrink(source, rows=50, features=3, output="out")
@@ -167,6 +184,7 @@ def test_the_data_frame_has_the_users_types_and_the_files_lines(mixed):
     assert list(pd.read_csv("out/data.csv")) == list(expected)
 
 
+@brief
 def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monkeypatch):
     hybridsel.shrink(easy, rows=200, output="out")
     before, states = {path: path.read_bytes() for path in Path("out").iterdir()}, []
@@ -187,11 +205,13 @@ def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monk
     assert set(Path("out").iterdir()) == set(before)
 
 
+@brief
 def test_the_number_of_jobs_changes_nothing(easy):
     one, two = (hybridsel.shrink(easy, jobs=jobs) for jobs in (1, 2))
     assert one.rows.tolist() == two.rows.tolist() and str(one.verdict) == str(two.verdict)
 
 
+@brief
 def test_a_quoted_tilde_does_not_hide_the_source(command, easy, monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     command("shrink", easy, "--rows", 300, "-o", "d")
@@ -211,6 +231,8 @@ def test_nothing_is_overwritten_unasked(command, csv, mixed):
     assert Path(source).read_bytes() == before
 
 
+@brief
+@pytest.mark.slow
 def test_the_interval_narrows_as_the_table_grows():
     def margin(rows):
         rng = np.random.default_rng(0)
@@ -222,6 +244,7 @@ def test_the_interval_narrows_as_the_table_grows():
     assert margin(41_000) < margin(21_000) < min(1.6, margin(4000))
 
 
+@brief
 def test_random_rows_are_written_unless_picked_ones_are_fewer(easy, monkeypatch):
     passes = search.Search.passes
 

@@ -69,6 +69,7 @@ def two_models(rng, rows, positives):
     return *cells, truth
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "share"), [(200, 0.3), (600, 0.05), (2000, 0.1)])
 def test_intervals_on_one_test_set_cover_neither_too_seldom_nor_too_often(rows, share):
     rng = np.random.default_rng(0)

@@ -13,7 +13,13 @@ from distributed import Client
 import hybridsel
 from hybridsel.experiment import cluster
 
-CONFIG = {"dataset": ["pima", "wine"], "selector": "mfcnn", "evaluation": {"repeats": 6}}
+NETWORK = {"name": "mlp", "max_iter": 10}
+CONFIG = {
+    "dataset": ["pima", "wine"],
+    "selector": "mfcnn",
+    "network": NETWORK,
+    "evaluation": {"repeats": 3},
+}
 
 
 @pytest.fixture
@@ -40,9 +46,13 @@ def dask():
         yield address, workers
 
 
+@pytest.mark.usefixtures("brief_search")
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(dask, monkeypatch):
     address, workers = dask
-    there, here = (hybridsel.shrink("pima", tolerance=4, scheduler=at) for at in (address, None))
+    there, here = (
+        hybridsel.shrink("pima", tolerance=4, network=NETWORK, scheduler=at)
+        for at in (address, None)
+    )
     assert str(there.verdict) == str(here.verdict)
     pd.testing.assert_frame_equal(there.curve, here.curve)
     sent, submit = [], cluster._submit

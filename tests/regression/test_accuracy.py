@@ -4,6 +4,8 @@ import pytest
 from hybridsel import MFCNN, MLPClassifier
 from tests.regression.measure import RUNS, departures
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("run", RUNS)
 def test_figures_are_as_recorded(run):

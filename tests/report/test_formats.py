@@ -50,6 +50,7 @@ def test_the_best_is_bold_and_spreads_reach_every_format():
     assert table.frame().iloc[0].to_dict() == {"set": "a", "m": 2, "m SD": 0.5}
 
 
+@pytest.mark.slow
 @needs_latex
 @pytest.mark.parametrize("size", [10, 11, 12])
 def test_tables_of_any_shape_fit_an_article_and_lose_no_number(size):

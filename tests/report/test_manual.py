@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.report.examples import compile_latex, needs_latex
@@ -35,6 +36,7 @@ def test_the_commands_write_what_the_paper_includes(command, monkeypatch):
     assert "Spread" in Path(f"{included[0]}.tex").read_text()
 
 
+@pytest.mark.slow
 @needs_latex
 def test_the_paper_compiles_within_its_margins(command, monkeypatch):
     follow(command, monkeypatch)
