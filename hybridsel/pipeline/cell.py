@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.arrays import Float64, Ints
 from hybridsel.evaluation.intervals import Estimate, over_folds, over_rows
 from hybridsel.evaluation.metrics import METRICS, Answers, Metric
 
@@ -22,7 +22,11 @@ class Truth(NamedTuple):
     positive: int | None = None
 
     def answers(
-        self, rows: Ints, predictions: NDArray[Any], scores: Float32 | None, are_probabilities: bool
+        self,
+        rows: Ints,
+        predictions: NDArray[Any],
+        scores: NDArray[Any] | None,
+        are_probabilities: bool,
     ) -> Answers:
         weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
         truth = self.y[rows].astype(np.intp)
@@ -52,7 +56,7 @@ class Cell:
     kept_bits: NDArray[np.uint8]
     test_bits: NDArray[np.uint8]
     predictions: NDArray[np.uint16]  # class numbers, in the order of `test_rows`
-    scores: Float32 | None  # for each of those rows and each class; probabilities if it has them
+    scores: NDArray[Any] | None  # for those rows and each class; probabilities if it has them
     columns: list[int] | None  # the kept ones; None after a projection
     curves: dict[str, NDArray[Any]]  # such as "reducer.error" and "network.fitness"
     notes: list[str]

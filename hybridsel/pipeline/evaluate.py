@@ -1,9 +1,11 @@
 """Scoring a pipeline on a split: the one way in which `run` and `shrink` measure anything."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Ints
+from hybridsel._core.arrays import Float64, Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.pipeline.cell import Cell, Truth
@@ -30,7 +32,7 @@ def evaluate(
     predictions, exact = trained.model.classify(dataset.X[test])
     if exact is not None and not np.isfinite(exact).all():
         raise InputError("The network's output is not finite. Lower its learning rate.")
-    scores = None if exact is None else exact.astype(np.float32)
+    scores = None if exact is None else _compact(exact)
     answers = truth.answers(test, predictions, scores, trained.model.network.gives_probabilities)
     select, reduce, train = trained.logs
     measures = truth.measures(answers) | {
@@ -54,6 +56,13 @@ def evaluate(
         select.curves | reduce.curves | train.curves,
         [*select.notes, *reduce.notes, *train.notes],
     )
+
+
+def _compact(scores: Float64) -> NDArray[Any]:
+    """Half the size, unless rounding makes scores tie, which would change AUC."""
+    rounded = scores.astype(np.float32)
+    pairs = zip(rounded.T, scores.T, strict=True)
+    return rounded if all(len(np.unique(a)) == len(np.unique(b)) for a, b in pairs) else scores
 
 
 def _as_bits(rows: Ints, length: int) -> NDArray[np.uint8]:

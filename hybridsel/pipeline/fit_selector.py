@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.estimators import call_with, number_class_weights, takes
+from hybridsel.errors import InputError
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.sample import FitContext, Log, Sample
 from hybridsel.preprocessing.encoder import Encoder
@@ -47,6 +48,8 @@ def selector_path(
 ) -> Callable[[int | None], Selection]:
     """Do the work that the step's budgets share. The result selects at any one of them."""
     start, sample = time.perf_counter(), before.of(whole)
+    if not _resamples_as_ours_do(step.prototype):
+        return lambda count: _resample(step, count, whole, before, context)
     if hasattr(step.prototype, "fit_path"):
         selector = context.build(step)
         number_class_weights(selector, context.classes, np.unique(sample.y).tolist())
@@ -62,8 +65,6 @@ def selector_path(
     shared = Log(time.perf_counter() - start)
 
     def select(count: int | None) -> Selection:
-        if not isinstance(step.prototype, Selector):
-            return _resample(step, count, whole, before, context)
         start, selector = time.perf_counter(), fit_at(count)
         _name_lost_classes(selector, context.classes)
         changes = _new_labels(selector, sample, len(context.classes))
@@ -71,6 +72,12 @@ def selector_path(
         return before.narrowed(selector.sample_indices_, changes, log)
 
     return select
+
+
+def _resamples_as_ours_do(selector: Any) -> bool:
+    """A user's subclass of one of ours may have a `fit_resample` of its own."""
+    owner = type(selector).fit_resample.__module__
+    return isinstance(selector, Selector) and owner.startswith("hybridsel.")
 
 
 def _inputs(
@@ -108,6 +115,11 @@ def _resample(
         if weights is not None:
             changes["weights"] = _combined(weights, sampler.fit_resample, sample, chosen)
         return before.narrowed(chosen, changes, log)
+    if weights is None and sample.weights is not None:
+        raise InputError(
+            f"{step.name} would lose the rows' weights: it needs `sample_indices_` for real rows, "
+            "or `sample_weight_`."
+        )
     if isinstance(encoder, RobustEncoder):
         made_X = encoder.invert(new_X, X, sample.X)
     else:

@@ -134,6 +134,8 @@ class Labeller:
                 return f"like {self._part(selector, 'selector')}"
             case {"per_dataset": dict(budgets)}:
                 return "/".join(map(str, budgets.values()))
+            case {"object": str(path), "hash": _}:
+                return path.rpartition(".")[2]
         return value if isinstance(value, str) else json.dumps(value)
 
 
@@ -149,9 +151,25 @@ def _options(step: Description) -> dict[str, Any]:
             inner = _options(value)
             options[key] = inner.pop("class").rpartition(".")[2]
             options |= {f"{key}.{name}": each for name, each in inner.items()}
+        elif parts := _named_estimators(value):
+            inner = _options(parts)
+            options[key] = "+".join(inner.pop(name) for name in parts)
+            options |= inner
         else:
             options[key] = value
     return options
+
+
+def _named_estimators(value: Any) -> dict[str, Any]:
+    """Those of a list such as a Pipeline's `steps`; none for any other value."""
+    found = {}
+    for item in value if isinstance(value, list) else ():
+        match item:
+            case [str(name), {"class": _} as estimator]:
+                found[name] = estimator
+            case _:
+                return {}
+    return found
 
 
 def _with_referred(part: Any) -> Iterator[Description]:

@@ -38,6 +38,8 @@ def plain(value: Any) -> Any:
         return value
     if inspect.isfunction(value) or inspect.isclass(value):
         return {"object": import_path(value), "hash": LoadedCode(value).digest}
+    if hasattr(value, "rvs") and hasattr(value, "dist"):  # SciPy's; a hash has a random state
+        return {"object": value.dist.name, "arguments": plain([value.args, value.kwds])}
     return {"object": import_path(type(value)), "hash": joblib.hash(value)[:12]}
 
 

@@ -10,13 +10,16 @@ import pytest
 from imblearn.under_sampling import TomekLinks
 from lightgbm import LGBMClassifier
 from scipy.sparse import csr_matrix
+from scipy.stats import loguniform
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_wine
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_selection import SelectKBest, f_classif
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import ExtraTreeClassifier
@@ -197,3 +200,43 @@ def test_x_and_y_come_in_scikit_learns_other_forms():
 def test_a_sweep_may_be_a_range_or_an_array(values):
     networks = run(network={"name": "knn", "n_neighbors": {"sweep": values}}).summary["network"]
     assert networks.tolist() == ["knn(n_neighbors=1)", "knn(n_neighbors=3)"]
+
+
+def test_probabilities_next_to_one_keep_their_order_for_auc():
+    data = hybridsel.load_dataset("spambase")
+    exact = make_pipeline(FunctionTransformer(np.float64), GaussianNB())
+    results = run(dataset="spambase", network={"class": exact, "scale": "none"})
+    test = results.pipelines[0].finished[0].test_rows
+    model = GaussianNB().fit(np.delete(data.X, test, axis=0), np.delete(data.y, test))
+    expected = roc_auc_score(data.y[test], model.predict_proba(data.X[test])[:, 1])
+    assert results.summary["auc"][0] == pytest.approx(100 * expected, abs=1)
+
+
+def test_a_subclass_of_one_of_ours_is_run_as_written():
+    class Shifted(hybridsel.ENN):
+        def fit_resample(self, X, y):
+            X, y = super().fit_resample(X, y)
+            return X, (y + 1) % 3
+
+    assert run(selector=Shifted, network="knn").summary["accuracy"][0] < 10
+
+
+def test_a_selector_cannot_drop_the_weights_in_silence(loans):
+    config = {"dataset": loans.assign(sample_weight=np.exp(loans["x0"])), "network": "tree"}
+    failures = hybridsel.run(HOLDOUT | config | {"selector": Namesake}).failures
+    assert "lose the rows' weights" in failures["reason"][0]
+
+
+def test_a_search_over_a_distribution_is_the_same_method_in_every_run():
+    def cells():
+        np.random.seed()
+        search = RandomizedSearchCV(LogisticRegression(), {"C": loguniform(1, 9)}, n_iter=1, cv=2)
+        return run(network=search).cells.keys()
+
+    assert cells() == cells()
+
+
+def test_pipelines_are_labelled_by_what_differs_inside_them():
+    networks = [make_pipeline(SelectKBest(k=k), LogisticRegression()) for k in (2, 3)]
+    labels = run(network=networks).summary["network"]
+    assert labels.tolist() == [f"sklearn.pipeline.Pipeline(selectkbest.k={k})" for k in (2, 3)]
