@@ -10,8 +10,8 @@ from .networks.product_unit import ProductUnitClassifier as ProductUnitClassifie
 from .networks.rbf import RBFClassifier as RBFClassifier
 from .networks.references import KNNClassifier as KNNClassifier
 from .networks.references import TreeClassifier as TreeClassifier
-from .pipeline.model_file import load as load
-from .pipeline.model_file import save as save
+from .pipeline.storage.model_file import load as load
+from .pipeline.storage.model_file import save as save
 from .pipeline.table_encoder import TableEncoder as TableEncoder
 from .reduction.filters.birs import BIRS as BIRS
 from .reduction.filters.cfs import CFS as CFS

@@ -45,7 +45,7 @@ def predict(
 
     from hybridsel._core.files import csv_bytes, write_whole
     from hybridsel._core.outputs import begins_with, check_outputs
-    from hybridsel.pipeline.model_file import load
+    from hybridsel.pipeline.storage.model_file import load
 
     if output:
         check_outputs([output], [model, data], ours=begins_with(output, _PREDICTIONS_HEADER))

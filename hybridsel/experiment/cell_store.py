@@ -6,7 +6,7 @@ from typing import Any
 
 from hybridsel._core.files import DamagedFileError, read_archive, write_archive
 from hybridsel.pipeline.cell import Cell
-from hybridsel.pipeline.migrations import FOLDER_FORMAT, StoredKind, upgraded
+from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT, StoredKind, upgraded
 
 KEY_PATTERN = "[0-9a-f]" * 24
 # Stored by these names, whatever the class comes to hold. A change here is a change of format.

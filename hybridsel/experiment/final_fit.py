@@ -14,8 +14,8 @@ from hybridsel.pipeline.feasibility import check_fit
 from hybridsel.pipeline.fitting import Fitter
 from hybridsel.pipeline.labels import label_pipelines
 from hybridsel.pipeline.model import Model
-from hybridsel.pipeline.model_file import check_savable, is_model, save
 from hybridsel.pipeline.splitting import row_facts, training_rows
+from hybridsel.pipeline.storage.model_file import check_savable, is_model, save
 
 
 def fit(

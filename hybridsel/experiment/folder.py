@@ -16,7 +16,7 @@ from hybridsel.errors import InputError
 from hybridsel.experiment.cell_store import KEY_PATTERN, CellStore, read_fields, write_fields
 from hybridsel.experiment.results import NAMES, DatasetOverview, Results, cell_keys
 from hybridsel.pipeline.cell import Cell
-from hybridsel.pipeline.migrations import upgraded, with_all_measures
+from hybridsel.pipeline.storage.migrations import upgraded, with_all_measures
 
 _TABLES = ("folds.csv", "summary.csv", "failures.csv")
 _PAGE = "report.html"

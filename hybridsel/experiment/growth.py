@@ -7,7 +7,7 @@ from typing import Any
 from hybridsel._core.phrases import listed
 from hybridsel.experiment.provenance import changes
 from hybridsel.experiment.results import cell_keys
-from hybridsel.pipeline.migrations import FOLDER_FORMAT
+from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT
 
 Record = dict[str, Any]  # the content of run.json
 _QUESTION = 16  # the characters of a cell's key that come before the id of its code

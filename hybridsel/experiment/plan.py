@@ -20,8 +20,8 @@ from hybridsel.experiment.provenance import Provenance, provenance, provenance_i
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.feasibility import check_fit, check_metric
 from hybridsel.pipeline.labels import label_pipelines
-from hybridsel.pipeline.migrations import FOLDER_FORMAT
 from hybridsel.pipeline.splitting import check_splittable, row_facts, splitter_for, truth_of
+from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT
 
 _log = logging.getLogger("hybridsel")
 

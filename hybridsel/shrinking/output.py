@@ -1,6 +1,7 @@
 """The smaller table, as files and as a data frame."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from hybridsel._core.files import csv_bytes, write_csv, write_whole
 from hybridsel._core.outputs import begins_with, check_outputs, replacing_together
+from hybridsel._core.sources import digest
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import SourceLike
@@ -64,8 +66,13 @@ class SmallerTable:
 
 def check_folder(folder: Path, inputs: list[Any], overwrite: bool) -> None:
     """Refuse, before any work, a folder in which something would be lost."""
-    ours = begins_with(folder / "verdict.json", rb'\{\s*"format_version": \d+,\s*"finding"')
+    record, data = folder / "verdict.json", folder / "data.csv"
+    ours = begins_with(record, rb'\{\s*"format_version": \d+,\s*"finding"')
     check_outputs([folder / name for name in _FILES], inputs, ours=ours, overwrite=overwrite)
+    if ours and data.is_file():
+        # A table that was edited, or put in its place, is the user's. Format 1 cannot tell.
+        written = re.search(r'"data_hash": "(\w+)"', record.read_text(errors="replace"))
+        check_outputs([data], [], ours=not written or written[1] == digest(data.read_bytes()))
 
 
 def write_folder(
@@ -88,6 +95,7 @@ def write_folder(
             write_csv(new / "ranking.csv", ranking, "%.6g")
             draw_ranking(ranking, verdict).savefig(new / "ranking.png", dpi=130)
         record = {"format_version": 2, **verdict.written(), **about}
+        record["data_hash"] = digest((new / "data.csv").read_bytes())
         write_whole(new / "verdict.json", json.dumps(record, indent=1) + "\n")
         write_whole(new / "verdict.txt", f"{verdict}\n")
 

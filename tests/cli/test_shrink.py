@@ -265,3 +265,12 @@ def test_a_projection_sees_a_column_of_ticks_and_blanks():
     shrunk = hybridsel.shrink(table, features=2, project=True, network="knn", output="out")
     assert shrunk.verdict.accuracy > 95
     assert "(empty)" in set(pd.read_csv("out/transform.csv")["level"])
+
+
+def test_an_edited_table_is_not_overwritten(command):
+    shrink = ["shrink", "wine", "--rows", 30, "--selector", "random", "--network", "knn"]
+    command(*shrink, "-o", "out")
+    command(*shrink, "-o", "out", "--overwrite")
+    Path("out/data.csv").write_text("my,own\n1,2\n")
+    assert "did not write" in command(*shrink, "-o", "out", "--overwrite", status=1).stderr
+    assert Path("out/data.csv").read_text() == "my,own\n1,2\n"

@@ -16,10 +16,10 @@ from hybridsel.pipeline.fitted import (
     LinearMap,
     Reduction,
 )
-from hybridsel.pipeline.migrations import MODEL_FORMAT, Content, upgraded
 from hybridsel.pipeline.model import Model
 from hybridsel.pipeline.plain_values import plain
-from hybridsel.pipeline.stored_encoders import fields_of, read_encoder, written_encoder
+from hybridsel.pipeline.storage.migrations import MODEL_FORMAT, Content, upgraded
+from hybridsel.pipeline.storage.stored_encoders import fields_of, read_encoder, written_encoder
 from hybridsel.registry import methods
 
 _SIGNATURE = "hybridsel model"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hybridsel.pipeline.migrations import Content
+from hybridsel.pipeline.storage.migrations import Content
 from hybridsel.preprocessing.dates import Calendar
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.indicators import Indicators
