@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from hybridsel._core.files import csv_bytes, write_csv, write_whole
+from hybridsel._core.module_text import digest
 from hybridsel._core.outputs import begins_with, check_outputs, replacing_together
-from hybridsel._core.sources import digest
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import SourceLike
