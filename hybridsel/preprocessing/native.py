@@ -36,17 +36,18 @@ class FrameEncoder:
 
     calendar: Calendar
     levels: dict[int, Ints]  # the codes of each categorical column
+    empty: Ints  # columns without a value, which scikit-learn cannot bin, and so are made constant
 
     @classmethod
     def fit(cls, X: NDArray[Any], categorical: Mask, dates: Mask, learner: Any) -> Self:
         # scikit-learn takes no more levels than bins; the rarest then count as gaps.
         most = getattr(_innermost(learner), "max_bins", None)
-        levels = {}
-        for column in np.flatnonzero(categorical).tolist():
+        levels, empty = {}, np.isnan(X).all(axis=0)
+        for column in np.flatnonzero(categorical & ~empty).tolist():
             codes = X[:, column]
             seen, counts = np.unique(codes[codes >= 0].astype(np.intp), return_counts=True)
             levels[column] = np.sort(seen[np.argsort(-counts, kind="stable")[:most]])
-        return cls(Calendar.fit(X, dates), levels)
+        return cls(Calendar.fit(X, dates), levels, np.flatnonzero(empty))
 
     def transform(self, X: NDArray[Any]) -> pd.DataFrame:
         X = self.calendar.transform(X)
@@ -54,6 +55,8 @@ class FrameEncoder:
         for column, levels in self.levels.items():
             places = pd.Index(levels.astype(float)).get_indexer(pd.Index(X[:, column]))
             frame[f"x{column}"] = pd.Categorical.from_codes(places, pd.RangeIndex(len(levels)))
+        for column in self.empty:
+            frame[f"x{column}"] = 0.0
         return frame
 
 

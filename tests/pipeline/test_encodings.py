@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import hybridsel
 from hybridsel.config.settings import load_config
 from hybridsel.pipeline.fitting import Fitter
+from hybridsel.preprocessing.native import native_encoder
 from hybridsel.registry import methods
 from tests.methods import quick_entries
 from tests.pipeline.test_table_encoder import shop
@@ -121,3 +123,12 @@ def test_a_formula_is_in_the_users_units_where_the_encoding_is_linear(tmp_path):
     assert "[age] = 1 + clip((age - 20) / 40, 0, 1)" in text
     assert "[plan=b] = 1 + clip(plan=b / 1, 0, 1)" in text
     assert re.search(r"score of spent = interp\(spent, \[.*\], \[.*\]\)", text)
+
+
+def test_a_column_that_the_training_rows_leave_empty_does_not_stop_histogram_boosting():
+    y = np.arange(60) % 2
+    X = np.column_stack((y, np.full((60, 2), np.nan)))
+    learner = HistGradientBoostingClassifier(max_iter=2)
+    encoder = native_encoder(learner, X, np.array([False, False, True]), np.zeros(3, bool))
+    learner.fit(encoder.transform(X), y)
+    assert learner.score(encoder.transform(np.nan_to_num(X)), y) == 1
