@@ -91,8 +91,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         plain = _are_numbers(frame) & self.plain_
         table, others = _numbers(frame, plain), np.flatnonzero(~plain & self.used_)
         if len(others):
-            reader = self._reader(frame, others)
-            table[:, others] = read_as_trained(reader, [self.columns_[at] for at in others])
+            reader, columns = self._reader(frame, others), [self.columns_[at] for at in others]
+            # A fold by group or by time may well hold nothing but new levels.
+            table[:, others] = read_as_trained(reader, columns, allow_all_new=True)
             _warn(reader.notes)
         return self.encoder_.transform(table)
 
@@ -150,7 +151,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return list(getattr(self, "feature_names_in_", numbered))
 
     def _positions(self, argument: str, columns: ArrayLike | None) -> Ints:
-        chosen = np.asarray([] if columns is None else columns)
+        chosen = np.atleast_1d([] if columns is None else columns)
         try:
             if chosen.dtype.kind in "OU":
                 chosen = np.array([self._names().index(name) for name in chosen])

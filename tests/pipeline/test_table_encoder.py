@@ -89,3 +89,10 @@ def test_many_levels_can_tell_many_classes():
     frame, y = pd.DataFrame({"product": pd.Categorical(product)}), product % 60
     model = make_pipeline(TableEncoder(), MLPClassifier(random_state=0)).fit(frame[:5000], y[:5000])
     assert model.score(frame[5000:], y[5000:]) > 0.95
+
+
+def test_a_batch_of_nothing_but_new_levels_is_encoded():
+    encoder = TableEncoder().fit(pd.DataFrame({"month": ["May", "June", "July"] * 10}))
+    inputs = encoder.transform(pd.DataFrame({"month": ["August"] * 20}))
+    assert inputs.shape == (20, 3) and (inputs < 0).all()
+    assert encoder.inputs_of("month").tolist() == [0, 1, 2]

@@ -63,9 +63,15 @@ def find_columns(table: RawTable, names: Sequence[str]) -> list[int]:
 
 
 def read_as_trained(
-    reader: ColumnReader, columns: Sequence[Column], all_columns: Sequence[Column] = ()
+    reader: ColumnReader,
+    columns: Sequence[Column],
+    all_columns: Sequence[Column] = (),
+    allow_all_new: bool = False,
 ) -> Float64:
-    """These columns, found by name. A category that training did not have gets the code -1."""
+    """These columns, found by name. A category that training did not have gets the code -1.
+
+    A column with nothing but such categories is taken for a mistake, unless `allow_all_new`.
+    """
     positions = find_columns(reader.table, [column.name for column in columns])
     if {".", ","} <= {column.notation.decimal for column in all_columns or columns}:
         # Training had both marks, so one column's says nothing of another's.
@@ -73,7 +79,7 @@ def read_as_trained(
     X = np.empty((len(reader.rows), len(columns)))
     for position, (index, column) in enumerate(zip(positions, columns, strict=True)):
         if column.levels is not None:
-            values = _categories(reader, index, column, column.levels)
+            values = _categories(reader, index, column, column.levels, allow_all_new)
         elif column.is_date:
             cells = reader.text(index, ())
             dates = parse_dates(cells.texts, column.notation.day_first)
@@ -113,7 +119,7 @@ def _note_lost_thousands(reader: ColumnReader, index: int, column: Column, value
 
 
 def _categories(
-    reader: ColumnReader, index: int, column: Column, levels: tuple[str, ...]
+    reader: ColumnReader, index: int, column: Column, levels: tuple[str, ...], allow_all_new: bool
 ) -> Float64:
     # pandas reads the word None as a gap. Unless training knew the word, it is one by any route.
     lost = [code for code, level in enumerate(levels) if level in _LOST_IN_PANDAS]
@@ -123,7 +129,7 @@ def _categories(
     if unknown := int(cells.counts[codes < 0].sum()):
         examples = listed([repr(text[:40]) for text in cells.texts.filter(codes < 0).to_pylist()])
         # A few rows may all be new by chance, the more so among many levels.
-        if (codes < 0).all() and unknown > max(1, len(levels) / 10):
+        if not allow_all_new and (codes < 0).all() and unknown > max(1, len(levels) / 10):
             raise InputError(
                 f"Column {column.name!r} has none of the values that it had in training. It has "
                 f"{examples}, where training had {listed([repr(level) for level in levels])}."
