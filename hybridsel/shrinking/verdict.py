@@ -24,7 +24,7 @@ class Verdict:
     rows: int
     rows_kept: int  # distinct ones
     lines_kept: int
-    untested_rows: int  # of those kept: they were among the test rows, and fill the budget
+    untested_rows: int  # of those kept: they were set aside, and fill the budget
     features: int
     features_kept: int
     columns: list[str]  # all of them, if they are projected

@@ -36,7 +36,7 @@ def _contents(v: "Verdict") -> Iterator[str]:
     )
     columns = "all" if v.features_kept == v.features else listed(v.columns, 30)
     if v.is_projected:
-        columns = f"{counted(v.features_kept, 'combination')} of all"
+        columns = f"{counted(v.features_kept, 'feature')} made from all"
     yield _wrapped(columns, "  columns  ")
     classes = [f"{name} {before:,} -> {after:,}" for name, (before, after) in v.classes.items()]
     yield _wrapped(listed(classes, 12), "  classes  ")
@@ -44,9 +44,12 @@ def _contents(v: "Verdict") -> Iterator[str]:
 
 
 def _evidence(v: "Verdict") -> Iterator[str]:
-    text = f"Tested on {v.test_rows:,} rows ({v.test_set}) that nothing was chosen by."
+    unseen = "the search never saw" if v.failed_sizes else "nothing was chosen by"
+    text = f"Tested on {v.test_rows:,} rows ({v.test_set}) that {unseen}."
     if v.untested_rows:
-        text += f" The file holds {v.untested_rows:,} of them, which the test did not train on."
+        text += (
+            f" The file holds {v.untested_rows:,} rows set aside, which the test did not train on."
+        )
     yield _wrapped(text + ("" if v.is_whole else " Differences have approximate 95 % intervals."))
     header = ["", "this file", "all data", "difference", "may lose", "random rows"]
     rows = [header[:2] if v.is_whole else header[: 6 if v.vs_random else 5]]
@@ -102,12 +105,15 @@ def _finding(v: "Verdict") -> str:
         "%" if is_relative else "point" if v.tolerance == 1 else "points"
     )
     if not v.has_learnt:
-        title = METRICS[v.metric].title if v.metric else "ranking the classes"
+        title = METRICS[v.metric].title if v.metric else "telling the classes apart"
         return (
             f"{v.learner} has learnt nothing from all the data, or the data is too small to tell: "
             f"at {title}, it is not surely better than a constant answer. "
             + ("Nothing was shrunk." if v.is_whole else "So this test says nothing about the file.")
         )
+    unmeasured = [METRICS[n].title for n, (loss, _) in v.losses.items() if math.isnan(loss.mean)]
+    if unmeasured and v.finding == "unclear":
+        return f"the test rows lack a class, so they cannot measure {' or '.join(unmeasured)}."
     outside = [METRICS[n].title for n, (loss, most) in v.losses.items() if loss.low > most]
     unclear = [METRICS[n].title for n, (loss, most) in v.losses.items() if not loss.high <= most]
     measured = "beyond" if any(loss.mean > most for loss, most in v.losses.values()) else "within"
@@ -139,10 +145,10 @@ def _unfit_uses(v: "Verdict") -> Iterator[str]:
     full = log_loss.value - log_loss.vs_full.mean
     if log_loss.vs_full.mean > _WORSE_LOG_LOSS * full and log_loss.vs_full.low > 0:
         rise = f"{100 * log_loss.vs_full.mean / full:.0f} % higher" if full > 0 else "no longer 0"
-        yield (
-            f"probabilities: the log loss is {rise}. "
-            "Recalibrate on other rows, or shrink with --metric log_loss or --labels soft."
-        )
+        untried = ["--metric log_loss"] if v.metric != "log_loss" else []
+        untried += ["--labels soft"] if v.labels != "soft" else []
+        advice = f", or shrink with {' or '.join(untried)}" if untried else ""
+        yield f"probabilities: the log loss is {rise}. Recalibrate on other rows{advice}."
     for name, result in v.metrics.items():
         falls = result.vs_full.mean < -_WORSE_POINTS * v.tolerance and result.vs_full.high < 0
         if result.limit is None and not METRICS[name].is_loss and falls:
