@@ -1,9 +1,11 @@
 """Finding the smallest table that meets the criteria."""
 
+import logging
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hybridsel.errors import InputError
 from hybridsel.shrinking.criteria import Criteria
 from hybridsel.shrinking.recipe import Recipe, Size
 from hybridsel.shrinking.trial import Trial
@@ -28,6 +30,15 @@ class Search:
             self.tried[size] = pipeline == full or self.criteria.pass_with_reserve(losses)
         return self.tried[size]
 
+    def _trains_and_passes(self, size: Size) -> bool:
+        """Some learners refuse few rows. Any other error comes again at the largest size."""
+        try:
+            return self.passes(size)
+        except InputError as error:
+            note = f"{100 * size.rows:.2g} % of the rows count as too few: {error}"
+            logging.getLogger("hybridsel").warning(note)
+            return False
+
     @property
     def best_so_far(self) -> Size | None:
         return min((size for size in self.tried if self.tried[size]), key=_values, default=None)
@@ -39,7 +50,7 @@ class Search:
         # The fewest features spend the whole tolerance, so a few more can save many rows.
         for count in dict.fromkeys([*counts[first + _WIDER :: _WIDER], counts[-1]][:3]):
             smaller = [share for share in shares if _values(Size(share, count)) < _values(best)]
-            if smaller and self.passes(Size(smaller[-1], count)):
+            if smaller and self._trains_and_passes(Size(smaller[-1], count)):
                 best = self.fewest_rows(smaller, count) or best
             elif best.rows < shares[-1]:
                 break
@@ -47,7 +58,7 @@ class Search:
 
     def fewest_rows(self, shares: Sequence[float], count: int) -> Size | None:
         sizes = [Size(share, count) for share in shares]
-        size = sizes[bisect_left(sizes[:-1], True, key=self.passes)]
+        size = sizes[bisect_left(sizes[:-1], True, key=self._trains_and_passes)]
         return size if self.passes(size) else None
 
 

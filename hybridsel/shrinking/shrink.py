@@ -13,9 +13,11 @@ import pandas as pd
 from hybridsel._core.arrays import Ints
 from hybridsel._core.outputs import output_folder
 from hybridsel._core.parameters import Budget, Whole, check_value
+from hybridsel._core.phrases import listed
 from hybridsel._core.threads import only_threads
 from hybridsel.config.sources import frame_of, is_xy
 from hybridsel.data.describe import describe
+from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import load_source
 from hybridsel.data.writing import cells_of_rows, notes_on_reading_back
 from hybridsel.evaluation.splitters import CrossValidation
@@ -114,6 +116,8 @@ def shrink(
         kept, lines, verdict, curve, ranking = shrinker.run()
     for note in (*kept.selection_log.notes, *(kept.reducer.log.notes if kept.reducer else ())):
         _log.warning(note)
+    if labels == "soft" and verdict.labels == "own":
+        _log.warning("So many rows are kept that none were selected: they have their own labels.")
     if labels == "soft" and lines.weights is None and dataset.weights is None:
         lines = lines._replace(weights=np.ones(len(lines.rows)))  # the column is expected
     projection = kept.reducer.reduction if kept.reducer and verdict.is_projected else None
@@ -127,6 +131,9 @@ def shrink(
         shutil.rmtree(folder / PROGRESS_FOLDER, ignore_errors=True)
         for note in notes_on_reading_back(cells, dataset):
             _log.warning(f"data.csv: {note}")
+        expected = {*verdict.columns, dataset.target, WEIGHTS_NAME}
+        if others := [repr(name) for name in cells.column_names if name not in expected]:
+            _log.warning(f"data.csv: These columns were not tested as features: {listed(others)}.")
     return Shrunk(
         dataset.source_rows[np.unique(lines.rows)], verdict.columns, verdict, curve, ranking, table
     )

@@ -38,10 +38,13 @@ class Trial:
             return
         wanted = [key for each in keys.values() for key in each]
         cells = self._store.read(wanted) if self._store else {}
+        failures: dict[str, str] = {}
 
         def finished(key: str, outcome: Outcome) -> None:
             if isinstance(outcome, Failure):
-                raise InputError(outcome.reason)
+                # Raising here would cancel stages on other folds, which later sizes share.
+                failures[key] = outcome.reason
+                return
             if self._store:
                 self._store.write(key, outcome)
             cells[key] = outcome
@@ -51,6 +54,8 @@ class Trial:
             for at, fold in enumerate(self.setting.splitter.fold_ids())
         ]
         self._workers.compute([(self.setting, task) for task in tasks if task.pipelines], finished)
+        if failures:
+            raise InputError(failures[min(failures, key=wanted.index)])
         for pipeline, each in keys.items():
             self._cells[pipeline] = [cells[key] for key in each]
             self._scored()

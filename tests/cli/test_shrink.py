@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.linear_model import RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier
 
 import hybridsel
 from hybridsel.experiment import backends
@@ -274,3 +275,28 @@ def test_an_edited_table_is_not_overwritten(command):
     Path("out/data.csv").write_text("my,own\n1,2\n")
     assert "did not write" in command(*shrink, "-o", "out", "--overwrite", status=1).stderr
     assert Path("out/data.csv").read_text() == "my,own\n1,2\n"
+
+
+@brief
+def test_a_size_that_the_learner_refuses_is_too_small_and_no_error(easy):
+    options = {"network": KNeighborsClassifier(300), "selector": "random", "reducer": "none"}
+    assert 300 <= len(hybridsel.shrink(easy, tolerance=40, **options).rows) < 2400
+    with pytest.raises(hybridsel.InputError, match="n_neighbors"):
+        hybridsel.shrink(easy, rows=100, **options)
+
+
+@brief
+def test_a_metric_that_the_test_rows_cannot_give_is_not_called_measured(csv, easy):
+    table = pd.read_csv(easy)
+    test = csv(table[400:600].query("label == 'up'"), name="test.csv")
+    options = {"rows": 100, "selector": "random", "network": "tree", "tolerance": 40}
+    shrunk = hybridsel.shrink(csv(table[:400], name="train.csv"), test=test, **options)
+    assert "cannot measure AUC" in str(shrunk.verdict)
+
+
+@brief
+def test_it_says_where_the_file_is_not_what_one_would_expect(easy, caplog):
+    table = pd.read_csv(easy)[:400].assign(shop=np.arange(400) // 4)
+    options = {"target": "label", "groups": "shop", "network": "tree", "output": "out"}
+    hybridsel.shrink(table, rows=0.9, labels="soft", **options)
+    assert "not tested as features: 'shop'" in caplog.text and "their own labels" in caplog.text
