@@ -37,6 +37,7 @@ class LabelledRows:
     splitter: InnerSplitter  # the rows' class numbers, groups and times
     weights: Float64 | None = None
     soft_labels: Float64 | None = None  # rows x classes; a learner gets them in place of the labels
+    prescaled: bool = False  # the columns are inputs already, whose spreads say which matter
 
     @classmethod
     def checked(
@@ -180,6 +181,8 @@ def _as_numbers(X: Any) -> tuple[Any, list[int], list[int]]:
 def _encoded(learner: Any, rows: LabelledRows, seed: int) -> tuple[Any, Any]:
     if encoder := native_encoder(learner, rows.X, rows.categorical, rows.dates):
         return encoder, encoder.transform(rows.X)
+    if rows.prescaled:
+        return None, rows.X
     return RobustEncoder.fit_transform(
         rows.X,
         rows.categorical,

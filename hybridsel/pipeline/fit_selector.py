@@ -85,6 +85,8 @@ def _inputs(
 ) -> NDArray[Any]:
     if not step.method.reads_features:
         return np.zeros((before.count(len(whole.y)), 1), dtype=np.float32)
+    if whole.spread_matters and "prescaled" in selector.get_params(deep=False):
+        selector.set_params(prescaled=True)
     if "categorical_features" in selector.get_params(deep=False):
         return before.of(whole).columns_for(selector, context.encoding)
     return _encoded(step, whole, before, context)[1]

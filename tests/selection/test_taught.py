@@ -195,3 +195,14 @@ def test_a_run_scores_noise_at_chance_beside_the_soft_control(tmp_path):
     )
     assert row.auc == pytest.approx(50, abs=4)
     assert row.auc_random_soft == pytest.approx(50, abs=4)
+
+
+def test_prescaled_columns_reach_the_teacher_with_their_spreads():
+    X, y, _ = noisy(400, shift=0)
+    X[:, 0] *= 1e-4  # the column that decides, which a neighbour rule then cannot see
+    selector = DistilledSelector(rows=1.0, teacher=KNeighborsClassifier(25), random_state=0)
+    rescaled = log_loss(y, selector.fit(X, y).soft_labels_)
+    assert log_loss(y, selector.set_params(prescaled=True).fit(X, y).soft_labels_) > rescaled + 0.05
+    X[0, 0] = np.nan
+    with pytest.raises(InputError, match="without gaps"):
+        selector.fit(X, y)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Learner, check_params, estimator, generator
 from hybridsel._core.validation import CategoricalFeatures
+from hybridsel.errors import InputError
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.teacher import LabelledRows
 
@@ -23,6 +25,7 @@ class TaughtSelector(BudgetedSelector, Generic[Shared]):
     teacher: Learner = None
     categorical_features: CategoricalFeatures = None
     date_features: CategoricalFeatures = None
+    prescaled: bool = False
 
     def fit(
         self,
@@ -33,7 +36,7 @@ class TaughtSelector(BudgetedSelector, Generic[Shared]):
         time: ArrayLike | None = None,
     ) -> Self:
         """Choose the rows. `groups` and `time` decide how the teacher's rows are split."""
-        rows = LabelledRows.checked(self, X, y, sample_weight, groups, time)
+        rows = self._checked(X, y, sample_weight, groups, time)
         self._count(len(rows))
         return self._finish(rows, *self._seed_and_shared(rows))
 
@@ -47,7 +50,7 @@ class TaughtSelector(BudgetedSelector, Generic[Shared]):
     ) -> Callable[[int | float | None], Self]:
         """Train the teacher. The result gives a copy that is fitted for any `rows`."""
         template = copy.copy(self)
-        rows = LabelledRows.checked(template, X, y, sample_weight, groups, time)
+        rows = template._checked(X, y, sample_weight, groups, time)
         seed, shared = template._seed_and_shared(rows)
 
         def fit_at(budget: int | float | None) -> Any:
@@ -57,6 +60,12 @@ class TaughtSelector(BudgetedSelector, Generic[Shared]):
             return fitted._finish(rows, seed, shared)
 
         return fit_at
+
+    def _checked(self, X: ArrayLike, y: ArrayLike, *row_facts: ArrayLike | None) -> LabelledRows:
+        rows = LabelledRows.checked(self, X, y, *row_facts)
+        if self.prescaled and (rows.categorical.any() or np.isnan(rows.X).any()):
+            raise InputError("With prescaled=True, the columns must be numbers without gaps.")
+        return replace(rows, prescaled=self.prescaled)
 
     def _seed_and_shared(self, rows: LabelledRows) -> tuple[int, Shared]:
         rng = generator(self.random_state)

@@ -52,6 +52,7 @@ class DistilledSelector(TaughtSelector[Distillation]):
         choice: "random" labels a class-stratified draw instead, which is the control.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: The same for dates, as days since 1970.
+        prescaled: Give the teacher the columns as they are, as after `GuidedProjection`.
         random_state: The seed of the teacher and the draws.
     """
 

@@ -91,6 +91,7 @@ class GuidedSelector(TaughtSelector[Guidance]):
         metric: The metric to serve, or a list. Default: a config's, or else accuracy and AUC.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: The same for dates, as days since 1970.
+        prescaled: Give the teacher the columns as they are, as after `GuidedProjection`.
         random_state: The seed of the teacher and the draws.
     """
 

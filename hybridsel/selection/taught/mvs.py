@@ -25,6 +25,7 @@ class MVSSelector(TaughtSelector[Float64]):
         regularization: Evens out the chances of the rows that the teacher gets right.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: The same for dates, as days since 1970.
+        prescaled: Give the teacher the columns as they are, as after `GuidedProjection`.
         random_state: The seed of the teacher and the draw.
     """
 

@@ -134,5 +134,7 @@ def _draw_apart(
 
 def compact_inputs(rows: LabelledRows, some: Ints) -> Float32:
     """An encoding of these rows in which distances make sense."""
+    if rows.prescaled:
+        return rows.X[some].astype(np.float32)
     table = rows.X[some], rows.categorical, rows.dates
     return RobustEncoder.fit_transform(*table, None, ramps=False)[1]
