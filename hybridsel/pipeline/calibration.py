@@ -37,18 +37,18 @@ def calibrated(
     folds = min(_FOLDS, int(facts.groups.max()) + 1)
     splitter = CrossValidation(folds=folds, repeats=1) if time is None else ForwardChaining()
     rarest = np.unique(facts.labels, return_counts=True)[1].min()
+    own_logs = _logs(model, dataset, rows)
 
     def left_out(fold: tuple[int, int]) -> tuple[Ints, Float64]:
         train, test = splitter.split(facts, seed, *fold)
         inner = Fitter(dataset, groups, rows[train], fitter.context.encoding, (seed, *fold))
-        return rows[test], _logs(
-            inner.train(_within(pipeline, len(train))).model, dataset, rows[test]
-        )
+        other = inner.train(_within(pipeline, len(train))).model
+        return rows[test], _as_confident_as(own_logs[test], _logs(other, dataset, rows[test]))
 
     fold_ids = splitter.fold_ids()[-math.ceil(folds * _ENOUGH_ROWS / rarest) :]
     tested, logs = map(np.concatenate, zip(*parallel_map(left_out, fold_ids), strict=True))
     slopes = fit_calibration(logs, dataset.y[tested], weights[tested]).slopes
-    calibration = fit_calibration(_logs(model, dataset, rows), facts.labels, weights[rows], slopes)
+    calibration = fit_calibration(own_logs, facts.labels, weights[rows], slopes)
     return replace(model, calibration=calibration)
 
 
@@ -56,6 +56,17 @@ def _logs(model: FittedPipeline, dataset: Dataset, rows: Ints) -> Float64:
     probabilities = model.classify(dataset.X[rows]).scores
     assert probabilities is not None
     return logarithms(probabilities)
+
+
+def _as_confident_as(wanted: Float64, logs: Float64) -> Float64:
+    """The log probabilities, moved and stretched to the mean and spread of the wanted ones.
+
+    Fits on a few selected rows differ widely in confidence, so one's slope would not suit another.
+    """
+    wanted, logs = (each - each.mean(axis=1, keepdims=True) for each in (wanted, logs))
+    centre, departures = wanted.mean(axis=0), logs - logs.mean(axis=0)
+    stretch = (wanted - centre).std() / max(departures.std(), 1e-9)
+    return log_softmax(centre + stretch * departures, axis=1)
 
 
 def _within(pipeline: Pipeline, rows: int) -> Pipeline:
