@@ -259,6 +259,7 @@ def test_random_rows_are_written_unless_picked_ones_are_fewer(easy, monkeypatch)
     assert hybridsel.shrink(easy, tolerance=3, selector="guided").verdict.rows_kept == 2400
 
 
+@brief
 def test_a_projection_sees_a_column_of_ticks_and_blanks():
     rng = np.random.default_rng(0)
     y = rng.random(400) < 0.5

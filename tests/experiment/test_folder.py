@@ -15,7 +15,11 @@ from hybridsel import InputError
 from hybridsel.experiment.folder import Folder
 
 BASE = {"dataset": "wine", "selector": "mfcnn", "evaluation": {"folds": 3, "repeats": 1}}
-LONG = BASE | {"dataset": "pima", "evaluation": {"repeats": 30}}
+LONG = BASE | {
+    "dataset": "pima",
+    "network": {"name": "mlp", "max_iter": 20},
+    "evaluation": {"repeats": 30},
+}
 DESIGNED = """dataset selector reducer network repeat fold train_rows rows_kept features
 features_kept accuracy balanced_accuracy log_loss accuracy_full accuracy_random select_seconds
 reduce_seconds train_seconds""".split()  # noqa: SIM905

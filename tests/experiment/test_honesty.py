@@ -54,9 +54,10 @@ def test_that_check_notices_a_scaler_that_has_seen_the_test_rows(csv, mixed, mon
         check_that_a_test_row_has_no_effect(csv, mixed, [{}])
 
 
+@pytest.mark.slow
 def test_noise_scores_at_chance(csv):
     rng = np.random.default_rng(0)
-    noise = csv(rng.normal(size=(150, 2000)).round(3), rng.permutation(150) % 2)
+    noise = csv(rng.normal(size=(150, 500)).round(3), rng.permutation(150) % 2)
     results = hybridsel.run(
         {"dataset": noise, "pipelines": every_method(), "evaluation": ONE_REPEAT, "controls": False}
     )

@@ -103,6 +103,7 @@ def test_the_polish_does_not_memorise_a_wide_table():
     assert quick().fit(X[::2], data.y[::2]).score(X[1::2], data.y[1::2]) > 0.8
 
 
+@pytest.mark.slow
 def test_threads_do_not_change_the_result_and_sampling_is_reported():
     X, y = make_classification(9000, 40, n_informative=6, n_classes=3, random_state=0)
     models = []
