@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import hybridsel
-from tests.methods import quick_entries
+from hybridsel._core.estimators import weight_keyword
+from hybridsel.registry import methods
+from tests.methods import quick_entries, quick_estimator
 
 GRID = {
     "dataset": ["wine", "breast"],
@@ -14,6 +16,10 @@ GRID = {
     "network": ["mlp", "nfn"],
     "evaluation": {"folds": 3, "repeats": 1},
 }
+
+
+def prototype(role, entry):
+    return quick_estimator(methods(role)[entry["name"]])
 
 
 def numbers(results):
@@ -81,9 +87,15 @@ def test_a_chain_selects_among_the_rows_of_the_link_before():
 @pytest.mark.parametrize("order", ["rows-first", "features-first"])
 def test_every_method_combines_with_every_other(csv, mixed, order):
     selectors, reducers, networks = map(quick_entries, ("selector", "reducer", "network"))
+    # A network that takes no weights is refused after a selector that gives some.
+    unweighted = [
+        e for e in selectors if not getattr(prototype("selector", e), "weighs_rows", False)
+    ]
+    weighable = [each for each in networks if weight_keyword(prototype("network", each))]
     grids = [
         {"selector": selectors, "reducer": reducers},
-        {"selector": selectors, "network": networks},
+        {"selector": unweighted, "network": networks},
+        {"selector": [each for each in selectors if each not in unweighted], "network": weighable},
         {"selector": "mfcnn", "reducer": reducers, "network": networks},
     ]
     config = {"dataset": csv(mixed), "pipelines": grids, "order": order, "evaluation": "holdout"}
