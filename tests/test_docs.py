@@ -60,6 +60,11 @@ def test_examples_run(page, command, csv, mixed, monkeypatch):
                 assert f"\n{target}:" in (ROOT / "Makefile").read_text()
 
 
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\((docs/[\w-]+\.md)\)", (ROOT / "README.md").read_text())
+    assert {ROOT / path for path in listed} == set(ROOT.glob("docs/*.md"))
+
+
 @each_page
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
