@@ -59,6 +59,7 @@ class LabelledRows:
         classes, labels = np.unique(target, return_inverse=True)
         positions = np.arange(data.shape[1])
         categorical = categorical_mask(estimator) | np.isin(positions, words)
+        data = _with_small_codes(data, categorical)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(data))
         is_date = categorical_mask(estimator, "date_features") | np.isin(positions, dates)
         splitter = InnerSplitter.of(data, labels, groups, time)
@@ -176,6 +177,18 @@ def _as_numbers(X: Any) -> tuple[Any, list[int], list[int]]:
         days = (X.iloc[:, at].dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1)
         X.isetitem(at, days.to_numpy())
     return X, words, dates
+
+
+def _with_small_codes(X: NDArray[Any], categorical: Mask) -> NDArray[Any]:
+    """Any numbers may name levels, but an encoder has a slot for each code from 0 upwards."""
+    numbered = X
+    for column in np.flatnonzero(categorical):
+        known = ~np.isnan(X[:, column])
+        cells = X[known, column]
+        if ((cells < 0) | (cells >= len(X)) | (cells != np.floor(cells))).any():
+            numbered = X.copy() if numbered is X else numbered
+            numbered[known, column] = np.unique(cells, return_inverse=True)[1]
+    return numbered
 
 
 def _encoded(learner: Any, rows: LabelledRows, seed: int) -> tuple[Any, Any]:
