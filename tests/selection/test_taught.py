@@ -206,3 +206,18 @@ def test_prescaled_columns_reach_the_teacher_with_their_spreads():
     X[0, 0] = np.nan
     with pytest.raises(InputError, match="without gaps"):
         selector.fit(X, y)
+
+
+@pytest.mark.parametrize("codes", [[-2, -1], [0.25, 0.5], [1e12, 2e12]])
+def test_any_numbers_may_name_the_levels(codes):
+    y = np.arange(80) % 2
+    selector = DistilledSelector(categorical_features=[0], random_state=0)
+    X = np.take(codes, y)[:, None].astype(float)
+    assert selector.fit(X, y).soft_labels_.max(axis=1).min() > 0.8
+    assert X[1, 0] == codes[1]
+
+
+def test_a_teacher_that_refuses_few_rows_can_still_guide():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    selector = GuidedSelector(rows=50, teacher=KNeighborsClassifier(40), random_state=0)
+    assert len(selector.fit(X, X[:, 0] > 0).sample_indices_) == 50

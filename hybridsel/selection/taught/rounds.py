@@ -110,7 +110,7 @@ def add_in_rounds(
     sizes = class_quotas(np.arange(rounds, 0, -1), count - len(first))
     for size in sizes.tolist():
         checkpoint()
-        student = Teacher.train(learner, rows.take(np.sort(pool[is_chosen])), rng)
+        student = _student(learner, rows.take(np.sort(pool[is_chosen])), rng)
         free = np.flatnonzero(~is_chosen)
         examined = free[some_rows(len(free), max(_EXAMINED * size, _LEAST_POOL), rng)]
         needs = need(examined, student.probabilities(rows.X[pool[examined]]))
@@ -120,6 +120,16 @@ def add_in_rounds(
             added = systematic_draw(needs, size, rng)
         is_chosen[examined[added]] = True
     return pool[is_chosen]
+
+
+def _student(learner: Learner, rows: LabelledRows, rng: np.random.Generator) -> Teacher:
+    """The MLP stands in while the rows are too few for the learner, as for its inner folds."""
+    try:
+        student = Teacher.train(learner, rows, rng)
+        student.probabilities(rows.X[:1])  # nearest neighbours refuse only here
+    except ValueError:  # it has trained on more of the same rows, so only their number is at fault
+        return Teacher.train(None, rows, rng)
+    return student
 
 
 def _draw_apart(
