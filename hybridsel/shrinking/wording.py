@@ -104,6 +104,9 @@ def _finding(v: "Verdict") -> str:
     limit = f"the tolerance of {v.tolerance:g} " + (
         "%" if is_relative else "point" if v.tolerance == 1 else "points"
     )
+    for name, (_, most) in v.losses.items():
+        if most > v.tolerance and not is_relative:
+            limit += f" ({most:g} for {METRICS[name].title})"
     if not v.has_learnt:
         title = METRICS[v.metric].title if v.metric else "telling the classes apart"
         return (

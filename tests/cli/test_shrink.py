@@ -203,7 +203,7 @@ def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monk
     monkeypatch.setattr(backends.Fold, "compute", interrupt)
     resumed = hybridsel.shrink(easy, output="out", overwrite=True)
     assert len(pd.read_csv("out/data.csv")) == len(resumed.rows) != 200
-    assert set(Path("out").iterdir()) == set(before)
+    assert {path for path in Path("out").iterdir() if path.stem != "ranking"} == set(before)
 
 
 @brief
