@@ -102,6 +102,8 @@ def started(monkeypatch):
 @each()
 def test_one_seed_gives_one_result_on_any_number_of_threads(estimator, started):
     X, y = make_classification(12_000, 24, n_informative=8, n_classes=40, random_state=0)
+    if isinstance(estimator, hybridsel.GuidedColumns):  # it trains models for every column
+        X, y = X[:5000, :8], y[:5000] % 3
     settings = {name: MUCH_WORK[name] for name in estimator.get_params().keys() & MUCH_WORK}
     estimator = clone(estimator).set_params(**settings)
     with hybridsel.threads(1):

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import hybridsel
 from hybridsel.experiment import backends
 from hybridsel.pipeline.evaluate import evaluate
-from hybridsel.shrinking import output, search
+from hybridsel.shrinking import output, search, splits
 
 brief = pytest.mark.usefixtures("brief_search")
 
@@ -104,7 +104,8 @@ def test_a_budget_beyond_the_rows_that_the_search_sees_is_filled_up_and_says_so(
 
 
 @pytest.mark.slow
-def test_a_rare_class_is_not_given_up_for_accuracy(loans):
+def test_a_rare_class_is_not_given_up_for_accuracy(loans, monkeypatch):
+    monkeypatch.setattr(splits, "_SCORED_ROWS", 1)  # each row is scored once, not four times
     assert {"x0", "x1"} <= set(hybridsel.shrink(loans).columns)
     assert hybridsel.shrink(loans, features=1).verdict.finding != "within"
     by_accuracy = hybridsel.shrink(loans, metric="accuracy").verdict
@@ -152,6 +153,7 @@ def test_an_import_path_needs_permission(command, easy):
 
 @pytest.mark.parametrize("method", [{"selector": "drop3"}, {"reducer": "cfs"}])
 @brief
+@pytest.mark.slow
 def test_a_method_without_a_budget_keeps_what_it_will_and_leaves_the_rest(easy, method):
     verdict = hybridsel.shrink(easy, **method).verdict
     cuts = verdict.rows_kept < verdict.rows, verdict.features_kept < verdict.features
@@ -159,6 +161,7 @@ def test_a_method_without_a_budget_keeps_what_it_will_and_leaves_the_rest(easy, 
 
 
 @brief
+@pytest.mark.slow
 def test_the_users_split_judges(csv, easy):
     table = pd.read_csv(easy)
     train, test = csv(table[:2000], name="train.csv"), csv(table[2000:], name="test.csv")
@@ -186,6 +189,7 @@ def test_the_data_frame_has_the_users_types_and_the_files_lines(mixed):
 
 
 @brief
+@pytest.mark.slow
 def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monkeypatch):
     hybridsel.shrink(easy, rows=200, output="out")
     before, states = {path: path.read_bytes() for path in Path("out").iterdir()}, []
@@ -207,6 +211,7 @@ def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monk
 
 
 @brief
+@pytest.mark.slow
 def test_the_number_of_jobs_changes_nothing(easy):
     one, two = (hybridsel.shrink(easy, jobs=jobs) for jobs in (1, 2))
     assert one.rows.tolist() == two.rows.tolist() and str(one.verdict) == str(two.verdict)
@@ -246,6 +251,7 @@ def test_the_interval_narrows_as_the_table_grows():
 
 
 @brief
+@pytest.mark.slow
 def test_random_rows_are_written_unless_picked_ones_are_fewer(easy, monkeypatch):
     passes = search.Search.passes
 

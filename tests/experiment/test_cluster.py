@@ -47,6 +47,7 @@ def dask():
 
 
 @pytest.mark.usefixtures("brief_search")
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(dask, monkeypatch):
     address, workers = dask
     there, here = (

@@ -158,6 +158,7 @@ def test_a_full_disk_loses_no_finished_cell(command, config, monkeypatch):
     assert "4 of 9 cells were already" in command("run", config(**BASE), "-o", "out").stderr
 
 
+@pytest.mark.slow
 def test_kills_and_interrupts_then_two_runs_at_once_change_no_accuracy(config):
     path, rng = config(**LONG), random.Random(0)
     hybridsel.run(LONG, output="calm")

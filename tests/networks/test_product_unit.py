@@ -87,6 +87,7 @@ def test_evolution_alone_finds_a_product():
     assert model.score(X[300:], y[300:]) > 0.95
 
 
+@pytest.mark.slow
 def test_the_polish_adds_the_nodes_that_many_classes_need_unless_told_not_to():
     data = hybridsel.load_dataset("vowel")
     train = np.random.default_rng(0).random(len(data.y)) < 0.75

@@ -31,6 +31,7 @@ def test_columns_that_only_matter_together_rank_first_and_constant_ones_last(col
 
 
 @pytest.mark.parametrize("copies", [2, 8])
+@pytest.mark.slow
 def test_exactly_one_copy_of_a_needed_column_stays(copies):
     X = normal(2000, 30)
     X[:, :copies] = X[:, :1]
@@ -39,6 +40,7 @@ def test_exactly_one_copy_of_a_needed_column_stays(copies):
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_one_positive_row_in_a_thousand_is_enough(seed):
     X, y = normal(20_000, 10, seed), np.arange(20_000) % 1000 == 0
     X[np.ix_(y, [3, 7])] += 2

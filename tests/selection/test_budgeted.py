@@ -153,6 +153,7 @@ def test_wrong_labels_are_left_out(selector):
 
 
 @pytest.mark.parametrize(("classes", "rows"), [(2, 24), (3, 200), (12, 400)])
+@pytest.mark.slow
 def test_guided_rows_teach_more_than_other_rows(classes, rows):
     X, y = table(5000, classes, noise=0.1)
 
@@ -170,6 +171,7 @@ def test_values_whose_squares_overflow_are_refused(selector):
         selector().fit(X * np.where(np.arange(8) == 2, 1e300, 1), y)
 
 
+@pytest.mark.slow
 def test_guided_rows_hold_up_where_the_teacher_memorises_noise():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(8000, 80)), rng.integers(2, size=8000)

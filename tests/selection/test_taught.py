@@ -122,6 +122,7 @@ def test_lines_hold_each_row_once_for_each_class_with_its_weight():
     np.testing.assert_allclose(by_row, selector.soft_labels_ * weights[rows, None])
 
 
+@pytest.mark.slow
 def test_the_control_has_the_same_labels_and_the_choice_of_rows_beats_it():
     X, y, _ = noisy(9000)
     trees = LGBMClassifier(n_estimators=30, learning_rate=0.3, num_leaves=8, verbose=-1, n_jobs=1)
@@ -148,11 +149,13 @@ def test_every_metric_can_be_served():
         GuidedSelector(metric="AUC").fit(X, y)
 
 
+@pytest.mark.slow
 def test_each_metric_gets_rows_that_serve_it():
     X, y, _ = noisy(26_000)
 
-    def scores(selector):
-        network = MLPClassifier(random_state=0).fit(*selector.fit_resample(X[:6000], y[:6000]))
+    def scores_at(seed, selector):
+        kept = selector.set_params(random_state=seed).fit_resample(X[:6000], y[:6000])
+        network = MLPClassifier(random_state=seed).fit(*kept)
         found, truth = network.predict_proba(X[6000:])[:, 1], y[6000:]
         return {
             "accuracy": np.mean((found > 0.5) == truth),
@@ -162,12 +165,16 @@ def test_each_metric_gets_rows_that_serve_it():
             "log_loss": -log_loss(truth, found),
         }
 
-    random = scores(RandomSelector(rows=300, random_state=0))
-    served = {m: scores(GuidedSelector(rows=300, metric=m, random_state=0)) for m in random}
+    def scores(selector):
+        """The median of three seeds: one fit on 300 rows can be out by three points."""
+        return pd.DataFrame([scores_at(seed, selector) for seed in range(3)]).median().to_dict()
+
+    random = scores(RandomSelector(rows=300))
+    served = {m: scores(GuidedSelector(rows=300, metric=m)) for m in random}
     for metric, own in served.items():
         assert own[metric] > random[metric], metric
         assert own[metric] > max(other[metric] for other in served.values()) - 0.015, metric
-    both = scores(GuidedSelector(rows=300, random_state=0))
+    both = scores(GuidedSelector(rows=300))
     assert all(both[metric] > served[metric][metric] - 0.01 for metric in ("accuracy", "auc"))
 
 
