@@ -1,5 +1,6 @@
 """Does `shrink` keep its word? It never sees the test rows that judge it here."""
 
+import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,6 +36,8 @@ class Outcome(NamedTuple):
 def compare() -> Iterator[Comparison]:
     from lightgbm import LGBMClassifier
 
+    logging.getLogger("hybridsel").setLevel(logging.ERROR)
+    hybridsel.shrink("chess", jobs=1)  # compiles
     everything = []
     for learner, network, most in (("mlp", "mlp", 20), ("LightGBM", LGBMClassifier(), 100 / 3)):
         outcomes = {}
