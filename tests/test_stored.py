@@ -1,5 +1,6 @@
 """What users stored with a released version must keep opening. Never regenerate these files."""
 
+import json
 import shutil
 import zipfile
 from pathlib import Path
@@ -10,11 +11,23 @@ import pytest
 
 import hybridsel
 from hybridsel.experiment.folder import Folder
+from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT, MODEL_FORMAT
 
 STORED = Path(__file__).with_name("stored")
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*/*.model")), ids=lambda path: path.stem)
+def each_stored(pattern):
+    paths = sorted(STORED.glob(f"*/{pattern}"))
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
+
+
+def test_there_are_samples_of_every_format():
+    for pattern, newest in (("mlp.model", MODEL_FORMAT), ("results", FOLDER_FORMAT)):
+        found = {path.parent.name for path in STORED.glob(f"*/{pattern}")}
+        assert found == {f"format-{number}" for number in range(1, newest + 1)}
+
+
+@each_stored("*.model")
 def test_a_stored_model_predicts_as_it_did(path):
     expected = pd.read_csv(path.with_name("probabilities.csv")).query("model == @path.stem")
     found = hybridsel.load(path).predict_proba(path.with_name("rows.csv"))
@@ -23,7 +36,7 @@ def test_a_stored_model_predicts_as_it_did(path):
         assert not any(b"|O" in archive.read(name)[:80] for name in archive.namelist())  # pickle
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*/results")), ids=lambda p: p.parent.name)
+@each_stored("results")
 def test_a_stored_results_folder_opens_whole(path, command):
     results, expected = Folder(path).read_results(), pd.read_csv(path / "folds.csv")
     numbers = expected.select_dtypes("number").columns
@@ -31,3 +44,14 @@ def test_a_stored_results_folder_opens_whole(path, command):
     shutil.copytree(path, "copy")
     command("report", "copy")
     assert "Kept rows" in Path("copy/report.html").read_text()
+
+
+@each_stored("verdict.json")
+def test_shrink_knows_a_stored_verdict_as_its_own_and_keeps_its_keys(path, command):
+    Path("small").mkdir()
+    shutil.copy(path, "small")
+    quick = ("--rows", 60, "--selector", "random", "--network", "tree")
+    command("shrink", "wine", *quick, "--output", "small", "--overwrite")
+    stored, new = (json.loads(each.read_text()) for each in (path, Path("small/verdict.json")))
+    assert new["rows_kept"] == 60
+    assert stored.keys() <= new.keys()
