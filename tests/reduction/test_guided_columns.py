@@ -120,3 +120,27 @@ def test_the_metric_decides_between_a_sure_column_and_a_broad_one():
     X[:, 3] += y
     assert first(1, X, y, metric="accuracy") == {1}
     assert first(1, X, y, metric="auc") == {3}
+
+
+def awkward_fits():
+    X, y, time = normal(120, 5), np.arange(120) % 2, np.arange(120)
+    yield X, np.where(time > 100, 2, y), {"time": time}  # a class that only the latest rows have
+    yield X, (time > 100) * 1, {"time": time}
+    yield X, y, {"time": np.zeros(120)}
+    yield X, y, {"groups": y}
+    yield X, y, {"sample_weight": y}
+    yield X, np.zeros(120), {}
+    yield X * [1, np.nan, 0, 1e300, 1], y, {}
+    yield np.ones((120, 5)), y, {}
+    yield X[:3], y[:3], {}
+
+
+@pytest.mark.parametrize("keep", [None, [2], [0, 1, 2, 3, 4]])
+@pytest.mark.parametrize(
+    "ranker", [GuidedColumns(), GuidedColumns(teacher=LogisticRegression()), TreeElimination()]
+)
+def test_awkward_tables_still_get_a_whole_ranking(ranker, keep):
+    for X, y, keywords in awkward_fits():
+        ranking = ranker.set_params(keep=keep, random_state=0).fit(X, y, **keywords).ranking_
+        assert sorted(ranking) == list(range(5))
+        assert ranking[: len(keep or [])].tolist() == (keep or [])
