@@ -16,7 +16,7 @@ from hybridsel._core.parameters import check_params
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._core.validation import categorical_mask
 from hybridsel.networks.mlp import MLPClassifier
-from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.preprocessing.native import FrameEncoder, native_encoder
 from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.preprocessing.soft_labels import as_lines

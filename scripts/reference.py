@@ -14,9 +14,9 @@ from pydantic import BaseModel
 import hybridsel
 from hybridsel._core.parameters import adapter, defaults, hints
 from hybridsel.cli import cli
+from hybridsel.config.dataset_entries import Source
 from hybridsel.config.schema import RUNNER_OPTIONS
 from hybridsel.config.settings import Config, Evaluation
-from hybridsel.config.sources import Source
 from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, budget_parameter
 from hybridsel.registry import METHODS, Method, Role, methods
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from hybridsel._core.estimators import is_estimator
 from hybridsel._core.parameters import Budget, check_value, defaults
 from hybridsel.config.bounds import check_grid_size
-from hybridsel.config.estimators import (
+from hybridsel.config.user_methods import (
     check_classifier,
     check_role,
     class_of,

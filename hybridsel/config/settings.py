@@ -23,8 +23,8 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 
 from hybridsel.config.bounds import check_grid_size
+from hybridsel.config.dataset_entries import ClassName, Source, listed_sources
 from hybridsel.config.parsing import parse_choices
-from hybridsel.config.sources import ClassName, Source, listed_sources
 from hybridsel.config.yaml_text import read_settings, with_setting
 from hybridsel.errors import InputError, suggest
 from hybridsel.evaluation.metrics import METRICS

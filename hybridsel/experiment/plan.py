@@ -9,8 +9,8 @@ from itertools import chain, count
 from typing import Any, NamedTuple
 
 from hybridsel.config import bounds
+from hybridsel.config.dataset_entries import Source
 from hybridsel.config.settings import Config
-from hybridsel.config.sources import Source
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.describe import describe
 from hybridsel.evaluation.metrics import METRICS

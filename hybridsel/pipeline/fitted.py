@@ -10,7 +10,7 @@ from scipy.special import softmax
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.networks.base import Network
-from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.native import FrameEncoder
 from hybridsel.preprocessing.robust import RobustEncoder

@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.estimators import is_estimator, takes
-from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.calendar_features import Calendar
 
 
 def handles_columns(learner: Any) -> bool:

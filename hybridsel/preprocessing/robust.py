@@ -11,7 +11,7 @@ from scipy.special import entr
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._core.threads import blocks, parallel_map
-from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.preprocessing.indicators import Indicators
 from hybridsel.preprocessing.scores import MOST_RAMPS, NumberScores
 from hybridsel.preprocessing.stratify import InnerSplitter

@@ -15,7 +15,7 @@ from hybridsel._core.outputs import output_folder
 from hybridsel._core.parameters import Budget, Whole, check_value
 from hybridsel._core.phrases import listed
 from hybridsel._core.threads import only_threads
-from hybridsel.config.sources import frame_of, is_xy
+from hybridsel.config.dataset_entries import frame_of, is_xy
 from hybridsel.data.describe import describe
 from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.sources import load_source

@@ -7,7 +7,7 @@ from scipy.special import logit
 from scipy.stats import norm, rankdata
 
 import hybridsel
-from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.preprocessing.stratify import InnerSplitter
 from hybridsel.preprocessing.target_statistics import StatisticLearner

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hybridsel.pipeline.storage.migrations import Content
-from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.indicators import Indicators
 from hybridsel.preprocessing.robust import RobustEncoder

@@ -14,7 +14,7 @@ from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Budget, Seed, Whole, estimator, generator
 from hybridsel._core.validation import CategoricalFeatures, categorical_mask
 from hybridsel.errors import InputError
-from hybridsel.preprocessing.dates import Calendar
+from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.reduction.base import feature_count
 from hybridsel.reduction.filters.column_filter import ColumnFilter
 from hybridsel.teacher import LabelledRows

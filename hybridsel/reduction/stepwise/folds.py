@@ -14,7 +14,7 @@ _LEAST_PROBABILITY = 1e-4
 _LEAST_LEAD = 1.0  # in standard errors
 
 
-class Fold(NamedTuple):
+class InnerFold(NamedTuple):
     train: Ints
     aside: Ints
 
@@ -43,7 +43,7 @@ class Folds:
         else:
             sets = splitter.validation_sets(1, _SINGLE_SHARE, rng)
         self.splits = [
-            Fold(np.flatnonzero(~each), np.flatnonzero(each)) for each in sets if each.any()
+            InnerFold(np.flatnonzero(~each), np.flatnonzero(each)) for each in sets if each.any()
         ]
         self.aside = np.concatenate([np.flatnonzero(each) for each in sets])
         self._labels, self._factors = binned.rows.labels[self.aside], binned.factors
