@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Budget, Seed, Whole, estimator, generator
 from hybridsel._core.validation import CategoricalFeatures, categorical_mask
-from hybridsel.errors import InputError
 from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.reduction.base import feature_count
 from hybridsel.reduction.filters.column_filter import ColumnFilter
@@ -56,8 +55,6 @@ class RankingFilter(ColumnFilter, ABC):
         """Rank the columns, and return a function from any `n_features` to a fitted copy."""
         rows = LabelledRows.checked(self, X, y, sample_weight, groups, time)
         if rows.weights is not None:
-            if not rows.weights.any():
-                raise InputError("The weights are all zero, so there is nothing to learn from.")
             rows = rows.take(np.flatnonzero(rows.weights))
         # A date takes the best place of its trend, its season, its weekday and so on.
         calendar = Calendar.fit(rows.X, rows.dates)
