@@ -36,7 +36,8 @@ class PCA(Projection):
         from sklearn import decomposition
 
         check_params(self)
-        data = validate_data(self, X, dtype=np.float64)
+        # Sums round by the layout, so a frame would differ from its array.
+        data = validate_data(self, X, dtype=np.float64, order="C")
         wanted = component_count(self.n_components, data.shape[1])
         self.mean_ = data.mean(axis=0)
         if (data == data[0]).all():
