@@ -57,10 +57,10 @@ class Criteria:
         pairs = list(zip(own, full, strict=True))
         return [each.loss(estimate_over_rows(pairs, each.metric, truth)) for each in self.limits]
 
-    def pass_with_reserve(self, losses: list[Estimate]) -> bool:
+    def pass_with_reserve(self, losses: list[Estimate], least_reserves: list[float]) -> bool:
         return all(
-            loss.mean + _CAUTION * max(loss.high - loss.mean, limit.most) <= limit.most
-            for loss, limit in zip(losses, self.limits, strict=True)
+            loss.mean + max(_CAUTION * max(loss.high - loss.mean, limit.most), least) <= limit.most
+            for loss, limit, least in zip(losses, self.limits, least_reserves, strict=True)
             if not np.isnan(loss.mean)
         ) and not np.isnan(losses[0].high)
 

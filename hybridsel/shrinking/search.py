@@ -1,10 +1,12 @@
 """Finding the smallest table that meets the criteria."""
 
 import logging
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from hybridsel import registry
 from hybridsel.errors import InputError
 from hybridsel.shrinking.criteria import Criteria
 from hybridsel.shrinking.recipe import Recipe, Size
@@ -20,6 +22,7 @@ class Search:
     trial: Trial
     recipe: Recipe
     criteria: Criteria
+    rows_ratio: float  # of all training rows to those that the search sees
     tried: dict[Size, bool] = field(default_factory=dict)  # and whether each passed
 
     def passes(self, size: Size) -> bool:
@@ -27,8 +30,22 @@ class Search:
             pipeline, full = self.recipe.pipeline(size), self.recipe.full
             own, control = self.trial.cells(pipeline), self.trial.cells(full)
             losses = self.criteria.losses(own, control, self.trial.truth)
-            self.tried[size] = pipeline == full or self.criteria.pass_with_reserve(losses)
+            self.tried[size] = pipeline == full or self.criteria.pass_with_reserve(
+                losses, self._gains_from_unseen_rows(size)
+            )
         return self.tried[size]
+
+    def _gains_from_unseen_rows(self, size: Size) -> list[float]:
+        """What the whole table gains from the verdict's rows, and a file of fewer rows forgoes.
+
+        Each doubling of the rows is taken to gain as much as the last one did.
+        """
+        if size.rows == 1 or self.rows_ratio == 1:
+            return [0.0] * len(self.criteria.limits)
+        random = self.recipe.with_selector(registry.RANDOM_SELECTOR)
+        half = self.trial.cells(replace(random, reducer=None).pipeline(Size(0.5, size.features)))
+        losses = self.criteria.losses(half, self.trial.cells(self.recipe.full), self.trial.truth)
+        return [loss.mean * math.log2(self.rows_ratio) for loss in losses]
 
     def _trains_and_passes(self, size: Size) -> bool:
         """Some learners refuse few rows. Any other error comes again at the largest size."""

@@ -90,7 +90,8 @@ class Shrinker:
         return kept, lines, verdict, curve_table(searches, len(self.visible), size), ranking
 
     def _search(self, recipe: Recipe, criteria: Criteria) -> Search:
-        return self._searches.setdefault(recipe, Search(self.trial, recipe, criteria))
+        ratio = len(training_rows(self.dataset)) / len(self.visible)
+        return self._searches.setdefault(recipe, Search(self.trial, recipe, criteria, ratio))
 
     def _random_if_no_larger(self, size: Size, criteria: Criteria) -> Size:
         """Random rows are fit for more uses than picked ones, so they win a tie."""

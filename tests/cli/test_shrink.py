@@ -307,3 +307,14 @@ def test_it_says_where_the_file_is_not_what_one_would_expect(easy, caplog):
     options = {"target": "label", "groups": "shop", "network": "tree", "output": "out"}
     hybridsel.shrink(table, rows=0.9, labels="soft", **options)
     assert "not tested as features: 'shop'" in caplog.text and "their own labels" in caplog.text
+
+
+def test_rows_stay_while_the_held_out_quarter_would_add_more_than_the_tolerance():
+    """Each of 600 points has its own class, so a learner gains with every row that it sees."""
+    rng = np.random.default_rng(0)
+    points = rng.integers(600, size=1600)
+    X = rng.normal(size=(600, 4))[points] + rng.normal(0, 0.001, (1600, 4))
+    y = rng.integers(2, size=600)[points]
+    # Condensing loses nothing against the rows that the search sees.
+    settings = {"network": "knn", "reducer": "none", "metric": "accuracy", "tolerance": 4}
+    assert hybridsel.shrink(X, y, selector="kmeans", **settings).verdict.rows_kept == 1600
