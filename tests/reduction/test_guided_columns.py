@@ -61,7 +61,7 @@ def test_words_gaps_and_weekdays_count_and_many_idle_levels_do_not(ranker):
     frame["word"] = rng.choice(list("abcdefgh"), rows)
     frame["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(999, size=rows), "D")
     frame["code"] = rng.integers(800, size=rows).astype(str)
-    signs = [frame["gaps"].isna(), frame["word"].isin(list("bdg")), frame["day"].dt.weekday > 4]
+    signs = [frame["gaps"].isna(), frame["word"].isin(list("bdg")), frame["day"].dt.day_of_week > 4]
     assert first(3, frame, np.sum(signs, axis=0) + rng.normal(size=rows) / 3 > 1.5, ranker) == {
         2,
         3,
