@@ -15,6 +15,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import hybridsel
+from benchmarks import real_tables
 from benchmarks.harness import Comparison, generate
 from benchmarks.shell import HYBRIDSEL, execute, run_command, save_csv
 
@@ -26,6 +27,7 @@ def compare() -> Iterator[Comparison]:
         folder = Path(scratch)
         yield from _one_fit()
         yield _jobs(folder)
+        yield from _commands(folder)
         yield _workers(folder)
         source = save_csv(folder / "million.csv", *generate(1_000_000, 20, 2))
         partitioned = {"name": "mfcnn", "partition_size": 20_000}
@@ -79,6 +81,24 @@ def _jobs(folder: Path) -> Comparison:
     one, two = (execute(*command, "--jobs", jobs) for jobs in (1, 2))
     note = "the same tables" if one.output == two.output else "DIFFERENT TABLES"
     return Comparison("table, 2 jobs", "Table I", "1 job", two.seconds, one.seconds, 1.7, note)
+
+
+def _commands(folder: Path) -> Iterator[Comparison]:
+    small_sets = run_command(
+        folder,
+        dataset=["heart", "breast", "wine", "sonar", "pima", "ionosphere", "bupa"],
+        selector=["mfcnn", "enn", {"name": "kmeans", "rows": 0.2}],
+        reducer=["none", "pca", "cfs"],
+        network=["mlp", "nfn"],
+    )
+    commands = {("run", "7 small sets"): small_sets}
+    for name in real_tables.available(("adult",)):
+        source, output = real_tables.folder / f"{name}.csv.gz", folder / "small"
+        commands["shrink", name] = [*HYBRIDSEL, "shrink", source, "-o", output, "--overwrite"]
+    for (stage, data), command in commands.items():
+        two, one = (execute(*command, "--jobs", jobs, tries=jobs) for jobs in (2, 1))
+        note = "the same result" if one.output == two.output else "ANOTHER RESULT"
+        yield Comparison(f"{stage}, 2 jobs", data, "1 job", two.seconds, one.seconds, 1.7, note)
 
 
 def _workers(folder: Path) -> Comparison:
