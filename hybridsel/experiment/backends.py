@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.threads import parallel_map
+from hybridsel._core.threads import only_threads, parallel_map
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import RowFacts, Splitter
@@ -70,6 +70,13 @@ class Fold(NamedTuple):
             finished(key, outcome)
 
         parallel_map(compute_cell, pipelines)
+
+    def compute_in_worker(self, pipelines: dict[str, Pipeline]) -> dict[str, Outcome]:
+        """Compute the cells on one thread, for another process to store."""
+        outcomes: dict[str, Outcome] = {}
+        with only_threads(1):
+            self.compute(pipelines, outcomes.__setitem__)
+        return outcomes
 
 
 class FoldTask(NamedTuple):

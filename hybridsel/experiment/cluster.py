@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from hybridsel._core.threads import only_threads
 from hybridsel.errors import InputError
 from hybridsel.experiment.backends import Failure, Finished, Outcome, Setting, Threads, Work
 from hybridsel.experiment.provenance import changes, installed_part, provenance
@@ -91,11 +90,8 @@ def _run_task(payload: bytes, setting: Setting) -> dict[str, Outcome]:
     for pipeline, theirs in zip(pipelines.values(), expected, strict=True):
         if differing := changes(installed_part(theirs), installed_part(provenance(pipeline))):
             raise InputError(f"a worker differs from this machine: {', '.join(differing)}.")
-    outcomes: dict[str, Outcome] = {}
-    with only_threads(1):
-        open_fold = _recent_fold if keep_folds else Setting.fold
-        open_fold(setting, repeat, fold).compute(pipelines, outcomes.__setitem__)
-    return outcomes
+    open_fold = _recent_fold if keep_folds else Setting.fold
+    return open_fold(setting, repeat, fold).compute_in_worker(pipelines)
 
 
 _recent_fold = lru_cache(maxsize=5)(Setting.fold)

@@ -12,7 +12,7 @@ from functools import cache
 from joblib import Parallel, delayed
 
 from hybridsel._core.estimators import is_estimator
-from hybridsel._core.threads import core_count, only_threads
+from hybridsel._core.threads import core_count
 from hybridsel.experiment.backends import Finished, FoldTask, Outcome, Setting, Work
 
 _MOST_VALUES = 100_000  # of a small data set
@@ -43,10 +43,7 @@ def compute_in_processes(work: Work, finished: Finished, count: int) -> None:
 def _compute_fold(setting: Setting, task: FoldTask, parent: int) -> dict[str, Outcome]:
     if os.getpid() != parent:  # joblib stays in this process where it may not start others
         _end_with(parent)
-    outcomes: dict[str, Outcome] = {}
-    with only_threads(1):
-        setting.fold(task.repeat, task.fold).compute(task.pipelines, outcomes.__setitem__)
-    return outcomes
+    return setting.fold(task.repeat, task.fold).compute_in_worker(task.pipelines)
 
 
 @cache
