@@ -15,6 +15,11 @@ from hybridsel.errors import InputError, suggest
 
 Record = tuple[int, list[str]]  # a line's number, and its cells
 
+# Arrow holds text in a fifth of Python's memory, so cells are handed over in batches. With larger
+# ones, Python returns their memory to the system each time, which costs a quarter of the time.
+_BATCH_CELLS = 8_000
+_BLOCK_ROWS = 1_000  # at least, so that a column of a wide table is not in very many pieces
+
 
 @dataclass(frozen=True)
 class RawTable:
@@ -104,29 +109,30 @@ def table_of(header: Sequence[str], records: Iterable[Record], unit: str = "line
     """A table of records that all have a cell for each name."""
     width, lines = len(header), array("q")
     cells: list[str] = []
-    parts: list[pa.Array] = []
+    batches: list[pa.Array] = []  # the cells of the next block, one row after another
     blocks: list[pa.Array] = []  # each holds some rows, one column after another
-
-    def transposed() -> pa.Array:
-        block = pa.concat_arrays([*parts, pa.array(cells, pa.string())])
-        return block.take(np.arange(len(block)).reshape(-1, width).T.ravel())
-
     for line, row in records:
         lines.append(line)
         cells += row
-        if len(cells) > 100_000:  # Arrow holds text in a fifth of Python's memory
+        if len(cells) >= _BATCH_CELLS:
             limits.check_shape(len(lines), width)
-            parts.append(pa.array(cells, pa.string()))
+            batches.append(pa.array(cells, pa.string()))
             cells = []
-            if 100 * len(parts) > width:  # a block has at least 1,000 rows
-                blocks.append(transposed())
-                parts = []
+            if len(batches) * _BATCH_CELLS >= _BLOCK_ROWS * width:
+                blocks.append(_by_column(batches, width))
+                batches = []
     limits.check_shape(len(lines), width)
-    blocks.append(transposed())
+    blocks.append(_by_column([*batches, pa.array(cells, pa.string())], width))
+    heights = [len(block) // width for block in blocks]
 
     def column(index: int) -> pa.Array:
-        heights = (len(block) // width for block in blocks)
         pairs = zip(blocks, heights, strict=True)
         return pa.concat_arrays([block.slice(index * height, height) for block, height in pairs])
 
     return RawTable(header, column, lines, unit)
+
+
+def _by_column(batches: Sequence[pa.Array], width: int) -> pa.Array:
+    """The cells of whole rows, put in the order of their columns."""
+    cells = pa.concat_arrays(batches)
+    return cells.take(np.arange(len(cells), dtype=np.int32).reshape(-1, width).T.ravel())
