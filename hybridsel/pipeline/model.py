@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel.data.dataset import ClassType, Column
@@ -21,7 +22,7 @@ from hybridsel.preprocessing.robust import RobustEncoder
 Rows = str | Path | pd.DataFrame | NDArray[Any]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained pipeline, with `predict`, `predict_proba` and `classes_`.
 
@@ -63,20 +64,31 @@ class Model:
     def classify(self, rows: Rows, **options: Any) -> tuple[Ints, Float64]:
         """Each row's position in `classes`, and its probabilities."""
         if not isinstance(rows, str | Path | pd.DataFrame):
-            if np.ndim(rows) != 2 or np.shape(rows)[1] != len(self.columns):
-                raise InputError(f"Expected {len(self.columns)} columns, got {np.shape(rows)}.")
-            rows = pd.DataFrame(rows, columns=[column.name for column in self.columns])
+            rows = self._as_frame(rows)
         options["missing"] = (*self.missing, *SourceOptions.checked(options).missing)
         X = read_new_rows(
             rows, [self.columns[index] for index in self.needed], self.columns, **options
         )
         if X.shape[1] < len(self.columns):
-            X, read = np.zeros((len(X), len(self.columns))), X
-            X[:, self.needed] = read
+            at_their_places = np.zeros((len(X), len(self.columns)))
+            at_their_places[:, self.needed] = X
+            X = at_their_places
         predictions, probabilities = self.fitted.classify(X)
         if probabilities is None or not self.fitted.network.gives_probabilities:
             probabilities = np.eye(len(self.classes))[predictions]
         return predictions, probabilities
+
+    def _as_frame(self, rows: Any) -> pd.DataFrame:
+        if issparse(rows):
+            rows = rows.toarray()
+        # As objects, lists of unequal length have a shape too.
+        shape = rows.shape if isinstance(rows, np.ndarray) else np.array(rows, dtype=object).shape
+        if len(shape) != 2 or shape[1] != len(self.columns):
+            raise InputError(
+                f"Expected {len(self.columns)} columns, got {shape}. Give a path, a pandas data "
+                "frame, or an array with a row for each case."
+            )
+        return pd.DataFrame(rows, columns=[column.name for column in self.columns])
 
     def __repr__(self) -> str:
         about = self.about
@@ -98,13 +110,8 @@ class Model:
         """The network's own formula, with its inputs in the user's words."""
         encoder, network = self.fitted.network.encoder, copy(self.fitted.network.estimator)
         classes = [self.classes[number] for number in self.fitted.network.classes]
-        columns = [self.columns[index] for index in self.needed]
         assert isinstance(encoder, Encoder | RobustEncoder)
-        if self.fitted.reduction and not isinstance(self.fitted.reduction, KeptColumns):
-            reduction = self.fitted.reduction
-            kept = reduction.columns if isinstance(reduction, BesideColumns) else np.arange(0)
-            outputs = range(encoder.sources.max() + 1 - len(kept))
-            columns = [columns[at] for at in kept] + [Column(f"z{z + 1}") for z in outputs]
+        columns = self._encoded_columns(encoder)
         if isinstance(encoder, Encoder):
             prefix = "" if np.isinf(encoder.limit) else "scaled "
             pairs = zip(encoder.sources, encoder.levels, strict=True)
@@ -114,9 +121,19 @@ class Model:
             ]
             return network.formula([prefix + name for name in names], classes)
         terms = encoder.terms([c.name for c in columns], [c.levels for c in columns])
+        # The copy takes the encoder's scaling into its own, so that the formula has only one.
         network.lows_ = network.lows_ / terms.factors + terms.centres
         network.spans_ = network.spans_ / terms.factors
         # The inputs are float32, so what lies far below their span is rounding.
         unit = 10 ** np.floor(np.log10(network.spans_.clip(min=1e-30)) - 5)
         network.lows_, network.spans_ = np.round([network.lows_, network.spans_] / unit) * unit
         return "\n".join([*terms.definitions, network.formula(terms.names, classes)])
+
+    def _encoded_columns(self, encoder: Encoder | RobustEncoder) -> list[Column]:
+        """What the network's encoder reads: the user's columns, or a projection's z1, z2, ..."""
+        reduction = self.fitted.reduction
+        if reduction is None or isinstance(reduction, KeptColumns):
+            return [self.columns[index] for index in self.needed]
+        kept = reduction.columns.tolist() if isinstance(reduction, BesideColumns) else []
+        outputs = range(encoder.sources.max() + 1 - len(kept))
+        return [self.columns[index] for index in kept] + [Column(f"z{z + 1}") for z in outputs]

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import hybridsel
 from hybridsel import InputError, load_dataset
@@ -242,3 +243,30 @@ def test_a_path_a_frame_and_a_row_alone_agree(seed, tmp_path):
         table[names].iloc[[row]].to_csv(alone, index=False, sep=sep)
         check(alone, [row])
         check(pd.read_csv(alone, sep=sep), [row])
+
+
+@pytest.mark.parametrize("plans", [["gold"], ["gold"] * 50, ["gold", "tin"]])
+def test_a_file_may_hold_nothing_but_new_levels(plans, save, caplog):
+    new = pd.DataFrame({"size": 1.25, "plan": plans, "buys": "no"})
+    path, model = save(new.to_csv(index=False)), fitted(FILES / "unseen_train.csv")
+    assert model.predict(path).tolist() == [model.predict(new[:1])[0]] * len(plans)
+    assert f"training did not have in {len(plans)} row" in caplog.text
+    data = load_dataset(FILES / "unseen_train.csv", test=path)
+    assert data.X[data.splits[0].test, 1].tolist() == [-1] * len(plans)
+
+
+def test_the_later_months_can_be_the_test_file():
+    months = [f"month {number}" for number in range(1, 13) for _ in range(4)]
+    frame = pd.DataFrame({"month": months, "y": ["a", "b"] * 24})
+    data = load_dataset(frame[:32], test=frame[32:])
+    assert (data.X[32:] == -1).all() and "in 16 rows" in data.notes[-1]
+
+
+def test_arrays_of_other_kinds():
+    frame = pd.DataFrame({"a": [0, 7.5] * 6, "b": [1.5, 0] * 6, "y": ["p", "q"] * 6})
+    model = fitted(frame)
+    assert model.predict(csr_array(frame[["a", "b"]])).tolist() == frame["y"].tolist()
+    for rows in ([[0, 1.5], [7.5]], {"a": [0], "b": [1.5]}, np.zeros(2)):
+        with pytest.raises(InputError, match="Expected 2 columns"):
+            model.predict(rows)
+    assert model != fitted(frame) and model in {model}

@@ -18,8 +18,10 @@ from hybridsel.data.readers.numbers import EITHER_MARK, GAPS
 from hybridsel.data.readers.raw import RawTable
 from hybridsel.errors import InputError
 
+# The words that pandas reads as a gap by default.
 _LOST_IN_PANDAS = (GAPS - {"?", "<null>"}) | {"None", "none", "NONE"}
 _ROWS_TO_CALL_EMPTY = 10  # fewer may all have a gap by chance
+_RENAMED_SHARE = 0.75  # as many new values as this share of the levels may be their new names
 
 
 def had_header(names: Sequence[str]) -> bool:
@@ -70,7 +72,7 @@ def read_as_trained(
 ) -> Float64:
     """These columns, found by name. A category that training did not have gets the code -1.
 
-    A column with nothing but such categories is taken for a mistake, unless `allow_all_new`.
+    A column whose levels all seem to have other names now is refused, unless `allow_all_new`.
     """
     positions = find_columns(reader.table, [column.name for column in columns])
     if {".", ","} <= {column.notation.decimal for column in all_columns or columns}:
@@ -81,7 +83,7 @@ def read_as_trained(
         if column.levels is not None:
             values = _categories(reader, index, column, column.levels, allow_all_new)
         elif column.is_date:
-            cells = reader.text(index, ())
+            cells = reader.text(index, levels=())
             dates = parse_dates(cells.texts, column.notation.day_first)
             values = reader.dates(index, cells, dates).values
         else:
@@ -128,11 +130,12 @@ def _categories(
     codes = match_levels(cells, levels)
     if unknown := int(cells.counts[codes < 0].sum()):
         examples = listed([repr(text[:40]) for text in cells.texts.filter(codes < 0).to_pylist()])
-        # A few rows may all be new by chance, the more so among many levels.
-        if not allow_all_new and (codes < 0).all() and unknown > max(1, len(levels) / 10):
+        if not allow_all_new and (codes < 0).all() and _seems_renamed(cells, levels):
             raise InputError(
                 f"Column {column.name!r} has none of the values that it had in training. It has "
-                f"{examples}, where training had {listed([repr(level) for level in levels])}."
+                f"{examples}, where training had {listed([repr(level) for level in levels])}. "
+                "Write them as in training or, if they are all new, train with the column under "
+                "`drop`."
             )
         reader.notes.append(
             f"Column {column.name!r} has a value that training did not have in "
@@ -146,3 +149,12 @@ def _categories(
             "one. Give the file's path, or read it with keep_default_na=False."
         )
     return cells.spread(codes)
+
+
+def _seems_renamed(cells: TextCells, levels: tuple[str, ...]) -> bool:
+    """Whether unknown values stand for the old ones, as 0 and 1 do for no and yes.
+
+    The rows of a new month or a new shop have fewer values, and in a few rows none repeats.
+    """
+    enough_values = len(cells.texts) >= max(2, _RENAMED_SHARE * len(levels))
+    return enough_values and bool(cells.counts.max() > 1)
