@@ -31,6 +31,7 @@ class Method:
     weights_outputs: bool = False
     # It gives at most classes - 1 features, and by default that many.
     bounded_by_classes: bool = False
+    # If not, it needs only the classes, and no encoding.
     reads_features: bool = True
     # For a selector with soft labels: the parameters with which it labels random rows instead.
     soft_control: Mapping[str, Any] | None = None
@@ -49,7 +50,16 @@ def _projection(name: str, class_name: str, summary: str, **traits: Any) -> Meth
 
 
 def _filter(name: str, class_name: str, summary: str, **preset: str) -> Method:
-    return Method("reducer", name, class_name, summary, "none", "none", True, preset)
+    return Method(
+        "reducer",
+        name,
+        class_name,
+        summary,
+        scale="none",
+        plain_scale="none",
+        keeps_columns=True,
+        preset=preset,
+    )
 
 
 def _birs(name: str, ranking: str, subset_score: str) -> Method:
@@ -62,30 +72,18 @@ def _network(name: str, class_name: str, summary: str, **traits: Any) -> Method:
 
 
 METHODS = (
-    _selector(
-        "mfcnn",
-        "MFCNN",
-        "Modified FCNN: condenses twice, towards the class borders",
-    ),
+    _selector("mfcnn", "MFCNN", "Modified FCNN: condenses twice, towards the class borders"),
     _selector("fcnn", "FCNN", "Fast condensed nearest neighbour"),
     _selector("cnn", "CNN", "Hart's condensed nearest neighbour"),
     _selector("rnn", "RNN", "Reduced nearest neighbour: CNN, less the rows it can spare"),
-    _selector(
-        "enn",
-        "ENN",
-        "Wilson's editing: drops rows that their neighbours outvote",
-    ),
+    _selector("enn", "ENN", "Wilson's editing: drops rows that their neighbours outvote"),
     _selector("allknn", "AllKNN", "Editing with every neighbourhood size up to k"),
     _selector("pop", "POP", "Keeps rows at a class border along some feature"),
     _selector("drop3", "DROP3", "Edits, then drops rows that their associates can spare"),
     _selector("random", "RandomSelector", "A class-stratified draw", reads_features=False),
     _selector("kmeans", "KMeansSelector", "The row nearest each k-means centre, by class"),
     _selector("ccs", "CCS", "Coverage-centric selection: even draws across difficulty"),
-    _selector(
-        "case-control",
-        "CaseControlSelector",
-        "Equal draws from each class, weighted",
-    ),
+    _selector("case-control", "CaseControlSelector", "Equal draws from each class, weighted"),
     _selector("mvs", "MVSSelector", "Draws by the size of the gradient, weighted"),
     _selector("guided", "GuidedSelector", "Rows from which a learner learns the most"),
     _selector(

@@ -65,7 +65,11 @@ def takes(function: Callable[..., Any], keyword: str) -> bool:
 
 def call_with(fit: Callable[..., Any], X: Any, y: Any, **extras: Any) -> Any:
     """Call `fit` with those of the extras, such as `groups`, that it takes and that are given."""
-    return fit(X, y, **{k: v for k, v in extras.items() if v is not None and takes(fit, k)})
+    return fit(X, y, **_taken_by(fit, extras))
+
+
+def _taken_by(fit: Callable[..., Any], extras: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in extras.items() if value is not None and takes(fit, name)}
 
 
 def weight_keyword(estimator: Any) -> str | None:
@@ -83,7 +87,7 @@ def weight_keyword(estimator: Any) -> str | None:
 
 def fit_keywords(learner: Any, name: str, sample_weight: Any, **extras: Any) -> dict[str, Any]:
     """The extras that are given and that its `fit` takes; and the weights, which it must take."""
-    keywords = {k: v for k, v in extras.items() if v is not None and takes(learner.fit, k)}
+    keywords = _taken_by(learner.fit, extras)
     if sample_weight is not None:
         if (keyword := weight_keyword(learner)) is None:
             raise InputError(f"{name} cannot use weights, and its rows have them.")

@@ -42,7 +42,7 @@ def with_imports(modules: Iterable[str], follow: Callable[[str], bool]) -> set[s
         if (name := pending.pop()) not in found and name in sys.modules:
             found.add(name)
             if follow(name):
-                pending += _imports_of(name, ast.FunctionDef | ast.ClassDef)
+                pending += _imports_of(name, skipped=ast.FunctionDef | ast.ClassDef)
     return found
 
 
@@ -52,7 +52,7 @@ def load_users_imports(modules: Iterable[str]) -> set[str]:
     while pending:
         if (name := pending.pop()) not in found and _load_if_users(name):
             found.add(name)
-            pending += _imports_of(name, ())
+            pending += _imports_of(name, skipped=())
     return found
 
 

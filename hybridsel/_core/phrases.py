@@ -12,5 +12,6 @@ def plural(noun: str, count: int) -> str:
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:
+    """The first few, and a count of the rest. A single further item is shown, not counted."""
     rest = len(items) - most
     return ", ".join(items) if rest <= 1 else f"{', '.join(items[:most])} and {rest:,} more"

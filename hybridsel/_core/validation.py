@@ -17,10 +17,12 @@ CategoricalFeatures = Sequence[bool] | Sequence[Whole] | None  # a mask, or colu
 
 LARGEST = 1e15  # squares, summed over the features, must fit in float32
 _FLOATS = [np.float64, np.float32]
-_LAYOUT: Any = ["C", "W", "A"]  # one array type, so one compilation
+_LAYOUT: Any = ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED"]  # one array type, so one compilation
 
 
 class Supervised(BaseEstimator):
+    """An estimator whose `fit` needs `y`."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -52,7 +54,8 @@ def new_data(estimator: Any, X: Any, dtype: Any = np.float32) -> NDArray[Any]:
 
 def categorical_mask(estimator: Any, parameter: str = "categorical_features") -> Mask:
     """That parameter of the estimator, if it has it, as a mask over its columns."""
-    mask, given = np.zeros(estimator.n_features_in_, np.bool_), getattr(estimator, parameter, None)
+    mask = np.zeros(estimator.n_features_in_, np.bool_)
+    given = getattr(estimator, parameter, None)
     if given is not None and len(given):
         try:
             mask[np.asarray(given)] = True

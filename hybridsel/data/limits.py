@@ -11,7 +11,7 @@ MAX_FOLDS = 1_000  # given by a column
 MAX_MAGNITUDE = 1e100  # sums of squares stay finite
 MAX_BYTES = 8 << 30  # of a file, unpacked, or a download
 MAX_PACKING = 200  # unpacked size over packed size, for a file that unpacks to over ANY_PACKING
-ANY_PACKING = 256 << 20
+ANY_PACKING = 256 << 20  # bytes
 
 
 def check_shape(rows: int, columns: int) -> None:

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -63,8 +64,8 @@ def load_source(source: SourceLike, **options: Any) -> LoadedSource:
     chosen = SourceOptions.checked(options)
     open_test = None if chosen.test is None else partial(_test_rows, source, chosen)
     with _opened(source, chosen) as found:
-        read = partial(assemble, found.name, found.table, origin=found.origin, open_test=open_test)
-        dataset = found.remote.dataset(read) if found.remote else read(found.options)
+        read = partial(assemble, found.name, found.table, found.options, found.origin, open_test)
+        dataset = found.remote.dataset(read) if found.remote else read()
     return LoadedSource(dataset, found.table, found.options)
 
 
@@ -129,6 +130,8 @@ def _opened(
 ) -> Iterator[OpenedSource]:
     """A source's table. Whatever goes wrong with it inside the block is reported under its name."""
     label = _FRAME if isinstance(source, pd.DataFrame) else source
+    if not (isinstance(label, str | PathLike) and label):
+        raise InputError("A source is a path, the name of a data set, or a pandas data frame.")
     try:
         found = _open(source, options, expected)
         if len(found.table.targets) > 1 and options.target is None:

@@ -129,6 +129,7 @@ def _values(
 
 
 def _readable(cells: pa.Array, column: Column, values: Float64) -> pa.Array:
+    """The cells of numbers or dates, rewritten if they would not read back as these values."""
     if column.is_date:
         if column.notation.day_first is None:
             return cells

@@ -22,7 +22,8 @@ def over_folds(values: Float64, sizes: Float64, overlap: float, least_error: flo
     exactly do not make a result certain, so the standard error is at least `least_error`.
     """
     shares = sizes / sizes.sum()
-    mean, folds = float(shares @ values), 1 / float(shares @ shares)
+    mean = float(shares @ values)
+    folds = 1 / float(shares @ shares)  # their number if they are even, and less if not
     if len(values) < 2:
         return Estimate(mean)
     spread = float(shares @ (values - mean) ** 2) * folds / (folds - 1)

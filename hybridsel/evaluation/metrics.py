@@ -112,10 +112,13 @@ def _balanced_accuracy(answers: Answers) -> Score:
 
 def _f1(answers: Answers, label: int, positive: Mask) -> Score:
     weights, named = answers.weights, answers.predictions == label
-    hits, claims = 2.0 * (positive & named), 1.0 * positive + named
-    total = weights @ claims
-    value = float(weights @ hits / total)
-    return Score(value, weights * (hits - value * claims) / total, _step(weights * claims))
+    # Each row's part in F1 = 2 * true positives / (positives + rows named positive).
+    numerators = np.where(positive & named, 2.0, 0.0)
+    denominators = positive.astype(float) + named
+    total = weights @ denominators
+    value = float(weights @ numerators / total)
+    influences = weights * (numerators - value * denominators) / total
+    return Score(value, influences, _step(weights * denominators))
 
 
 def _by_threshold(answers: Answers, label: int, positive: Mask) -> tuple[Ints, Any, Any]:
@@ -142,14 +145,18 @@ def _auc(answers: Answers, label: int, positive: Mask) -> Score:
 
 def _average_precision(answers: Answers, label: int, positive: Mask) -> Score:
     places, positives, negatives = _by_threshold(answers, label, positive)
-    flagged = np.maximum((positives + negatives).cumsum(), 1e-300)
+    flagged = np.maximum((positives + negatives).cumsum(), 1e-300)  # rows may weigh 0
     precisions = positives.cumsum() / flagged
     value, influences, step = _mean(precisions[places], answers.weights * positive)
     # A row also moves the precision at its own threshold and at each lower one.
     reach = positives / flagged / positives.sum()
-    gains, dilutions = (part[::-1].cumsum()[::-1] for part in (reach, reach * precisions))
+    gains, dilutions = _sums_to_the_end(reach), _sums_to_the_end(reach * precisions)
     influences += answers.weights * (positive * gains[places] - dilutions[places])
     return Score(value, influences, step)
+
+
+def _sums_to_the_end(values: Float64) -> Float64:
+    return values[::-1].cumsum()[::-1]
 
 
 METRICS = {

@@ -25,7 +25,8 @@ def mean_ranks(scores: pd.DataFrame) -> "pd.Series[float]":
 
 def friedman(scores: pd.DataFrame) -> float:
     """The p-value of Friedman's test. For two methods that is the sign test, which is exact."""
-    sets, methods = (ranks := _ranks(scores)).shape
+    ranks = _ranks(scores)
+    sets, methods = ranks.shape
     if sets < 2 or methods < 2:
         return np.nan
     untied = ranks[ranks.nunique(axis="columns") > 1].to_numpy()

@@ -78,12 +78,18 @@ class Splitter(ABC):
         labels, groups = rows.labels, rows.groups
         rng = np.random.default_rng([seed, 0 if self.fixed_split else repeat])
         parts = assign_parts(labels, groups, shares, rng)
-        # Very uneven groups or classes can leave a part empty; it takes one group from the fullest.
+        # Very uneven groups or classes can leave a part empty.
         for empty in np.flatnonzero(np.bincount(parts, minlength=len(shares)) == 0):
-            firsts = np.unique(groups, return_index=True)[1]
-            donors = firsts[parts[firsts] == np.bincount(parts[firsts]).argmax()]
-            parts[groups == groups[donors[np.bincount(groups)[groups[donors]].argmin()]]] = empty
+            parts[groups == _group_to_spare(groups, parts)] = empty
         return parts
+
+
+def _group_to_spare(groups: Ints, parts: Ints) -> int:
+    """The smallest group of the part that has the most groups."""
+    numbers, first_rows, sizes = np.unique(groups, return_index=True, return_counts=True)
+    group_parts = parts[first_rows]
+    in_fullest = group_parts == np.bincount(group_parts).argmax()
+    return int(numbers[in_fullest][sizes[in_fullest].argmin()])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +132,9 @@ class Holdout(Splitter):
 
 @dataclass(frozen=True, kw_only=True)
 class PaperProtocol(Splitter):
-    label, caveat, holds_out = PAPER_LABEL, PAPER_WARNING, False
+    label = PAPER_LABEL
+    caveat = PAPER_WARNING
+    holds_out = False
     parts = 1
 
     def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
@@ -204,31 +212,31 @@ class GivenSplits(Splitter):
         return len(self.ids)
 
     def fold_ids(self) -> list[tuple[int, int]]:
-        return [(n * self._rounds + r, fold) for n in range(self.repeats) for r, fold in self.ids]
+        offsets = [again * self._given_repeats for again in range(self.repeats)]
+        return [(offset + repeat, fold) for offset in offsets for repeat, fold in self.ids]
 
     def split(self, rows: RowFacts, seed: int, repeat: int, fold: int) -> Split:
         assert rows.given is not None
-        return rows.given[repeat % self._rounds, fold]
+        return rows.given[repeat % self._given_repeats, fold]
 
     @property
-    def _rounds(self) -> int:
+    def _given_repeats(self) -> int:
         return 1 + max(repeat for repeat, _ in self.ids)
 
     def _describe_once(self) -> str:
-        return (
-            f"the {self.source}"
-            if len(self.ids) == 1
-            else f"the {len(self.ids)} splits of the {self.source}"
-        )
+        if len(self.ids) == 1:
+            return f"the {self.source}"
+        return f"the {len(self.ids)} splits of the {self.source}"
 
 
-# Those that a config names, and what takes their place for a data set with a time.
-IN_TIME: dict[type[Splitter], type[Splitter]] = {
-    CrossValidation: ForwardChaining,
-    Holdout: LatestHoldout,
-}
+# By the names that a config gives them.
 SPLITTERS: dict[str, type[Splitter]] = {
     "cv": CrossValidation,
     "holdout": Holdout,
     "paper": PaperProtocol,
+}
+# What takes their place for a data set with a time.
+IN_TIME: dict[type[Splitter], type[Splitter]] = {
+    CrossValidation: ForwardChaining,
+    Holdout: LatestHoldout,
 }

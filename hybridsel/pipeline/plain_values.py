@@ -18,8 +18,14 @@ def import_path(value: Any) -> str:
     """The shortest path by which a class or function is imported, as its docs would give it."""
     parts, name = value.__module__.split("."), value.__qualname__
     public = [part for part in parts if not part.startswith("_") or part == "__main__"]
-    module = ".".join(parts[: len(public)]) if public == parts[: len(public)] else value.__module__
-    return f"{'hybridsel' if parts[0] == 'hybridsel' else module}.{name}"
+    if parts[0] == "hybridsel":
+        return f"hybridsel.{name}"
+    private_parts_are_last = public == parts[: len(public)]  # as in sklearn.tree._classes
+    return (
+        ".".join([*public, name])
+        if public and private_parts_are_last
+        else f"{value.__module__}.{name}"
+    )
 
 
 def plain(value: Any) -> Any:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._core.parameters import Seed, Whole, check_params, estimator, generator
 from hybridsel.data.columns.as_trained import read_as_trained
 from hybridsel.data.columns.features import interpret
@@ -28,6 +28,12 @@ from hybridsel.data.readers.columnar import read_frame
 from hybridsel.errors import InputError
 from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.preprocessing.targets import Targets, new_targets, with_absent_classes
+
+# What takes the place of a run's options, for a column that is taken for an id.
+_KEPT_BY = {
+    "categorical": "`categorical_features` keeps such a column",
+    "numeric": "a numeric dtype keeps such a column",
+}
 
 
 @estimator
@@ -88,8 +94,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """Encode new rows. A level that training lacked is encoded as a rare one."""
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
-        plain = _are_numbers(frame) & self.plain_
-        table, others = _numbers(frame, plain), np.flatnonzero(~plain & self.used_)
+        is_number = _are_numbers(frame) & self.is_number_
+        table, others = _numbers(frame, is_number), np.flatnonzero(~is_number & self.is_used_)
         if len(others):
             reader, columns = self._reader(frame, others), [self.columns_[at] for at in others]
             # A fold by group or by time may well hold nothing but new levels.
@@ -124,10 +130,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _learn_columns(self, frame: pd.DataFrame) -> Float64:
         """One column of numbers for each of the frame's: codes for words, and days for dates."""
         coded = self._positions("categorical_features", self.categorical_features)
-        self.plain_, self.used_ = _are_numbers(frame), np.ones(frame.shape[1], dtype=np.bool_)
-        self.plain_[coded] = False
+        self.is_used_ = np.ones(frame.shape[1], dtype=np.bool_)
+        self.is_number_ = _are_numbers(frame)
+        self.is_number_[coded] = False
         self.columns_ = [Column(name) for name in self._names()]
-        table, others = _numbers(frame, self.plain_), np.flatnonzero(~self.plain_)
+        table, others = _numbers(frame, self.is_number_), np.flatnonzero(~self.is_number_)
         if not len(others):
             return table
         reader = self._reader(frame, others)
@@ -137,14 +144,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             if isinstance(found, Feature):
                 self.columns_[position], table[:, position] = found
             else:
-                self.used_[position] = False
-                reason = found if isinstance(found, str) else found.reason
+                self.is_used_[position] = False
+                reason = (
+                    found if isinstance(found, str) else f"{found.what}; {_KEPT_BY[found.kept_by]}"
+                )
                 _warn([f"TableEncoder left out {self.columns_[position].name!r}: {reason}."])
         return table
 
     def _reader(self, frame: pd.DataFrame, positions: Ints) -> ColumnReader:
         part = frame.iloc[:, positions].set_axis([self.columns_[n].name for n in positions], axis=1)
-        return ColumnReader.of(read_frame(part), SourceOptions.checked({}))
+        return ColumnReader.of(read_frame(part), SourceOptions())
 
     def _names(self) -> list[str]:
         numbered = [f"x{position}" for position in range(self.n_features_in_)]
@@ -166,14 +175,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _are_numbers(frame: pd.DataFrame) -> NDArray[np.bool_]:
+def _are_numbers(frame: pd.DataFrame) -> Mask:
     return np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
 
 
-def _numbers(frame: pd.DataFrame, plain: NDArray[np.bool_]) -> Float64:
-    """The plain numbers, with zeros in the place of the other columns."""
+def _numbers(frame: pd.DataFrame, is_number: Mask) -> Float64:
+    """The columns of numbers, with zeros in the place of the other columns."""
     table = np.zeros(frame.shape)
-    table[:, plain] = frame.loc[:, plain].to_numpy(dtype=np.float64, na_value=np.nan)
+    table[:, is_number] = frame.loc[:, is_number].to_numpy(dtype=np.float64, na_value=np.nan)
     if (infinite := np.isinf(table).any(axis=0)).any():
         raise InputError(f"Column {frame.columns[int(infinite.argmax())]!r} holds infinity.")
     return table
@@ -182,6 +191,8 @@ def _numbers(frame: pd.DataFrame, plain: NDArray[np.bool_]) -> Float64:
 def _targets(
     y: ArrayLike | None, sample_weight: ArrayLike | None, soft_labels: ArrayLike | None
 ) -> Targets | None:
+    if y is not None and pd.isna(np.asarray(y)).any():
+        raise InputError("y has missing values. Leave out the rows that have no class.")
     if y is None or type_of_target(y) not in ("binary", "multiclass"):
         return None
     classes, labels = np.unique(column_or_1d(y), return_inverse=True)

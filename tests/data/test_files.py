@@ -299,6 +299,8 @@ def test_sources_that_are_not_there(tmp_path):
         ("waveform", "openml:60"),
         (tmp_path / "absent.csv", "no such file"),
         (tmp_path, "no Parquet files"),
+        ("", "A source is a path"),
+        (FRAME.to_numpy(), "A source is a path"),
     ]:
         with pytest.raises(InputError, match=message):
             load_dataset(source)

@@ -96,3 +96,15 @@ def test_a_batch_of_nothing_but_new_levels_is_encoded():
     inputs = encoder.transform(pd.DataFrame({"month": ["August"] * 20}))
     assert inputs.shape == (20, 3) and (inputs < 0).all()
     assert encoder.inputs_of("month").tolist() == [0, 1, 2]
+
+
+def test_the_way_to_keep_a_column_is_one_that_the_encoder_has(caplog):
+    frame = pd.DataFrame({"x": np.arange(30.0), "word": [f"w{number}" for number in range(30)]})
+    assert TableEncoder().fit(frame).columns_[1].levels is None
+    assert "`categorical_features` keeps such a column" in caplog.text
+    assert len(TableEncoder(categorical_features=["word"]).fit(frame).columns_[1].levels) == 30
+
+
+def test_rows_with_no_class_are_refused():
+    with pytest.raises(InputError, match="y has missing values"):
+        TableEncoder().fit(pd.DataFrame({"x": [1.5, 2, 3]}), pd.Series(["a", None, "b"]))

@@ -11,7 +11,7 @@ from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.phrases import counted, listed
 from hybridsel.data.columns.as_trained import find_columns, read_as_trained
 from hybridsel.data.columns.features import read_features
-from hybridsel.data.columns.identifiers import MANY
+from hybridsel.data.columns.identifiers import MOST_CODES
 from hybridsel.data.columns.reader import ColumnReader
 from hybridsel.data.columns.roles import find_roles
 from hybridsel.data.columns.spellings import match_levels
@@ -54,13 +54,13 @@ def assemble(
 
     kept = set(map(name_of, roles.keep))
     dataset = Dataset(
-        name,
-        X,
-        y,
-        columns,
-        table.names[roles.target],
-        classes,
-        reader.rows,
+        name=name,
+        X=X,
+        y=y,
+        columns=columns,
+        target=table.names[roles.target],
+        classes=classes,
+        source_rows=reader.rows,
         origin=origin,
         weights=None if roles.weights is None else read_weights(reader, roles.weights),
         time=None if time is None else time.values,
@@ -100,12 +100,11 @@ def _with_test_rows(dataset: Dataset, test: ColumnReader, time_column: Column | 
     weights, time = dataset.weights, dataset.time
     if weights is not None:
         index = test.table.match(str(dataset.weights_column))
-        weights = np.append(
-            weights, np.ones(n_test) if index is None else read_weights(test, index)
-        )
+        test_weights = np.ones(n_test) if index is None else read_weights(test, index)
+        weights = np.append(weights, test_weights)
     if time is not None and time_column:
         time = np.append(time, _later_times(test, time_column, time.max()))
-    split = GivenSplit(0, 0, np.arange(n_train), n_train + np.arange(n_test))
+    split = GivenSplit(repeat=0, fold=0, train=np.arange(n_train), test=n_train + np.arange(n_test))
     return replace(
         dataset,
         X=np.vstack([dataset.X, read_as_trained(test, dataset.columns)]),
@@ -143,10 +142,10 @@ def _group_cells(test: ColumnReader, name: str) -> pa.Array:
 def _note_possible_groups(X: Float64, y: Ints, columns: Sequence[Column], notes: list[str]) -> None:
     """Many levels with one class each may be patients under any name, or a true rule."""
     for codes, column in zip(X.T, columns, strict=True):
-        if column.levels is None or len(column.levels) <= MANY:
+        if column.levels is None or len(column.levels) <= MOST_CODES:
             continue
         filled = ~np.isnan(codes)
-        pairs = np.unique(codes[filled] + len(column.levels) * y[filled])
+        pairs = np.unique(codes[filled] + len(column.levels) * y[filled])  # of a level and a class
         if len(pairs) == len(column.levels):
             notes.append(
                 f"Each of the {len(pairs):,} values of {column.name!r} has one class. If it is an "

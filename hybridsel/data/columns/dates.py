@@ -16,11 +16,16 @@ from dateutil import parser
 from hybridsel._core.arrays import Float64, Mask
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T,]+(.*))?$"
+_DAY_FORMS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2024-01-31
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",  # 31.01.2024
+    r"\d\d?/\d\d?/\d\d",  # 1/31/24
+    rf"\d\d?[ -]{_MONTH}[ -]\d{{2,4}}",  # 31-Jan-24
+    rf"{_MONTH} \d\d?,? \d{{4}}",  # January 31, 2024
 )
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
+_DATE = rf"(?i)^({'|'.join(_DAY_FORMS)})(?:[ T,]+(.*))?$"  # a day, and perhaps a time of day
+_DAY_AND_MONTH = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)[-/.]")
+_MONTHS = 12
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _MICROSECONDS_A_DAY = 86_400e6
@@ -59,23 +64,25 @@ def parse_dates(texts: pa.Array, day_first: bool | None = None) -> ParsedDates:
     ticks = iso.tz_localize(None).to_numpy().astype("datetime64[us]").astype(np.int64)
     days = np.where(fits & iso.notna(), ticks / _MICROSECONDS_A_DAY, np.nan)
 
+    # The dates that are not in ISO's form, and of those the ones whose order is open.
     others = np.flatnonzero(fits & iso.isna()).tolist()
     orders = {index: found for index in others if (found := _DAY_AND_MONTH.match(written[index]))}
-    if any(int(found[1]) > 12 for found in orders.values()):
+    if any(int(found["first"]) > _MONTHS for found in orders.values()):
         day_first = True
-    elif any(int(found[3]) > 12 for found in orders.values()):
+    elif any(int(found["second"]) > _MONTHS for found in orders.values()):
         day_first = False
-    elif day_first is None and any(found[2] == "." for found in orders.values()):
+    elif day_first is None and any(found["mark"] == "." for found in orders.values()):
         day_first = True  # no country writes the month first with points
     unclear = np.zeros(len(written), dtype=np.bool_)
     for index, found in orders.items():
-        unclear[index] = day_first is None and int(found[1]) != int(found[3])
+        unclear[index] = day_first is None and int(found["first"]) != int(found["second"])
 
     # Days and times of day recur, so each is parsed once.
     microseconds = cache(_microseconds)
+    month = "second" if day_first else "first"
     for index in others:
         _, day, clock, _ = re.split(_DATE, written[index])
-        if index in orders and int(orders[index][3 if day_first else 1]) > 12:
+        if index in orders and int(orders[index][month]) > _MONTHS:
             continue  # the other order: dateutil would swap them without a word
         total = microseconds(day, index in orders and bool(day_first))
         total += microseconds(f"1970-01-01 {clock or ''}", False)

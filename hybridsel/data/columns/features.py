@@ -10,21 +10,25 @@ from hybridsel._core.arrays import Float64
 from hybridsel._core.phrases import listed
 from hybridsel.data.columns.dates import holds_dates, parse_dates
 from hybridsel.data.columns.identifiers import (
-    MANY,
+    MOST_CODES,
+    PROBED_ROWS,
+    GroupsRank,
     Identifier,
-    Rank,
     has_id_name,
     id_in_numbers,
     id_in_words,
-    id_left_out,
+    rank_of_left_out,
 )
 from hybridsel.data.columns.reader import ColumnReader, Feature, store
 from hybridsel.data.columns.roles import Roles
 from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.dataset import Column
+from hybridsel.data.readers.raw import RawTable
 from hybridsel.errors import InputError
 
 _NO_VALUES = "no values"
+_MANY_VALUES = 10  # so many distinct numbers, or codes, are no accident
+_STRAY_SHARE = 1 / 20  # up to so many words for each number are slips
 
 
 class Features(NamedTuple):
@@ -36,7 +40,8 @@ class Features(NamedTuple):
 def read_features(reader: ColumnReader, roles: Roles) -> Features:
     table, left_out = reader.table, dict(roles.left_out)
     X, columns = np.empty((len(reader.rows), len(roles.features))), list[Column]()
-    ranks, varies = {}, False
+    ranks: dict[int, GroupsRank] = {}
+    varies = False
     for index in roles.features:
         if index in roles.numeric:
             outcome: Feature | Identifier | str = reader.numbers(index)
@@ -56,29 +61,32 @@ def read_features(reader: ColumnReader, roles: Roles) -> Features:
         elif table.header[index] or outcome != _NO_VALUES:  # padding needs no note
             left_out[index] = outcome
 
-    ranks = ranks | _ranks_left_out(reader, roles) if roles.finds_groups else {}
-    groups = max(ranks, key=ranks.__getitem__, default=None)
-    by_reason = defaultdict(list)
-    for index, reason in sorted(left_out.items()):
-        if index != groups or not varies:
-            by_reason[reason].append(repr(table.names[index]))
-    omissions = [f"Left out {listed(names, 15)}: {why}." for why, names in by_reason.items()]
     if not varies:
         problem = "Every usable column is constant." if columns else "No usable column is left."
         target = f"The target is {table.names[roles.target]!r}."
-        raise InputError(" ".join([problem, target, *omissions]))
-    reader.notes.extend(omissions)
+        raise InputError(" ".join([problem, target, *_omissions(table, left_out)]))
+    groups = None
+    if roles.finds_groups and (ranks := ranks | _ranks_left_out(reader, roles)):
+        groups = max(ranks, key=lambda index: ranks[index])
+        del left_out[groups]  # it gets a note of its own
+    reader.notes.extend(_omissions(table, left_out))
     return Features(np.ascontiguousarray(X[:, : len(columns)]), tuple(columns), groups)
 
 
-def _ranks_left_out(reader: ColumnReader, roles: Roles) -> dict[int, Rank]:
+def _omissions(table: RawTable, reasons: dict[int, str]) -> list[str]:
+    by_reason = defaultdict(list)
+    for index, reason in sorted(reasons.items()):
+        by_reason[reason].append(repr(table.names[index]))
+    return [f"Left out {listed(names, 15)}: {reason}." for reason, names in by_reason.items()]
+
+
+def _ranks_left_out(reader: ColumnReader, roles: Roles) -> dict[int, GroupsRank]:
     """Leaving out a patient's id does not stop a model from knowing the patient's other cells."""
     table, ranks = reader.table, {}
     for index in roles.left_out:
-        if index in table.ids or has_id_name(table.names[index]):
-            identifier = id_left_out(table, index, reader.text(index))
-            if identifier and identifier.rank:
-                ranks[index] = identifier.rank
+        may_be_id = index in table.ids or has_id_name(table.names[index])
+        if may_be_id and (rank := rank_of_left_out(table, index, reader.text(index))):
+            ranks[index] = rank
     return ranks
 
 
@@ -134,20 +142,20 @@ def _from_words(
 def _holds_numbers(cells: TextCells) -> bool:
     """Whether any words in a column are strays, and not categories such as 1, 2, 3, more."""
     is_word, is_number = cells.parsed.words, ~np.isnan(cells.parsed.values)
-    if 0 < is_number.sum() < 10:  # as in None, 1, 2, where it is no gap
+    if 0 < is_number.sum() < _MANY_VALUES:  # as in None, 1, 2, where it is no gap
         is_word = is_word | np.array([t.lower() == "none" for t in cells.texts.to_pylist()])
     if not is_word.any() or not is_number.any():
         return bool(is_number.any())
     codes = pc.match_substring_regex(cells.texts.filter(is_word), r"^[A-Z]{1,3}[0-9]")
-    if pc.sum(codes).as_py() >= 10:
+    if pc.sum(codes).as_py() >= _MANY_VALUES:
         return False  # such as the diagnoses 250.01, 428 and V57
-    words, numbers = cells.counts[is_word].sum(), cells.counts[is_number].sum()
-    fractions = (cells.parsed.values != cells.parsed.values.round()) & is_number
-    return bool(
-        (numbers > words and words <= max(1, numbers / 20))
-        or is_number.sum() >= max(10, 5 * is_word.sum())
-        or fractions.sum() > max(3, is_word.sum())
-    )
+    word_rows, number_rows = cells.counts[is_word].sum(), cells.counts[is_number].sum()
+    if word_rows < number_rows and word_rows <= max(1, _STRAY_SHARE * number_rows):
+        return True
+    # However often they occur, a few words are strays beside many numbers, or beside fractions.
+    is_fraction = is_number & (cells.parsed.values != cells.parsed.values.round())
+    many_numbers = is_number.sum() >= max(_MANY_VALUES, 5 * is_word.sum())
+    return bool(many_numbers or is_fraction.sum() > max(3, is_word.sum()))
 
 
 def _note_words_among_numbers(reader: ColumnReader, index: int, cells: TextCells) -> None:
@@ -169,14 +177,18 @@ def _note_id_name(reader: ColumnReader, name: str, distinct: int) -> None:
 
 
 def _note_possible_id(reader: ColumnReader, name: str, values: Float64) -> None:
-    first = values[:200]
+    first = values[:PROBED_ROWS]
     if (first > np.floor(first)).any():
         return
     if has_id_name(name):
         _note_id_name(reader, name, len(np.unique(values)))
         return
-    unique = len(set(first.tolist())) == len(first) > MANY and len(np.unique(values)) == len(values)
-    if unique and (len(values) >= 100 or (np.diff(values) > 0).all()):
+    if len(values) <= MOST_CODES or len(set(first.tolist())) < len(first):
+        return
+    # The measurements of a few rows may all differ by chance, but then they do not rise.
+    if len(np.unique(values)) == len(values) and (
+        len(values) >= 100 or (np.diff(values) > 0).all()
+    ):
         reader.notes.append(
             f"Column {name!r} has another whole number in every row. If it is an id, `drop` it."
         )

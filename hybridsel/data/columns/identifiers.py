@@ -9,7 +9,11 @@ from hybridsel._core.arrays import Float64, Ints
 from hybridsel.data.columns.text_cells import TextCells
 from hybridsel.data.readers.raw import RawTable
 
-MANY = 20  # more distinct values than a set of codes usually has
+MOST_CODES = 20  # the distinct values that a set of codes usually has at most
+PROBED_ROWS = 200  # a fraction or many repeats among these rule out an id, and save a sort of all
+_NEARLY_ALL = 0.9
+_FEWEST_GROUPS = 5  # one for each fold
+_FEW_GROUPS, _LARGEST_GROUP = 100, 1 / 4  # of so few, none may have more than this share of rows
 _ID_NAME = re.compile(
     r"(?i:(^|[ _.-]|row|record|case|sample|device)(uu|gu)?id(entifier)?:?$|^id[ _.-]"
     r"|^((p|pt|u|usubj)id|mrn|ssn|e-?mail|(full.?)?name|account.?(no|number))$)|[a-z]I[Dd]$"
@@ -26,12 +30,24 @@ _ROW_NAME = re.compile(
     r"(no|nr|num|number|names?))\.?"
 )
 
-Rank = tuple[bool, bool, int]  # how good a choice for the groups an id is: the greatest is taken
+
+class GroupsRank(NamedTuple):
+    """How good a choice for the groups an id is. The greatest is taken."""
+
+    by_name: bool
+    repeats_often: bool
+    distinct: int
 
 
 class Identifier(NamedTuple):
-    reason: str  # for leaving it out
-    rank: Rank | None = None  # if it can be the groups
+    what: str  # such as "row numbers"
+    kept_by: str  # the option that makes it a feature all the same
+    rank: GroupsRank | None = None  # if it can be the groups
+
+    @property
+    def reason(self) -> str:
+        """For leaving it out."""
+        return f"{self.what}; `{self.kept_by}` keeps such a column"
 
 
 def has_id_name(name: str) -> bool:
@@ -40,72 +56,76 @@ def has_id_name(name: str) -> bool:
 
 def id_in_numbers(table: RawTable, index: int, values: Float64) -> Identifier | None:
     """Distinct whole numbers may be measurements, so an id needs a name or a gapless run."""
-    name, first = table.names[index], values[:200]
-    named = bool(table.header[index]) or not any(table.header)
+    name, first = table.names[index], values[:PROBED_ROWS]
+    lacks_name = any(table.header) and not table.header[index]  # as pandas' index does
     if table.curated or (first > np.floor(first)).any():
         return None
-    if named and not has_id_name(name) and 2 * len(set(first.tolist())) < len(first):
+    if not (lacks_name or has_id_name(name)) and len(set(first.tolist())) < len(first) / 2:
         return None
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    unique, many = len(distinct) == len(values), len(distinct) > MANY
-    identifier = _by_name(name, counts, table.declares_types, "`numeric` keeps such a column")
+    unique, many = len(distinct) == len(values), len(distinct) > MOST_CODES
+    identifier = _by_name(name, counts, table.declares_types, "numeric")
     if identifier and identifier.rank:
         return identifier
+    # Two files that were joined have each row number twice.
     if (np.diff(distinct) == 1).all() and (unique or (counts == 2).all()):
         ascending = (np.diff(values[: len(distinct)]) == 1).all()
         if (ascending and (unique or many)) or (many and distinct[0] in (0, 1)):
-            return Identifier("row numbers; `numeric` keeps such a column")
-    if (unique and _ROW_NAME.fullmatch(name)) or (not named and (unique or many)):
-        return Identifier("an id; `numeric` keeps such a column")
+            return Identifier("row numbers", "numeric")
+    if (unique and _ROW_NAME.fullmatch(name)) or (lacks_name and (unique or many)):
+        return Identifier("an id", "numeric")
     return identifier
 
 
 def id_in_words(table: RawTable, index: int, cells: TextCells) -> Identifier | None:
-    name, counts = table.names[index], cells.counts
+    """An id by its name, or a column in which few rows share a text."""
+    name, counts, rows = table.names[index], cells.counts, len(cells.codes)
     declared = table.declares_types or table.curated or index in table.nominal
-    way_out = "`categorical` keeps such a column"
-    few_words = len(counts) <= MANY and not re.search(r"\d", "".join(cells.texts.to_pylist()))
+    few_words = len(counts) <= MOST_CODES and not re.search(r"\d", "".join(cells.texts.to_pylist()))
     # The few words under `subject` or `customer` are kinds, such as Physics or Loyal.
-    kinds = few_words and not _ID_NAME.search(name)
-    if not (kinds or table.curated) and (identifier := _by_name(name, counts, declared, way_out)):
+    are_kinds = few_words and not _ID_NAME.search(name)
+    if not (are_kinds or table.curated) and (
+        identifier := _by_name(name, counts, declared, "categorical")
+    ):
         return identifier
-    reason = f"names, ids or free text; {way_out}"
+    free_text = Identifier("names, ids or free text", "categorical")
     if cells.declared:  # a list of levels is believed, unless it merely names the rows
-        names_rows = len(counts) == len(cells.codes) and not table.curated
-        return Identifier(reason) if names_rows else None
-    if len(counts) >= 0.9 * len(cells.codes):
-        return Identifier(reason)
-    if not declared and len(counts) >= MANY and 2 * len(counts) >= counts.sum():
+        return free_text if len(counts) == rows and not table.curated else None
+    if len(counts) >= _NEARLY_ALL * rows:
+        return free_text
+    if not declared and len(counts) >= MOST_CODES and counts.mean() <= 2:
         # A stock phrase in free text would make one large group.
-        small_groups = 1 < counts.max() <= max(5, len(cells.codes) / 100)
-        return Identifier(reason, _rank(counts, by_name=False) if small_groups else None)
+        small_groups = 1 < counts.max() <= max(5, rows / 100)
+        return free_text._replace(rank=_rank(counts, by_name=False)) if small_groups else free_text
     return None
 
 
-def id_left_out(table: RawTable, index: int, cells: TextCells) -> Identifier | None:
-    """A column that is no feature anyway, but whose rows must still stay together."""
+def rank_of_left_out(table: RawTable, index: int, cells: TextCells) -> GroupsRank | None:
+    """For a column that is no feature anyway, but whose rows may have to stay together."""
     if not len(cells.texts):
         return None
     if index in table.ids:  # whatever its name
-        return _by_name("id", cells.counts, False, "`keep` keeps it")
-    return id_in_words(table, index, cells)
+        identifier = _by_name("id", cells.counts, declared=False, kept_by="keep")
+    else:
+        identifier = id_in_words(table, index, cells)
+    return identifier.rank if identifier else None
 
 
-def _by_name(name: str, counts: Ints, declared: bool, way_out: str) -> Identifier | None:
+def _by_name(name: str, counts: Ints, declared: bool, kept_by: str) -> Identifier | None:
     """Of the columns that are named like ids, those with a few values are codes, and features."""
     is_person = bool(_PERSON_NAME.fullmatch(name))
     if not is_person and not _ID_NAME.search(name):
         return None
-    reason = f"an id; {way_out}"
     if counts.max() == 1:
-        return Identifier(reason) if len(counts) > 1 else None
-    if not is_person and (declared or len(counts) <= MANY or _CODE_NAME.search(name)):
+        return Identifier("an id", kept_by) if len(counts) > 1 else None
+    if not is_person and (declared or len(counts) <= MOST_CODES or _CODE_NAME.search(name)):
         return None
-    if len(counts) < 5 or (len(counts) <= 100 and 4 * counts.max() > counts.sum()):
-        return None  # too few or too uneven to make five folds of
-    return Identifier(reason, _rank(counts, by_name=True))
+    too_uneven = len(counts) <= _FEW_GROUPS and counts.max() > _LARGEST_GROUP * counts.sum()
+    if len(counts) < _FEWEST_GROUPS or too_uneven:
+        return None
+    return Identifier("an id", kept_by, _rank(counts, by_name=True))
 
 
-def _rank(counts: Ints, by_name: bool) -> Rank:
+def _rank(counts: Ints, by_name: bool) -> GroupsRank:
     """The finest id wins, but not one that repeats only here and there."""
-    return by_name, bool(len(counts) < 0.9 * counts.sum()), len(counts)
+    return GroupsRank(by_name, bool(len(counts) < _NEARLY_ALL * counts.sum()), len(counts))

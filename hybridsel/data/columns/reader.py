@@ -61,6 +61,7 @@ class ColumnReader:
         return np.array_equal(self.rows, np.arange(len(self.table.lines)))
 
     def text(self, index: int, levels: tuple[str, ...] | None = None) -> TextCells:
+        """Any `levels`, even (), take the place of those that the source declares."""
         return TextCells.read(self.cells(index), self.options.missing, self.decimal, levels)
 
     def plain_numbers(self, index: int) -> Feature | None:
@@ -74,10 +75,11 @@ class ColumnReader:
         mark = self.decimal if self.decimal in (".", ",") else None
         if mark is None and (values > np.floor(values)).any():
             mark = "."
-        return self._within_limits(index, values, Notation(mark, self.options.decimal == "."))
+        notation = Notation(mark, thousands=self.options.decimal == ".")
+        return self._within_limits(index, values, notation)
 
     def numbers(self, index: int) -> Feature:
-        return self.plain_numbers(index) or self.written_numbers(index, self.text(index, ()))
+        return self.plain_numbers(index) or self.written_numbers(index, self.text(index, levels=()))
 
     def written_numbers(self, index: int, cells: TextCells) -> Feature:
         """Numbers with thousands marks, currency signs and the like."""
@@ -109,9 +111,8 @@ class ColumnReader:
             f"among dates. {_MEND}, or list the column under `categorical` or `drop`",
         )
         notation = Notation(day_first=parsed.day_first)
-        return Feature(
-            Column(self.table.names[index], None, True, notation), cells.spread(parsed.days)
-        )
+        column = Column(self.table.names[index], is_date=True, notation=notation)
+        return Feature(column, cells.spread(parsed.days))
 
     def categories(self, index: int, cells: TextCells) -> Feature:
         levels = self.levels(index, cells)
@@ -136,7 +137,7 @@ class ColumnReader:
         slips = []
         for code in np.argsort(-counts, kind="stable").tolist():
             usual = commonest.setdefault(levels.labels[code].casefold(), code)
-            if 4 * counts[code] <= counts[usual]:
+            if counts[code] <= counts[usual] / 4:
                 slips.append(f"{levels.labels[code]!r} from the commoner {levels.labels[usual]!r}")
         if slips:
             self.notes.append(f"Column {self.table.names[index]!r} keeps apart {listed(slips)}.")
@@ -163,4 +164,6 @@ class ColumnReader:
 
 def store(X: Float64, position: int, values: Float64) -> None:
     """Set a column, with one kind of zero and of NaN, so that equal tables hash equally."""
-    X[:, position] = np.where(np.isnan(values), np.nan, values + 0.0)
+    values = values + 0.0  # turns -0.0 into 0.0, in a copy
+    values[np.isnan(values)] = np.nan
+    X[:, position] = values

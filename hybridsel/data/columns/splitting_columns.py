@@ -44,7 +44,7 @@ def read_folds(reader: ColumnReader, index: int) -> tuple[GivenSplit, ...]:
 
 
 def read_time(reader: ColumnReader, index: int) -> Feature:
-    cells = reader.text(index, ())
+    cells = reader.text(index, levels=())
     if len(cells.texts) and holds_dates(cells.texts):
         time = reader.dates(index, cells, parse_dates(cells.texts))
     else:
@@ -60,7 +60,7 @@ def check_time(reader: ColumnReader, index: int, values: Float64) -> None:
 
 
 def read_weights(reader: ColumnReader, index: int) -> Float64:
-    weights = reader.numbers(index).values + 0.0
+    weights = reader.numbers(index).values + 0.0  # turns -0.0 into 0.0
     reader.refuse(index, ~(weights >= 0), "but every row needs a weight of 0 or more")
     if not weights.any():
         raise InputError(f"Every weight in {reader.table.names[index]!r} is 0.")

@@ -21,6 +21,8 @@ from hybridsel.errors import InputError
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _TARGET_NAMES = ("class", "target", "label")
+_MOST_CLASSES_A_ROW = 0.8
+_USUAL_CLASSES = 20  # more numbers than these need several rows each to pass for classes
 _WAY_OUT = "If another column holds the classes, name it as `target`."
 
 
@@ -50,7 +52,8 @@ def join_indicators(table: RawTable) -> RawTable:
     names = [table.names[index] for index in table.targets]
     columns = [plain_numbers(table.column(index), ".") for index in table.targets]
     marks = np.array([values for values in columns if values is not None])
-    if len(marks) < len(names) or (np.sort(marks.T) != np.eye(len(names))[-1]).any():
+    zeros_and_a_one = [*[0] * (len(names) - 1), 1]
+    if len(marks) < len(names) or (np.sort(marks.T) != zeros_and_a_one).any():
         raise InputError(f"There are several targets. Name one: {', '.join(names)}.")
     classes = pa.array(names).take(marks.argmax(axis=0))
     return replace(
@@ -110,21 +113,16 @@ def read_classes(reader: ColumnReader, index: int, vouched: bool) -> tuple[Ints,
             f"There are too few rows to train and test on: {rows} with a class, where "
             f"{limits.MIN_ROWS} is the least."
         )
-    values = target.parsed.values
     if not target.declared and not target.parsed.words.any():
-        infinite = target.among(np.isinf(values))
+        infinite = target.among(np.isinf(target.parsed.values))
         reader.refuse(index, infinite, "which is no class. Correct it, or list it under `missing`")
-    scattered = distinct > 0.8 * rows or (
-        distinct > 20 and (rows < 5 * distinct or np.mean(target.counts == 1) > 0.25)
-    )
-    fractional = (values != np.floor(values)).any() and distinct > min(20, rows / 2)
-    if not trusted and not np.isnan(values).any() and (scattered or fractional):
+    if not trusted and _looks_continuous(target):
         raise InputError(
             f"The target {name!r} looks continuous, with {distinct:,} different numbers in "
             f"{rows:,} rows, and hybridsel trains classifiers only. {_WAY_OUT} If these are "
             "classes, list the column under `categorical`."
         )
-    if distinct > limits.MAX_CLASSES or (not trusted and distinct > 0.8 * rows):
+    if distinct > limits.MAX_CLASSES or (not trusted and distinct > _MOST_CLASSES_A_ROW * rows):
         raise InputError(
             f"The target {name!r} has {distinct:,} different values in {rows:,} rows. A classifier "
             f"needs several rows a class, and at most {limits.MAX_CLASSES:,} classes. {_WAY_OUT}"
@@ -136,6 +134,17 @@ def read_classes(reader: ColumnReader, index: int, vouched: bool) -> tuple[Ints,
             + _WAY_OUT
         )
     return codes[target.codes], classes
+
+
+def _looks_continuous(target: TextCells) -> bool:
+    values, rows, distinct = target.parsed.values, len(target.codes), len(target.texts)
+    if np.isnan(values).any():
+        return False
+    has_fractions = bool((values != np.floor(values)).any())
+    if distinct > _USUAL_CLASSES:
+        seldom_repeat = rows < 5 * distinct or np.mean(target.counts == 1) > 1 / 4
+        return has_fractions or bool(seldom_repeat)
+    return distinct > _MOST_CLASSES_A_ROW * rows or (has_fractions and distinct > rows / 2)
 
 
 def class_type(table: RawTable, index: int, classes: Sequence[str]) -> ClassType:

@@ -26,6 +26,7 @@ from hybridsel.data.readers.raw import RawTable, Record, table_of
 from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError
 
+# All before the first % outside quotes. A quote opens only at the start of a value.
 _UNCOMMENTED = re.compile(rf"((?:(?<![^\s,{{])(?:{QUOTED})|[^%])*).*")
 _WEIGHT = re.compile(r"(?<=[\s,}])\{\s*([-+.\w]+)\s*\}$")
 
@@ -68,7 +69,8 @@ def read_arff(file: TextFile) -> RawTable:
 
 def _statements(file: TextFile) -> Iterator[Statement]:
     for line, text in enumerate(map(str.strip, file.lines()), start=1):
-        if statement := _UNCOMMENTED.sub(r"\1", text).rstrip() if "%" in text else text:
+        statement = _UNCOMMENTED.sub(r"\1", text).rstrip() if "%" in text else text
+        if statement:
             yield line, statement
 
 
@@ -83,7 +85,9 @@ def _without_weights(rows: Iterable[Statement], weights: dict[int, str]) -> Iter
 def _dense_record(row: Statement, width: int) -> Record:
     line, text = row
     cells = between_commas(text)  # KEEL's values may hold blanks
-    if len(cells) != width and len(cells := weka_tokens(text)) != width:
+    if len(cells) != width:
+        cells = weka_tokens(text)
+    if len(cells) != width:
         raise InputError(f"Line {line} has {len(cells)} values for {width} attributes.")
     return line, cells
 

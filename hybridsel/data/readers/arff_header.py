@@ -10,7 +10,9 @@ from hybridsel.errors import InputError
 Statement = tuple[int, str]  # a line's number, and its text without a comment
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"((?>{QUOTED}|[^\s{{]+))\s*(?:\{{(.*)\}}|([a-zA-Z]+)(.*))")
+_ATTRIBUTE = re.compile(
+    rf"(?P<name>(?>{QUOTED}|[^\s{{]+))\s*(?:\{{(?P<levels>.*)\}}|(?P<type>[a-zA-Z]+)(?P<rest>.*))"
+)
 _ITEM = re.compile(rf",(\s*(?:{QUOTED})\s*(?=,|$)|[^,]*)")
 _TOKEN = re.compile(rf"{QUOTED}|[^\s,]+")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
@@ -53,9 +55,7 @@ def read_declarations(
         keyword = text.split()[0].lower()
         rest = text[len(keyword) :].strip()
         if keyword == "@attribute":
-            while not _ATTRIBUTE.match(rest) and (more := next(statements, (0, "@"))[1])[0] != "@":
-                rest += f" {more}"  # a list of values over several lines
-            attributes.append(_attribute(line, rest))
+            attributes.append(_attribute(line, _completed(rest, statements)))
         elif keyword.removesuffix("s") in ("@input", "@output"):
             roles[keyword.removesuffix("s")] = [unquote(name) for name in between_commas(rest)]
         elif keyword == "@data" and attributes:
@@ -82,20 +82,31 @@ def unquote(item: str) -> str:
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), item[1:-1])
 
 
+def _completed(declaration: str, statements: Iterator[Statement]) -> str:
+    """An attribute's declaration with the further lines that its list of values takes."""
+    while not _ATTRIBUTE.match(declaration):
+        _, more = next(statements, (0, ""))
+        if not more or more.startswith("@"):
+            break
+        declaration += f" {more}"
+    return declaration
+
+
 def _attribute(line: int, text: str) -> Attribute:
     match = _ATTRIBUTE.match(text)
-    if match is None or (match[3] and match[3].lower() not in _TYPES):
+    if match is None or (match["type"] and match["type"].lower() not in _TYPES):
         raise InputError(
             f"Line {line} needs a name and a type: {', '.join(_TYPES)} or a list in braces."
         )
-    name, listed, kind, rest = unquote(match[1]), match[2], (match[3] or "").lower(), match[4]
+    name, kind = unquote(match["name"]), (match["type"] or "").lower()
     if kind == "string":
         return Attribute(name, kind)
     if kind == "date":
-        return Attribute(name, kind, date_format=_date_format(unquote(rest)))
+        return Attribute(name, kind, date_format=_date_format(unquote(match["rest"])))
     if kind:
         return Attribute(name, "numeric", "0")
-    items = [*weka_tokens(listed), *between_commas(listed)]
+    # Weka splits the list at blanks too, and KEEL does not. The values of both readings are valid.
+    items = [*weka_tokens(match["levels"]), *between_commas(match["levels"])]
     return Attribute(name, "nominal", items[0], frozenset(unquote(item).strip() for item in items))
 
 

@@ -17,6 +17,10 @@ from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError, suggest
 
 _FORMATS = "The formats are CSV, TSV, ARFF, KEEL and LIBSVM (each also gzipped), Parquet and xlsx."
+# How the files of each kind begin.
+_PARQUET, _GZIP = b"PAR1", b"\x1f\x8b"
+_WORKBOOKS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # xlsx, which is a zip file, and the older xls
+_MARKUP_OR_JSON = ("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")
 
 
 def read_file(path: Path, options: SourceOptions, expected: Collection[str] = ()) -> RawTable:
@@ -25,15 +29,15 @@ def read_file(path: Path, options: SourceOptions, expected: Collection[str] = ()
         return read_parquet(path)
     with path.open("rb") as file:
         start = file.read(512)
-    if start.startswith(b"PAR1"):
+    if start.startswith(_PARQUET):
         return read_parquet(path)
-    if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+    if start.startswith(_WORKBOOKS):
         return _read_workbook(path, options, expected)
-    text = TextFile(path, gzipped=start.startswith(b"\x1f\x8b"))
+    text = TextFile(path, gzipped=start.startswith(_GZIP))
     first = next(text.lines(), "").lower()
     if "\0" in first:  # a binary file, or UTF-16 with no byte-order mark
         raise InputError(f"This is not a table in a known format. Save text as UTF-8. {_FORMATS}")
-    if first.startswith(("<!doctype", "<html", "<?xml", '{"', "[{", "[\n", "{\n")):
+    if first.startswith(_MARKUP_OR_JSON):
         raise InputError(f"This is not a table in a known format. {_FORMATS}")
     if is_arff(text):
         return read_arff(text)
@@ -63,14 +67,20 @@ def _read_workbook(path: Path, options: SourceOptions, expected: Collection[str]
     except CalamineError as error:
         raise InputError(f"This is not a readable workbook ({error}). {_FORMATS}") from None
     limits.check_shape(sheet.height, sheet.width)
-    rows, top = sheet.to_python(), (sheet.start or (0, 0))[0]
+    rows = sheet.to_python()
+    empty_rows_above, _ = sheet.start or (0, 0)
 
     def records() -> Iterator[Record]:
-        for number, row in enumerate(rows, start=top + 1):
-            yield number, [str(c).removesuffix(".0") if type(c) is float else str(c) for c in row]
+        for number, row in enumerate(rows, start=empty_rows_above + 1):
+            yield number, list(map(_cell_text, row))
 
     table = TableLayout(records(), options.header, expected, "row").table()
     if len(wanted) > 1:
         table.notes.insert(0, f"Read the largest sheet, {sheet.name!r}. Set `sheet` for another.")
-    typed = any(type(cell) is float and cell % 1 for row in rows for cell in row)
-    return replace(table, decimal="." if typed else table.decimal)
+    # Python wrote these with a point, whatever the spreadsheet shows.
+    has_fractions = any(type(cell) is float and cell % 1 for row in rows for cell in row)
+    return replace(table, decimal="." if has_fractions else table.decimal)
+
+
+def _cell_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

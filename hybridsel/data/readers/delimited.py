@@ -15,6 +15,7 @@ from hybridsel.errors import InputError
 
 _SEPARATORS = ",;\t| "
 _NO_SEPARATOR = "\N{INFORMATION SEPARATOR ONE}"
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 60, 2_000  # what the dialect is guessed from
 
 
 class Dialect(NamedTuple):
@@ -38,7 +39,8 @@ def read_delimited(
 def _dialect(file: TextFile) -> Dialect:
     import clevercsv  # takes 0.1 s, which the bundled sets do not need
 
-    lines = [line.strip("\r\n ")[:2000] for line in islice(file.lines(), 60) if line.strip()]
+    first = islice(file.lines(), _SAMPLE_LINES)
+    lines = [line.strip("\r\n ")[:_SAMPLE_CHARACTERS] for line in first if line.strip()]
     sample = "\n".join(lines).replace("\0", "")  # which clevercsv refuses
     found = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     return Dialect(found.delimiter or ",", found.quotechar or '"') if found else Dialect()
@@ -80,6 +82,9 @@ def _records(file: TextFile, dialect: Dialect) -> Iterator[Record]:
 
 def _swallows_rows(cells: list[str], separator: str) -> bool:
     """Whether most lines of a record are rows in their own right, as after a stray quote."""
-    counts = [line.count(separator) for line in separator.join(cells).splitlines() if line]
-    usual, lines = Counter(counts or [0]).most_common(1)[0]
-    return usual >= max(len(cells) - 1, 1) and lines > max(1, 2 * len(counts) / 3)
+    lines = [line for line in separator.join(cells).splitlines() if line]
+    if not lines:
+        return False
+    separators, alike = Counter(line.count(separator) for line in lines).most_common(1)[0]
+    fills_a_row = separators >= max(len(cells) - 1, 1)
+    return fills_a_row and alike > max(1, 2 * len(lines) / 3)

@@ -14,7 +14,7 @@ from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError
 
 _ROW = re.compile(r"[-+.,\w]+(\s+(qid|\d+):[-+.\w]+)*")
-_CLOCK = re.compile(r"\S+\s+\d\d?:\d\d")
+_CLOCK = re.compile(r"\S+\s+\d\d?:\d\d")  # a date and a time of day look like a class and a pair
 
 
 def is_libsvm(file: TextFile) -> bool:
@@ -34,7 +34,7 @@ def read_libsvm(file: TextFile, expected: Collection[str]) -> RawTable:
     except (ValueError, OverflowError) as error:
         raise InputError(f"It begins as LIBSVM's format, but is not: {error}") from None
     # New rows may never mention the columns at either end.
-    trained = [int(name[7:]) for name in expected if re.fullmatch(r"feature\d+", name)]
+    trained = [int(found[1]) for name in expected if (found := re.fullmatch(r"feature(\d+)", name))]
     first = 0 if 0 in trained or (X.indices == 0).any() else 1
     indices = range(first, max([X.shape[1] - 1, *trained]) + 1)
     limits.check_shape(len(y), len(indices))

@@ -30,6 +30,7 @@ _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 
 
 def _form(decimal: str, thousands: str) -> str:
+    """The pattern of a number with these marks, which both Python and Arrow can use."""
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}'][0-9]{{3}})+)"
     digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?"
     return rf"(?i)^[+-]?(?:{digits}|inf|infinity)$"
@@ -40,9 +41,9 @@ _POINT, _COMMA = re.compile(_FORMS["."]), re.compile(_FORMS[","])
 _REWRITES = (
     ("\N{MINUS SIGN}", "-"),
     (r"^\((.+)\)$", r"-\1"),  # an accountant's negative
-    (r"^(.+[.,][0-9]+)-$", r"-\1"),
-    (r"^([+-]?)[$€£¥]\s*", r"\1"),
-    (f"[{_SPACES}]*[$€£¥%]$", ""),
+    (r"^(.+[.,][0-9]+)-$", r"-\1"),  # a minus at the end
+    (r"^([+-]?)[$€£¥]\s*", r"\1"),  # a currency in front
+    (f"[{_SPACES}]*[$€£¥%]$", ""),  # a currency or a percent sign at the end
 )
 
 
@@ -62,9 +63,13 @@ def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
     """The mark that the columns of numbers agree on, if any of their cells allows only one."""
     marks = set()
     for cells in columns:
-        fits = [(bool(_POINT.match(cell)), bool(_COMMA.match(cell))) for cell in set(cells) - {""}]
-        if 2 * sum(map(any, fits)) > len(fits):
-            marks |= {"." if point else "," for point, comma in fits if point != comma}
+        texts = set(cells) - {""}
+        with_point, with_comma = set(filter(_POINT.match, texts)), set(filter(_COMMA.match, texts))
+        if len(with_point | with_comma) > len(texts) / 2:
+            if with_point - with_comma:
+                marks.add(".")
+            if with_comma - with_point:
+                marks.add(",")
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -104,8 +109,8 @@ def parse_numbers(texts: pa.Array, decimal: str | None) -> ParsedNumbers:
     for pattern, replacement in _REWRITES:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     fits = {mark: _mask(pc.match_substring_regex(texts, form)) for mark, form in _FORMS.items()}
-    lead = int(fits["."].sum() - fits[","].sum())
-    mark = (decimal or ".")[0] if lead == 0 else "." if lead > 0 else ","
+    lead = int(fits["."].sum() - fits[","].sum())  # of the point over the comma
+    mark = "," if lead < 0 or (lead == 0 and decimal == ",") else "."
     digits = pc.replace_substring_regex(texts.filter(fits[mark]), rf"[^-+\w{mark}]", "")
     values = np.full(len(texts), np.nan)
     values[fits[mark]] = pc.replace_substring(digits, mark, ".").cast(pa.float64())

@@ -31,9 +31,9 @@ class RemoteSet:
             "server": self._download.server,
         }
         self.table = read_file(self._download.path, SourceOptions(header=True))
-        self._targets = [self._task.target] if self._task else self._split(facts.targets)
-        self._ignored = self._split([*facts.ids, *facts.ignored])
-        ids = [*self._split(facts.ids), *filter(has_id_name, self._ignored)]
+        self._targets = [self._task.target] if self._task else self._column_names(facts.targets)
+        self._ignored = self._column_names([*facts.ids, *facts.ignored])
+        ids = [*self._column_names(facts.ids), *filter(has_id_name, self._ignored)]
         self.table = replace(
             self.table,
             decimal=".",
@@ -51,7 +51,7 @@ class RemoteSet:
         if (self._task or self._copy) and options.groups is None:
             self.options = self.options.model_copy(update={"groups": False})
 
-    def dataset(self, assemble: Callable[[SourceOptions], Dataset]) -> Dataset:
+    def dataset(self, assemble: Callable[[], Dataset]) -> Dataset:
         """The data set, if the table is what the server and the catalog say it is."""
         self._facts.warn_if_inactive()
         if self.options.target is None:
@@ -60,10 +60,10 @@ class RemoteSet:
             self._mismatch(f"The server describes columns that its file lacks: {absent}.")
         if self._task:
             self._task.check_options(self.options)
-            return self._task.give_splits(assemble(self.options), len(self.table.lines))
+            return self._task.give_splits(assemble(), len(self.table.lines))
         if self._copy:
             self._check_shape(self._copy)
-        return assemble(self.options)
+        return assemble()
 
     def _check_target(self) -> None:
         way_out = f"Name the class column as `target`: {self._columns()}."
@@ -96,7 +96,7 @@ class RemoteSet:
             )
         self.table.notes.append(problem)
 
-    def _split(self, names: Iterable[str]) -> list[str]:
+    def _column_names(self, names: Iterable[str]) -> list[str]:
         """OpenML's uploaders often give several names as one text, with commas and quotes."""
         parts = []
         for name in names:

@@ -62,6 +62,7 @@ def _reading_from_1(content: Content) -> Content:
 
 
 def _class_type_in_1(classes: list[str]) -> str:
+    """Format 1 stored no type. Its labels came back as the plainest one that they spell."""
     if set(classes) <= {"False", "True"}:
         return "bool"
     with suppress(TypeError, ValueError):
@@ -109,6 +110,7 @@ _STEPS: dict[tuple[StoredKind, int], Callable[[Content], Content]] = {  # by the
 
 
 def upgraded(kind: StoredKind, content: Content, version: int, where: object) -> Content:
+    """The content in today's format. `where` names its file or folder in an error."""
     newest = MODEL_FORMAT if kind == "model" else FOLDER_FORMAT
     if version > newest:
         raise InputError(
