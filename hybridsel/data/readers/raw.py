@@ -16,7 +16,7 @@ from hybridsel.errors import InputError, suggest
 Record = tuple[int, list[str]]  # a line's number, and its cells
 
 # Arrow holds text in a fifth of Python's memory, so cells are handed over in batches. With larger
-# ones, Python returns their memory to the system each time, which costs a quarter of the time.
+# ones, Python returns their memory to the system each time, and is slow to get it back.
 _BATCH_CELLS = 8_000
 _BLOCK_ROWS = 1_000  # at least, so that a column of a wide table is not in very many pieces
 
