@@ -43,6 +43,7 @@ def _start_up(folder: Path) -> Iterator[Comparison]:
 def _whole_run(
     folder: Path, name: str, sources: list[str], epochs: int, target: float
 ) -> Comparison:
+    # With `max_iter` the MLP does not tune itself: it is one plain fit, as the peer's is.
     network = {"name": "mlp", "hidden_layer_sizes": 64, "batch_size": 64, "max_iter": epochs}
     pipeline = {"selector": "enn", "reducer": {"name": "pca", "features": 6}, "network": network}
     ours = execute(*run_command(folder, dataset=sources, encoding="onehot", **pipeline), tries=2)

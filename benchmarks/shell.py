@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 HYBRIDSEL = [sys.executable, "-m", "hybridsel"]
+_RSS_BYTES = 1 if sys.platform == "darwin" else 1024  # the unit of ru_maxrss
 # A child's peak memory starts at its parent's, so a small process starts the command.
 _MEASURE = """
 import resource, subprocess, sys, time
@@ -30,14 +31,13 @@ class Finished(NamedTuple):
 def execute(*arguments: object, tries: int = 1, **environment: str) -> Finished:
     """The quickest of several runs of a command."""
     command = [sys.executable, "-S", "-c", _MEASURE, *map(str, arguments)]
+    # The peers' bytecode was written when they were installed. A checkout must write its own.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}
     runs = []
     for _ in range(tries):
-        done = subprocess.run(
-            command, env=os.environ | environment, capture_output=True, text=True, check=True
-        )
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
         wall, peak, cpu = map(float, done.stderr.split())
-        unit = 1 if sys.platform == "darwin" else 1024
-        runs.append(Finished(wall, peak * unit / 1e9, done.stdout, cpu))
+        runs.append(Finished(wall, peak * _RSS_BYTES / 1e9, done.stdout, cpu))
     return min(runs)
 
 

@@ -46,7 +46,7 @@ def run(
 
     experiment = load_config(config, assignments, allow_import)
     output = output or experiment.output or Path("results", config.stem)
-    with terminal.working() as progress:
+    with terminal.working(at_once=False) as progress:
         results = runner.run(experiment, output=output, progress=progress, **settings)
     _print_summary(results)
     click.echo(f"Results are in {output}", err=True)

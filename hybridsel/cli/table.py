@@ -63,7 +63,7 @@ def table(
 
     def run(config: dict[str, Any], name: str) -> Any:
         nonlocal failed
-        with terminal.working(f"{name} cells") as progress:
+        with terminal.working(f"{name} cells", at_once=False) as progress:
             results = runner.run(config, output=folder / name, progress=progress, **running)
         failed += len(results.reasons)
         return results

@@ -1,6 +1,7 @@
 """What the commands share: options, messages, the progress bar and tables."""
 
 import logging
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -75,11 +76,13 @@ def compile_notice() -> Iterator[None]:
     """Say so, once, if kernels have to be compiled."""
     from numba.core import event
 
+    process = os.getpid()
+
     class Notice(event.Listener):
         shown = False
 
         def on_start(self, _: Any) -> None:
-            if not self.shown:
+            if not self.shown and os.getpid() == process:  # a forked worker has this listener too
                 self.shown = True
                 print("Compiling kernels for this machine; this happens once.", file=sys.stderr)
 
@@ -91,10 +94,11 @@ def compile_notice() -> Iterator[None]:
 
 
 @contextmanager
-def working(unit: str = "cells") -> Iterator[Callable[..., None]]:
+def working(unit: str = "cells", *, at_once: bool = True) -> Iterator[Callable[..., None]]:
     """Yield a function that moves a progress bar to (done, total), and perhaps renames it.
 
-    Only a terminal gets one.
+    Only a terminal gets one. It is drawn by a thread, which keeps a run from forking its workers:
+    without `at_once`, it waits for the first move.
     """
     with compile_notice():
         if not sys.stderr.isatty():
@@ -105,11 +109,20 @@ def working(unit: str = "cells") -> Iterator[Callable[..., None]]:
 
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         console = Console(stderr=True, highlight=False)
-        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(unit, total=None)
-            yield lambda done, total, text=unit: bar.update(
-                task, completed=done, total=total, description=text
-            )
+        bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+        task = bar.add_task(unit, total=None)
+
+        def move(done: int, total: int, text: str = unit) -> None:
+            bar.update(task, completed=done, total=total, description=text)
+            bar.start()  # does nothing the second time
+
+        if at_once:
+            bar.start()
+        try:
+            yield move
+        finally:
+            if bar.live.is_started:
+                bar.stop()
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:

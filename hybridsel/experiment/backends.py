@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.threads import only_threads, parallel_map
+from hybridsel._core.threads import parallel_map
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import RowFacts, Splitter
@@ -71,12 +71,11 @@ class Fold(NamedTuple):
 
         parallel_map(compute_cell, pipelines)
 
-    def compute_in_worker(self, pipelines: dict[str, Pipeline]) -> dict[str, Outcome]:
-        """Compute the cells on one thread, for another process to store."""
-        outcomes: dict[str, Outcome] = {}
-        with only_threads(1):
-            self.compute(pipelines, outcomes.__setitem__)
-        return outcomes
+    def outcomes(self, pipelines: dict[str, Pipeline]) -> dict[str, Outcome]:
+        """Compute the cells, for another process to store."""
+        found: dict[str, Outcome] = {}
+        self.compute(pipelines, found.__setitem__)
+        return found
 
 
 class FoldTask(NamedTuple):

@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
+from hybridsel._core.threads import only_threads
 from hybridsel.errors import InputError
 from hybridsel.experiment.backends import Failure, Finished, Outcome, Setting, Threads, Work
 from hybridsel.experiment.provenance import changes, installed_part, provenance
 
 _CONNECT_SECONDS = 10
+_KEPT_FOLDS = 5  # by each worker, for a search that comes back to them
 
 
 @contextmanager
@@ -91,7 +93,8 @@ def _run_task(payload: bytes, setting: Setting) -> dict[str, Outcome]:
         if differing := changes(installed_part(theirs), installed_part(provenance(pipeline))):
             raise InputError(f"a worker differs from this machine: {', '.join(differing)}.")
     open_fold = _recent_fold if keep_folds else Setting.fold
-    return open_fold(setting, repeat, fold).compute_in_worker(pipelines)
+    with only_threads(1):
+        return open_fold(setting, repeat, fold).outcomes(pipelines)
 
 
-_recent_fold = lru_cache(maxsize=5)(Setting.fold)
+_recent_fold = lru_cache(maxsize=_KEPT_FOLDS)(Setting.fold)

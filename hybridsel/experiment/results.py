@@ -27,6 +27,7 @@ from hybridsel.pipeline.cell import (
 
 NAMES = ["dataset", "selector", "reducer", "network"]
 CONTROLS = ("full", "random", "random_soft")
+MOST_NOTES = 10  # how many of the methods' notes are shown, the most frequent first
 _SIZES = ["train_rows", "rows_kept", "features", "features_kept"]
 _SECONDS = ["select_seconds", "reduce_seconds", "train_seconds"]
 # The columns of folds.csv begin as they always have, for programs that count them.

@@ -3,19 +3,19 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from hybridsel._core.threads import only_threads
 from hybridsel.config.settings import Config, ConfigSource, load_config
-from hybridsel.experiment.backends import Finished, Outcome, Work
+from hybridsel.experiment.backends import Outcome, Work
 from hybridsel.experiment.cluster import backend
 from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.overview import overview_of
 from hybridsel.experiment.plan import DatasetPlan, make_plan
-from hybridsel.experiment.processes import compute_in_processes, process_count
-from hybridsel.experiment.results import NAMES, Results, cell_keys
+from hybridsel.experiment.processes import process_count, processes
+from hybridsel.experiment.results import MOST_NOTES, NAMES, Results, cell_keys
 from hybridsel.pipeline.cell import Cell
 
 _log = logging.getLogger("hybridsel")
@@ -42,45 +42,57 @@ def run(
         config = load_config(config, allow_import=allow_import)
     with only_threads(jobs):
         plans, record = make_plan(config)
-        settings = [plan.setting for plan in plans]
-        overviews = {s.dataset.name: overview_of(s.dataset, s.rows.groups) for s in settings}
-        folder = Folder(path) if (path := output or config.output) else None
-        inputs = [config.path, *(file for source in config.dataset for file in source.files)]
-        claim = folder and folder.claim(record, overviews, inputs, overwrite=overwrite, reuse=reuse)
-        with claim or nullcontext():
-            cells = folder.read_cells(record) if folder else {}
-            reasons: dict[str, str] = {}
-            wanted = cell_keys(record)
-            total = len(wanted)
-            if cells:
-                _log.info("%d of %d cells were already finished.", len(cells), total)
-
-            def finished(key: str, outcome: Outcome) -> None:
-                if isinstance(outcome, Cell):
-                    if folder:
-                        folder.write_cell(key, outcome)
-                    cells[key] = outcome
-                else:
-                    reasons[key] = outcome.reason
-                if progress:
-                    progress(len(cells) + len(reasons), total)
-
-            if progress:
-                progress(len(cells), total)
-            _compute(_unfinished(plans, wanted - set(cells)), finished, scheduler)
-            results = Results(record, overviews, cells, reasons)
-            if folder:
+        overviews = {
+            plan.setting.dataset.name: overview_of(plan.setting.dataset, plan.setting.rows.groups)
+            for plan in plans
+        }
+        if path := output or config.output:
+            folder = Folder(path)
+            inputs = [config.path, *(file for source in config.dataset for file in source.files)]
+            with folder.claim(record, overviews, inputs, overwrite=overwrite, reuse=reuse):
+                cells, reasons = _complete(plans, record, folder, scheduler, progress)
+                results = Results(record, overviews, cells, reasons)
                 folder.write_tables(results)
-    _tell(results)
+        else:
+            cells, reasons = _complete(plans, record, None, scheduler, progress)
+            results = Results(record, overviews, cells, reasons)
+    _log_notes_and_failures(results)
     return results
 
 
-def _compute(work: Work, finished: Finished, scheduler: str | None) -> None:
-    if not scheduler and (count := process_count(work)) > 1:
-        compute_in_processes(work, finished, count)
-        return
-    with backend(scheduler) as workers:
+def _complete(
+    plans: list[DatasetPlan],
+    record: dict[str, Any],
+    folder: Folder | None,
+    scheduler: str | None,
+    progress: Callable[[int, int], None] | None,
+) -> tuple[dict[str, Cell], dict[str, str]]:
+    """Every cell, from the folder or computed now; and for each that failed, the reason."""
+    cells = folder.read_cells(record) if folder else {}
+    reasons: dict[str, str] = {}
+    wanted = cell_keys(record)
+    if cells:
+        _log.info("%d of %d cells were already finished.", len(cells), len(wanted))
+
+    def show_progress() -> None:
+        if progress:
+            progress(len(cells) + len(reasons), len(wanted))
+
+    def finished(key: str, outcome: Outcome) -> None:
+        if isinstance(outcome, Cell):
+            if folder:
+                folder.write_cell(key, outcome)
+            cells[key] = outcome
+        else:
+            reasons[key] = outcome.reason
+        show_progress()
+
+    work = _unfinished(plans, wanted - set(cells))
+    count = 0 if scheduler else process_count(work)
+    with processes(count) if count > 1 else backend(scheduler) as workers:
+        show_progress()
         workers.compute(work, finished)
+    return cells, reasons
 
 
 def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
@@ -95,18 +107,22 @@ def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
     work = []
     for tasks in zip_longest(*(plan.tasks for plan in by_size)):
         for plan, task in zip(by_size, tasks, strict=True):
-            if task and (left := {k: each for k, each in task.pipelines.items() if k in missing}):
+            if task is None:  # this data set has fewer folds
+                continue
+            left = {key: pipeline for key, pipeline in task.pipelines.items() if key in missing}
+            if left:
                 work.append((plan.setting, task._replace(pipelines=left)))
                 missing.difference_update(left)  # one table can be listed under two names
     return work
 
 
-def _tell(results: Results) -> None:
+def _log_notes_and_failures(results: Results) -> None:
     """Log each method's notes and each failure once, with the number of cells that it concerns."""
     notes: Counter[tuple[str, str]] = Counter()
     for result in results.pipelines:
-        notes.update((result.names["dataset"], n) for cell in result.finished for n in cell.notes)
-    for (dataset, note), count in notes.most_common(10):
+        for cell in result.finished:
+            notes.update((result.names["dataset"], note) for note in cell.notes)
+    for (dataset, note), count in notes.most_common(MOST_NOTES):
         _log.warning("%s: %s (cells: %d)", dataset, note, count)
     failures = results.failures[[*NAMES, "cell", "reason"]]
     for (dataset, *stages, kind, reason), count in Counter(map(tuple, failures.to_numpy())).items():

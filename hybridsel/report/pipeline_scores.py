@@ -11,7 +11,7 @@ import pandas as pd
 
 from hybridsel.evaluation.metrics import Metric
 from hybridsel.evaluation.ranks import holm
-from hybridsel.experiment.results import DatasetOverview, PipelineResult, Results
+from hybridsel.experiment.results import MOST_NOTES, DatasetOverview, PipelineResult, Results
 from hybridsel.pipeline.labels import Description, Labeller, identity, steps_of
 
 ALPHA = 0.05
@@ -116,7 +116,7 @@ class DatasetScores:
     def method_notes(self) -> list[str]:
         cells = (cell for each in self.pipelines for cell in each.result.finished)
         notes = Counter(note for cell in cells for note in cell.notes)
-        return [f"{note} (cells: {count})" for note, count in notes.most_common(10)]
+        return [f"{note} (cells: {count})" for note, count in notes.most_common(MOST_NOTES)]
 
 
 def by_dataset(

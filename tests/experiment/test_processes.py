@@ -2,15 +2,18 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.naive_bayes import GaussianNB
 
 import hybridsel
 from hybridsel.experiment import processes, runner
+from hybridsel.experiment.backends import Setting
 
 CONFIG = {"dataset": ["wine", "heart"], "selector": "mfcnn", "evaluation": {"repeats": 1}}
 
@@ -20,20 +23,53 @@ def pools(monkeypatch):
     """The size of each pool of processes that is started, for however few cells."""
     counts = []
 
-    def watch(work, finished, count):
+    def watch(count):
         counts.append(count)
-        processes.compute_in_processes(work, finished, count)
+        return processes.processes(count)
 
-    monkeypatch.setattr(processes, "_CELLS_A_PROCESS", 1)
-    monkeypatch.setattr(runner, "compute_in_processes", watch)
+    monkeypatch.setattr(processes, "_CELLS_A_FORK", 1)
+    monkeypatch.setattr(processes, "_CELLS_A_SPAWN", 1)
+    monkeypatch.setattr(runner, "processes", watch)
     return counts
 
 
-def test_processes_give_the_results_of_one_thread(pools):
+@pytest.fixture
+def forks(monkeypatch):
+    """Fork even beside the idle threads that other tests leave."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux forks")
+    monkeypatch.setattr(processes, "_can_fork", lambda: True)
+
+
+@pytest.fixture
+def spawns():
+    """A second thread, as a notebook has."""
+    done = threading.Event()
+    threading.Thread(target=done.wait).start()
+    assert not processes._can_fork()
+    yield
+    done.set()
+
+
+@pytest.mark.parametrize("start", ["forks", "spawns"])
+def test_processes_give_the_results_of_one_thread(pools, start, request):
+    request.getfixturevalue(start)
     one, two = (hybridsel.run(CONFIG, jobs=jobs).folds for jobs in (1, 2))
     assert pools == [2] and len(two) == 10
     same = [name for name in one if "seconds" not in name]
     pd.testing.assert_frame_equal(one[same], two[same])
+
+
+def test_forks_can_boost_after_this_process_has_used_openmp(pools, forks):
+    HistGradientBoostingClassifier(max_iter=1).fit([[0], [1]] * 20, [0, 1] * 20)
+    network = {"name": "boosting", "max_iter": 2}
+    assert hybridsel.run(CONFIG | {"network": network}, jobs=2).failures.empty and pools == [2]
+
+
+def test_a_killed_worker_gives_one_message(pools, forks, monkeypatch):
+    monkeypatch.setattr(Setting, "fold", lambda *_: os._exit(1))
+    with pytest.raises(hybridsel.InputError, match="worker process was killed"):
+        hybridsel.run(CONFIG, jobs=2)
 
 
 @pytest.mark.parametrize("change", [{"network": GaussianNB()}, {"dataset": "spambase"}])
