@@ -10,6 +10,7 @@ from hybridsel._numba.splitmix import new_state
 from hybridsel._numba.vectors import aligned_zeros, padded
 from hybridsel.reduction.projections import anteda, nearest_mean
 from hybridsel.reduction.projections import evolved as evolution
+from hybridsel.reduction.projections.tiling import Tiling
 from tests.reduction import naive_projections as naive
 
 both = pytest.mark.parametrize("method", [AntEDA, EDA])
@@ -30,28 +31,53 @@ def state(seed=0):
     return new_state(np.random.default_rng(seed))
 
 
-@pytest.mark.parametrize("classes", [2, 3, 11])
-@pytest.mark.parametrize("shard_products", [10**9, 10**4])
-def test_cost_is_exact_up_to_the_limit(classes, shard_products, monkeypatch):
-    monkeypatch.setattr(nearest_mean, "_SHARD_PRODUCTS", shard_products)
+@pytest.mark.parametrize(("classes", "rows"), [(2, 501), (3, 9001), (11, 2001)])
+@pytest.mark.parametrize(("shards", "cores"), [(1, 1), (3, 1), (3, 2)])
+def test_cost_is_exact_up_to_the_limit(classes, rows, shards, cores, monkeypatch):
+    monkeypatch.setattr(nearest_mean, "_SHARD_PRODUCTS", 1)
     monkeypatch.setattr(nearest_mean, "_STRIPE", 2)
-    X, y = table(501, classes)
+    X, y = table(rows, classes)
     weights = np.random.default_rng(0).uniform(-1, 1, (19, 3, 9)).astype(np.float32)
     expected = np.array([naive.projected_errors(X, y, matrix) for matrix in weights])
     assert (naive.FoldedCost(X, y)(weights) == expected).all()
-    cost = nearest_mean.NearestMeanCost(X.astype(np.float32), y, len(weights))
+    with hybridsel.threads(shards):
+        cost = nearest_mean.NearestMeanCost(X.astype(np.float32), y, len(weights))
+    assert len(cost.shards) == shards
+    wanted = np.arange(1, len(weights), dtype=np.uint32)
     for limit in (len(y), int(np.median(expected)), expected.min(), 0):
-        with hybridsel.threads(2):
-            errors = cost.count(as_columns(weights), 3, limit)
-        assert (np.minimum(errors, limit + 1) == np.minimum(expected, limit + 1)).all()
+        with hybridsel.threads(cores):
+            unwanted, *errors = cost.count(as_columns(weights), 3, wanted, limit)
+        assert unwanted == 0
+        assert (np.minimum(errors, limit + 1) == np.minimum(expected[1:], limit + 1)).all()
         cost.gather_hard_rows(weights[0])
         cost.put_likely_errors_first()
 
 
 def test_the_lower_class_wins_a_tie():
     X, y = np.array([[-2], [0], [0], [0], [3]], dtype=np.float32), np.array([0, 0, 1, 1, 1])
-    cost = nearest_mean.NearestMeanCost(X, y, 2)
-    assert cost.count(as_columns(np.array([[[1.0]], [[0.0]]])), 1, 5).tolist() == [2, 3]
+    candidates, wanted = as_columns(np.array([[[1.0]], [[0.0]]])), np.arange(2, dtype=np.uint32)
+    assert nearest_mean.NearestMeanCost(X, y, 2).count(candidates, 1, wanted, 5).tolist() == [2, 3]
+
+
+def test_sorting_groups_a_class_by_rival_and_then_by_margin():
+    X, y = table(1500)
+    X, slopes = X.astype(np.float32), np.eye(3, 9, dtype=np.float32)
+    tiling = Tiling(X, y)
+    tiling.sort_by_margin(slopes, np.zeros(3, dtype=np.float32))
+    rows = tiling.tiles[tiling.owners == 0].transpose(0, 2, 1).reshape(-1, 9)[: np.sum(y == 0)]
+    assert sorted(rows.tolist()) == sorted(X[y == 0].tolist())
+    rivals, margins = rows[:, 1:3].argmax(axis=1), rows[:, 0] - rows[:, 1:3].max(axis=1)
+    assert (np.diff(rivals) >= 0).all()
+    assert np.diff(margins[rivals == 0].clip(-1, 1)).min() > -0.1
+
+
+def test_only_copies_of_the_elite_are_spared_a_count():
+    elite = evolution.Elite.vacant(2, 2)
+    elite.genes[0], elite.errors[0], elite.births[0] = [1, 2], 7, 0
+    candidates = as_columns(np.array([[1, 3], [1, 2], [0, 0]]))  # the last is as a vacant place
+    counts, unknown = np.empty(3, dtype=np.intp), np.empty(3, dtype=np.uint32)
+    assert unknown[: evolution._recall(candidates, *elite, counts, unknown)].tolist() == [0, 2]
+    assert counts.tolist() == [0, 7, 0]
 
 
 def test_the_elite_holds_the_best_and_the_younger_of_equals():

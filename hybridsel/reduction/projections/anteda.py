@@ -8,6 +8,7 @@ from pydantic import Field
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Budget, Count, Positive, Seed, Share, estimator
+from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, uniform
 from hybridsel._numba.vectors import LANES, aligned_zeros, load, minimum, padded, rint, store, where
@@ -117,6 +118,7 @@ def _next_colony(
     ants: Float32,
 ) -> None:
     """Eq 13: an even draw from the grid for the lower bound, plus each marked value's excess."""
+    trails, best, state, bounds, ants = borrowed((trails, best, state, bounds, ants))
     _reinforce(trails, rules, best)
     lengths, values, pheromone = trails
     n_values = len(values)
