@@ -129,7 +129,8 @@ def _estimator(name: str, role: Role | None = None) -> Iterator[str]:
     prose, meanings = _docstring(estimator_class)
     parameters = defaults(estimator_class)
     in_config = dict.fromkeys(SET_BY_RUNNER, "Python only") if role else {}
-    if role and (budget := budget_parameter(role, parameters)) not in (None, BUDGET_KEYS[role]):
+    budget = budget_parameter(role, parameters) if role else None
+    if role and budget and budget != BUDGET_KEYS[role]:
         in_config[budget] = f"`{BUDGET_KEYS[role]}` in a config"
     rows = [
         (

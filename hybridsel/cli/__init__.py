@@ -20,6 +20,8 @@ from hybridsel.cli.table import table
 from hybridsel.cli.terminal import MessageHandler
 from hybridsel.errors import InputError
 
+_STDERR = 2  # the descriptor, since a signal may arrive in the middle of a write to sys.stderr
+
 
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
@@ -53,11 +55,9 @@ for _command in (run, report, table, shrink, fit, predict, schema, fetch, list_c
 def _stop_now(*_: object) -> None:
     # Files appear whole or not at all, so there is nothing to wait for. An exception would be
     # slower, and is lost if it is raised inside one of the compiler's callbacks.
-    show_cursor = "\x1b[?25h" if os.isatty(2) else ""
-    os.write(
-        2, f"{show_cursor}\nInterrupted. A results folder keeps its finished cells.\n".encode()
-    )
-    os._exit(130)
+    show_cursor = b"\x1b[?25h" if os.isatty(_STDERR) else b""
+    os.write(_STDERR, show_cursor + b"\nInterrupted. A results folder keeps its finished cells.\n")
+    os._exit(128 + signal.SIGINT)  # as a shell reports it
 
 
 def main() -> None:

@@ -41,12 +41,16 @@ def _print_methods(role: Role) -> None:
         step = Step.registered(role, name)
         budget = {BUDGET_KEYS[role]: None} if step.budget_parameter else {}
         options = " ".join(
-            f"{key}={json.dumps(value, separators=(',', ':')).strip(chr(34))}"
+            f"{key}={_one_word(value)}"
             for key, value in (budget | step.written()).items()
             if key != "name"
         )
         click.echo(f"  {name:<16}{method.summary}")
         click.secho(textwrap.indent(textwrap.fill(options, 80), " " * 18), dim=True)
+
+
+def _one_word(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 @click.command()

@@ -58,7 +58,7 @@ def report(
     content = read_report(*folders, metric=metric, against=against)
     exhibits = exports(content, only)
     check_exports(exhibits, folder, figures, tables)
-    for line in (content.sections[0].sentences[0], *content.limits, *content.caveats):
+    for line in (content.answer, *content.limits, *content.caveats):
         click.echo(terminal.printable(line), err=True)
     if only:
         for path in write_exports(content, exhibits, folder, figures, tables):

@@ -96,9 +96,9 @@ def _print_summary(results: "Results") -> None:
 
 def _rows_kept(row: Any) -> str:
     text = f"{row['rows_kept']:.0f}/{row['train_rows']:.0f}"
-    return (
-        text if row["lines_kept"] == row["rows_kept"] else f"{text} ({row['lines_kept']:.0f} lines)"
-    )
+    if row["lines_kept"] != row["rows_kept"]:
+        text += f" ({row['lines_kept']:.0f} lines)"
+    return text
 
 
 def _value(row: Any, metric: "Metric", planned: int) -> str:
@@ -108,7 +108,7 @@ def _value(row: Any, metric: "Metric", planned: int) -> str:
 
 
 def _difference(row: Any, name: str, metric: "Metric") -> str:
-    mean, low, high = (f"{row[name + end]:+.{metric.digits}f}" for end in ("", "_low", "_high"))
     if math.isnan(row[name]):
         return "-"
+    mean, low, high = (f"{row[name + end]:+.{metric.digits}f}" for end in ("", "_low", "_high"))
     return mean if math.isnan(row[f"{name}_low"]) else f"{mean} [{low}, {high}]"

@@ -50,7 +50,8 @@ def table(
     from hybridsel.papers.paper import study_config
     from hybridsel.report.tabular.markup import SUFFIXES, check_table, write_table
 
-    paper, folder = PAPERS[study].load(), output_folder(output or Path("results", f"{study}-table"))
+    paper = PAPERS[study].load()
+    folder = output_folder(output or Path("results", f"{study}-table"))
     for name, csv_start in paper.CSV_STARTS.items():
         for form in SUFFIXES:
             check_table(folder, name, form, csv_start)
@@ -72,7 +73,8 @@ def table(
         for form in SUFFIXES:
             write_table(each, folder, each.heading, form)
         click.echo(f"\n{textwrap.fill(each.caption, 100)}")
-        terminal.print_table([column.title for column in each.columns], each.text_rows(), 1)
+        header = [column.title for column in each.columns]
+        terminal.print_table(header, each.text_rows(), text_columns=1)
     click.echo(f"The tables are in {folder}, as CSV, Markdown and LaTeX.", err=True)
     if failed:
         raise click.ClickException(f"{failed} cells failed, and their entries are empty.")

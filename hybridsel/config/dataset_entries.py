@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 from pydantic.json_schema import SkipJsonSchema
 from scipy.sparse import issparse
 
@@ -15,7 +15,11 @@ from hybridsel.data.options import SourceOptions, is_remote
 from hybridsel.data.sources import expand_source, load_dataset
 from hybridsel.errors import InputError
 
-ClassName = str | bool | int | None  # as YAML reads a label
+# As YAML reads a label. One of NumPy's scalars counts as Python's.
+ClassName = Annotated[
+    str | bool | int | float | None,
+    BeforeValidator(lambda label: label.item() if isinstance(label, np.generic) else label),
+]
 
 
 class Source(SourceOptions):
@@ -33,6 +37,8 @@ class Source(SourceOptions):
     @classmethod
     def _from_short_form(cls, entry: Any, info: ValidationInfo) -> Any:
         entry = dict(entry) if isinstance(entry, dict) else {"source": entry}
+        if "frame" in entry:
+            raise InputError("unknown key 'frame'. A data frame goes under `source`.")
         if is_xy(entry.get("source")):
             frame, options = frame_of(*entry["source"])
             entry = options | entry | {"source": frame}
@@ -40,7 +46,8 @@ class Source(SourceOptions):
             entry |= {"source": "data frame", "frame": entry["source"]}
         elif isinstance(entry.get("source"), np.ndarray):
             raise InputError("an array needs its labels: give (X, y).")
-        for key, folder in info.context["folders"].items() if info.context else ():
+        folders = info.context["folders"] if info.context else {}
+        for key, folder in folders.items():
             if isinstance(entry.get(key), str | Path):
                 entry[key] = _locate(str(entry[key]), folder)
         return entry
@@ -100,4 +107,5 @@ def _locate(source: str, folder: Path) -> str:
     if is_remote(source):
         return source
     path = folder / Path(source).expanduser()
-    return str(path) if path.suffix or path.is_file() or len(Path(source).parts) > 1 else source
+    is_path = path.suffix or path.is_file() or len(Path(source).parts) > 1
+    return str(path) if is_path else source

@@ -9,13 +9,14 @@ from sklearn.base import clone
 from hybridsel._core.estimators import is_estimator
 from hybridsel._core.parameters import Budget, check_value, defaults
 from hybridsel.config.bounds import check_grid_size
+from hybridsel.config.sweeps import swept
 from hybridsel.config.user_methods import (
     check_classifier,
     check_role,
     class_of,
     construct,
+    is_ours,
     parameters_for,
-    swept,
 )
 from hybridsel.errors import InputError, suggest
 from hybridsel.pipeline.description import (
@@ -63,26 +64,29 @@ def _chains(role: Role, entry: dict[str, Any], allow_import: bool) -> list[Chain
 
 
 def _steps(role: Role, settings: dict[str, Any], allow_import: bool) -> list[Step]:
-    """The step that the settings describe, once for each budget."""
+    """The step that the settings describe, once for each budget. It uses the settings up."""
     instance = None
     if "class" in settings:
         given = settings.pop("class")
         estimator_class = class_of(given, allow_import)
         name = given if isinstance(given, str) else import_path(estimator_class)
         check_role(role, estimator_class, name)
-        if is_estimator(given) and _is_ours(estimator_class):
-            settings = changed_parameters(given) | settings
-        instance = given if is_estimator(given) else None
-        name = _name_in_registry(role, estimator_class, settings) or name
+        if is_estimator(given):
+            instance = given
+        if is_ours(estimator_class):
+            if instance is not None:
+                settings = changed_parameters(instance) | settings
+            name = _name_in_registry(role, estimator_class, settings) or name
     else:
         name = _registered_name(role, settings.pop("name", None))
         estimator_class = methods(role)[name].load()
+    is_registered, key = name in methods(role), BUDGET_KEYS[role]
     try:
-        chosen = _runner_settings(role, settings)
-        budget = _take_budget(role, estimator_class, settings, name in methods(role))
-        others = ("scale", "label", *filter(None, [BUDGET_KEYS[role]]))
-        parameters = parameters_for(estimator_class, settings, allow_import, others)
-        if name in methods(role):
+        chosen = _take_runner_settings(role, settings)
+        budget = _take_budget(role, estimator_class, settings, is_registered) if key else None
+        runner_keys = ("scale", "label", key) if key else ("scale", "label")
+        parameters = parameters_for(estimator_class, settings, allow_import, runner_keys)
+        if is_registered:
             step = Step.registered(role, name, **parameters)
         elif instance is None:
             step = Step(role, name, construct(estimator_class, parameters), plain(parameters))
@@ -91,7 +95,6 @@ def _steps(role: Role, settings: dict[str, Any], allow_import: bool) -> list[Ste
             step = Step(role, name, prototype, _own_options(prototype))
         if role == "network":
             check_classifier(step.prototype)
-        key = BUDGET_KEYS[role]
         budgets = [step.budget] if budget is None else _budgets(key, budget, allow_import)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
@@ -102,10 +105,6 @@ def _own_options(instance: Any) -> dict[str, Any]:
     """A user's instance keeps its parameters, also those that are called as the runner's are."""
     options = plain(changed_parameters(instance))
     return {f"self.{key}" if key in _RUNNERS_KEYS else key: options[key] for key in options}
-
-
-def _is_ours(estimator_class: Any) -> bool:
-    return estimator_class.__module__.startswith("hybridsel.")
 
 
 def _registered_name(role: Role, name: Any) -> str:
@@ -120,9 +119,10 @@ def _registered_name(role: Role, name: Any) -> str:
 
 
 def _name_in_registry(role: Role, estimator_class: Any, settings: dict[str, Any]) -> str | None:
-    """The name of one of our own classes, by the preset that its settings agree with most."""
-    if not _is_ours(estimator_class):
-        return None
+    """The name of one of our own classes, by the preset that its settings agree with most.
+
+    The settings gain the class's defaults for that preset's keys, so that it overrides none.
+    """
     given = dict(defaults(estimator_class)) | settings
     own = [each for each in methods(role).values() if each.class_name == estimator_class.__name__]
     if not own:
@@ -132,7 +132,7 @@ def _name_in_registry(role: Role, estimator_class: Any, settings: dict[str, Any]
     return best.name
 
 
-def _runner_settings(role: Role, settings: dict[str, Any]) -> dict[str, Any]:
+def _take_runner_settings(role: Role, settings: dict[str, Any]) -> dict[str, Any]:
     """Take out the settings that are the runner's, and not the estimator's."""
     valid = {"scale": ("auto", *get_args(Scale))}
     if role == "reducer":
@@ -146,9 +146,12 @@ def _runner_settings(role: Role, settings: dict[str, Any]) -> dict[str, Any]:
     return chosen
 
 
-def _take_budget(role: Role, estimator_class: Any, settings: dict[str, Any], is_ours: bool) -> Any:
+def _take_budget(
+    role: Role, estimator_class: Any, settings: dict[str, Any], is_registered: bool
+) -> Any:
+    """Take out `rows` or `features`. Our own methods also take it under their parameter's name."""
     key, parameter = BUDGET_KEYS[role], budget_parameter(role, defaults(estimator_class))
-    if parameter and (is_ours or key in settings):
+    if parameter and (is_registered or key in settings):
         if key != parameter and key in settings and parameter in settings:
             raise InputError(f"{key} and {parameter} are the same setting: give one.")
         return settings.pop(key, settings.pop(parameter, None))

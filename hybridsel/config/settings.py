@@ -20,7 +20,6 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
-from pydantic.json_schema import SkipJsonSchema
 
 from hybridsel.config.bounds import check_grid_size
 from hybridsel.config.dataset_entries import ClassName, Source, listed_sources
@@ -34,6 +33,7 @@ from hybridsel.preprocessing.encoder import Encoding
 from hybridsel.registry import DEFAULT_NETWORK, Role
 
 ConfigSource = str | Path | Mapping[str, Any]
+_MOST_PROBLEMS = 20  # in one message
 
 
 class Evaluation(BaseModel):
@@ -143,11 +143,12 @@ class Config(Grid):
         None,
         description="The results folder, from the current one. By default under results/.",
     )
-    path: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # of the file that it came from
+    _path: Path | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _fill_grids(cls, entry: dict[str, Any]) -> dict[str, Any]:
+        """Move the methods at the top into each grid of `pipelines` that lacks its own."""
         grids = entry.get("pipelines")
         if not (isinstance(grids, list) and grids and all(isinstance(g, dict) for g in grids)):
             return entry
@@ -159,9 +160,19 @@ class Config(Grid):
     def _check_grids(self) -> Self:
         grids = self.pipelines or [self]
         check_grid_size(sum(len(g.selector) * len(g.reducer) * len(g.network) for g in grids))
-        if not self.evaluation.splitter.holds_out and any(() in grid.selector for grid in grids):
+        lacks_selector = any(not chain for grid in grids for chain in grid.selector)
+        if lacks_selector and not self.evaluation.splitter.holds_out:
             raise InputError("the paper protocol tests on the rows left out: it needs a selector.")
         return self
+
+    @property
+    def input_files(self) -> list[Any]:
+        """What no output may replace: the config's own file, and the data."""
+        return [self._path, *(file for source in self.dataset for file in source.files)]
+
+    def sources(self) -> list[Source]:
+        """One for each data set, with globs and suites written out."""
+        return [each for source in self.dataset for each in source.expanded()]
 
     @property
     def has_controls(self) -> bool:
@@ -200,11 +211,12 @@ def load_config(
         }
         context = {"folders": folders, "allow_import": allow_import}
         config = Config.model_validate(settings, context=context)
-        return config.model_copy(update={"path": None if isinstance(source, Mapping) else source})
+        config._path = source if isinstance(source, Path) else None
+        return config
     except ValidationError as error:
         problems = list(dict.fromkeys(map(_explain, error.errors())))
-        gap = "\n  " if problems[1:] else " "
-        raise InputError(f"{where}:{gap}{gap.join(problems[:20])}") from None
+        gap = "\n  " if len(problems) > 1 else " "
+        raise InputError(f"{where}:{gap}{gap.join(problems[:_MOST_PROBLEMS])}") from None
     finally:
         sys.path[:] = search_path
 
@@ -214,7 +226,8 @@ def _explain(problem: Any) -> str:
     given = textwrap.shorten(repr(problem["input"]), 100, placeholder=" ...")
     message = f"{problem['msg'].replace('Input should', 'should')}, got {given}."
     if problem["type"] == "extra_forbidden":
-        key, owners = path.pop(), {"dataset": Source, "evaluation": Evaluation, "pipelines": Grid}
+        key = path.pop()
+        owners = {"dataset": Source, "evaluation": Evaluation, "pipelines": Grid}
         owner: Any = owners[path[0]] if path else Config
         valid = (name for name, field in owner.model_fields.items() if not field.exclude)
         message = f"unknown key {key!r}. {suggest(key, valid)}"

@@ -1,47 +1,33 @@
 """From what a config says of an estimator, or from a Python object, to the estimator itself."""
 
 import inspect
+from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
-from itertools import product
 from typing import Any
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin, OutlierMixin, RegressorMixin, is_regressor
+from sklearn.base import ClusterMixin, OutlierMixin, RegressorMixin, is_regressor
 
 from hybridsel._core.estimators import is_splitter
 from hybridsel._core.module_text import load_users_imports
 from hybridsel._core.parameters import check_values, defaults
-from hybridsel.config.bounds import check_grid_size
 from hybridsel.errors import InputError, suggest
 from hybridsel.pipeline.description import SET_BY_RUNNER
 from hybridsel.registry import Role, methods
 
+# For each role: the methods that a class needs, and what users know such a class as.
 _INTERFACES = {
-    "selector": ("fit_resample", "an imbalanced-learn sampler"),
-    "reducer": ("transform", "a scikit-learn transformer"),
-    "network": ("predict", "a scikit-learn classifier"),
+    "selector": (("fit_resample",), "an imbalanced-learn sampler"),
+    "reducer": (("fit", "transform"), "a scikit-learn transformer"),
+    "network": (("fit", "predict"), "a scikit-learn classifier"),
 }
+_NEAR_MISS = 0.9  # how alike two names are, by difflib, if one is a slip for the other
 _NO_CLASSIFIERS = (RegressorMixin, ClusterMixin, OutlierMixin)
 _LEARNER_PARAMETERS = ("teacher", "estimator")  # these take a network as the config writes one
 
 
-def swept(value: Any) -> list[Any]:
-    """The value once for each combination of the sweeps inside it."""
-    if isinstance(value, dict) and "sweep" in value:
-        items = value["sweep"]
-        items = items.tolist() if isinstance(items, np.ndarray) else items
-        if len(value) > 1 or not isinstance(items, list | tuple | range) or not items:
-            raise InputError("a sweep is a list of values, such as {sweep: [1, 3, 5]}.")
-        check_grid_size(len(items))
-        return [variant for item in items for variant in swept(item)]
-    if not isinstance(value, dict | list):
-        return [value]
-    choices = list(map(swept, value.values() if isinstance(value, dict) else value))
-    check_grid_size(*map(len, choices))
-    if isinstance(value, list):
-        return list(map(list, product(*choices)))
-    return [dict(zip(value, items, strict=True)) for items in product(*choices)]
+def is_ours(estimator_class: Any) -> bool:
+    return estimator_class.__module__.startswith("hybridsel.")
 
 
 def class_of(given: Any, allow_import: bool) -> Any:
@@ -69,33 +55,51 @@ def check_classifier(network: Any) -> None:
 
 def check_role(role: Role, estimator_class: Any, name: str) -> None:
     needed, kind = _INTERFACES[role]
-    fits = _is_estimator_class(estimator_class) and hasattr(estimator_class, needed)
+    fits = _is_estimator_class(estimator_class) and all(hasattr(estimator_class, m) for m in needed)
     if not fits or (role == "network" and issubclass(estimator_class, _NO_CLASSIFIERS)):
-        raise InputError(f"{name!r} is not an estimator class: a {role} must be {kind}.")
+        raise InputError(
+            f"{name!r} cannot be a {role}: that must be {kind}, with {' and '.join(needed)}."
+        )
 
 
 def parameters_for(
-    estimator_class: Any, settings: dict[str, Any], allow_import: bool, ours: tuple[str, ...] = ()
+    estimator_class: Any,
+    settings: dict[str, Any],
+    allow_import: bool,
+    runner_keys: tuple[str, ...] = (),
 ) -> dict[str, Any]:
-    """The settings, checked and with the estimators inside them built. `ours` are other keys."""
-    known = [name for name in defaults(estimator_class) if name not in SET_BY_RUNNER]
-    is_ours = estimator_class.__module__.startswith("hybridsel.")
-    unknown = [
-        name for name in settings if name not in (known if is_ours else defaults(estimator_class))
-    ]
+    """The settings, checked and with the estimators inside them built.
+
+    `runner_keys` have been taken out of them already. They serve to suggest a name.
+    """
+    _check_names(estimator_class, settings, runner_keys)
+    parameters = {}
+    for name, value in settings.items():
+        try:
+            parameters[name] = _built(value, allow_import, _takes_learner(estimator_class, name))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    if is_ours(estimator_class):
+        check_values(estimator_class, parameters)
+    return parameters
+
+
+def _check_names(estimator_class: Any, names: Iterable[str], runner_keys: tuple[str, ...]) -> None:
+    known = list(defaults(estimator_class))
+    if is_ours(estimator_class):
+        known = [name for name in known if name not in SET_BY_RUNNER]
+    unknown = [name for name in names if name not in known]
     if inspect.getfullargspec(estimator_class).varkw:
         # It takes any name, as LightGBM and XGBoost do, so only a near miss is a mistake.
         known = list(construct(estimator_class, {}).get_params(deep=False))
-        unknown = [n for n in unknown if n not in known and get_close_matches(n, known, 1, 0.9)]
+        unknown = [
+            name
+            for name in unknown
+            if name not in known and get_close_matches(str(name), known, cutoff=_NEAR_MISS)
+        ]
     if unknown:
-        raise InputError(f"unknown option {unknown[0]!r}. {suggest(unknown[0], [*known, *ours])}")
-    parameters = {
-        name: _built(value, allow_import, _takes_learner(estimator_class, name))
-        for name, value in settings.items()
-    }
-    if is_ours:
-        check_values(estimator_class, parameters)
-    return parameters
+        hint = suggest(unknown[0], [*known, *runner_keys])
+        raise InputError(f"unknown option {unknown[0]!r}. {hint}")
 
 
 def construct(estimator_class: Any, parameters: dict[str, Any]) -> Any:
@@ -110,6 +114,7 @@ def _takes_learner(estimator_class: Any, name: str) -> bool:
 
 
 def _built(value: Any, allow_import: bool, is_learner: bool = False) -> Any:
+    """A parameter's value, with an object for each `{class: ...}` in it or each network named."""
     if is_learner and isinstance(value, str):
         value = {"name": value}
     if type(value) in (list, tuple):
@@ -122,7 +127,8 @@ def _built(value: Any, allow_import: bool, is_learner: bool = False) -> Any:
             raise InputError(f"unknown network {network!r}. {suggest(network, methods('network'))}")
         inner = methods("network")[network].load()
     elif isinstance(settings.get("class"), str) and "." in settings["class"]:
-        inner = class_of(path := settings.pop("class"), allow_import)
+        path = settings.pop("class")
+        inner = class_of(path, allow_import)
         is_splitter_class = isinstance(inner, type) and is_splitter(inner)
         if not (_is_estimator_class(inner) or is_splitter_class):
             raise InputError(f"{path!r} is neither an estimator class nor a splitter.")
@@ -132,4 +138,5 @@ def _built(value: Any, allow_import: bool, is_learner: bool = False) -> Any:
 
 
 def _is_estimator_class(value: Any) -> bool:
-    return isinstance(value, type) and issubclass(value, BaseEstimator)
+    """By scikit-learn's protocol, and not by its base class, which CatBoost does without."""
+    return isinstance(value, type) and hasattr(value, "get_params") and hasattr(value, "set_params")

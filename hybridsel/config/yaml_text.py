@@ -45,9 +45,10 @@ class _Loader(yaml.SafeLoader):
             _check_keys(node)
             children = [child for pair in node.value for child in pair]
         below = [self._extents[id(child)] for child in children]
-        extent = 1 + sum(n for n, _ in below), 1 + max((depth for _, depth in below), default=0)
-        self._check_extent(*extent)
-        self._extents[id(node)] = extent
+        values = 1 + sum(count for count, _ in below)
+        depth = 1 + max((levels for _, levels in below), default=0)
+        self._check_extent(values, depth)
+        self._extents[id(node)] = values, depth
         return node
 
     @staticmethod
@@ -108,11 +109,13 @@ def with_setting(settings: dict[str, Any], assignment: str) -> dict[str, Any]:
 
 
 def _assign(node: Any, name: str, path: list[str], value: Any) -> Any:
+    """A copy of the node, which stands under the key `name`, with the value at that path."""
     if not path:
         return value
     if isinstance(node, list):
         return [item if item == "none" else _assign(item, name, path, value) for item in node]
-    if not isinstance(node, dict):
-        node = DEFAULT_NETWORK if node is None and name == "network" else node
-        node = {} if node is None else {_SHORT_FORMS.get(name, "name"): node}
+    if node is None:
+        node = {"name": DEFAULT_NETWORK} if name == "network" else {}
+    elif not isinstance(node, dict):
+        node = {_SHORT_FORMS.get(name, "name"): node}
     return node | {path[0]: _assign(node.get(path[0]), path[0], path[1:], value)}

@@ -8,7 +8,10 @@ from hybridsel._core.files import DamagedFileError, read_archive, write_archive
 from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT, StoredKind, upgraded
 
-KEY_PATTERN = "[0-9a-f]" * 24
+# A cell's key is a hash of its question, and then the id of the code that answers it.
+QUESTION_LENGTH, CODE_LENGTH = 16, 8
+KEY_LENGTH = QUESTION_LENGTH + CODE_LENGTH
+KEY_PATTERN = "[0-9a-f]" * KEY_LENGTH
 # Stored by these names, whatever the class comes to hold. A change here is a change of format.
 _FIELDS = (
     "measures",
@@ -45,6 +48,7 @@ class CellStore:
         write_fields(self._path(key), cell, _FIELDS)
 
     def _path(self, key: str) -> Path:
+        # The key is from run.json, which must not lead outside the folder.
         return self.folder / f"{Path(key).name}.npz"
 
 

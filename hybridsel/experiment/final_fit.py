@@ -17,6 +17,8 @@ from hybridsel.pipeline.model import Model
 from hybridsel.pipeline.splitting import row_facts, training_rows
 from hybridsel.pipeline.storage.model_file import check_savable, is_model, save
 
+_log = logging.getLogger("hybridsel")
+
 
 def fit(
     config: ConfigSource | Config,
@@ -28,9 +30,9 @@ def fit(
     """Train a config's one pipeline on all rows, and save it if `output` is given."""
     if not isinstance(config, Config):
         config = load_config(config, allow_import=allow_import)
-    sources = [each for source in config.dataset for each in source.expanded()]
+    sources = config.sources()
     listed, *others = config.all_pipelines()
-    if others or sources[1:]:
+    if others or len(sources) > 1:
         raise InputError(
             "fit trains one pipeline on one data set, but the config lists several. "
             "Choose with --set, as in --set network=mlp."
@@ -38,12 +40,12 @@ def fit(
     if output:
         output = Path(output).expanduser()
         check_savable(listed.written())
-        check_outputs([output], [config.path, *sources[0].files], ours=is_model(output))
+        check_outputs([output], config.input_files, ours=is_model(output))
     (dataset,) = load_datasets(sources)
-    rows, pipeline = training_rows(dataset), listed.resolved(dataset.name, config.evaluation.metric)
-    notes = check_fit([pipeline], dataset, len(rows))
-    for note in notes:
-        logging.getLogger("hybridsel").warning(note)
+    rows = training_rows(dataset)
+    pipeline = listed.resolved(dataset.name, config.evaluation.metric)
+    for note in check_fit([pipeline], dataset, len(rows)):
+        _log.warning(note)
     with only_threads(jobs):
         groups = row_facts(dataset)[0].groups
         fitter = Fitter(dataset, groups, rows, config.encoding, (config.seed,))
@@ -51,8 +53,9 @@ def fit(
         fitted = trained.model
         if pipeline.selector:
             fitted = calibrated(fitted, pipeline, dataset, groups, fitter)
-    for note in (note for log in trained.logs for note in log.notes):
-        logging.getLogger("hybridsel").warning(note)
+    for stage in trained.logs:
+        for note in stage.notes:
+            _log.warning(note)
     about = {
         "label": " / ".join(name for name in label_pipelines([listed])[0] if name != "none"),
         "pipeline": pipeline.written(),

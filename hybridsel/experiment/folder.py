@@ -13,7 +13,13 @@ from filelock import FileLock, Timeout
 from hybridsel._core.files import PARTIAL_SUFFIX, DamagedFileError, write_csv, write_whole
 from hybridsel._core.outputs import begins_with, check_outputs, output_folder
 from hybridsel.errors import InputError
-from hybridsel.experiment.cell_store import KEY_PATTERN, CellStore, read_fields, write_fields
+from hybridsel.experiment.cell_store import (
+    KEY_LENGTH,
+    KEY_PATTERN,
+    CellStore,
+    read_fields,
+    write_fields,
+)
 from hybridsel.experiment.results import NAMES, DatasetOverview, Results, cell_keys
 from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.storage.migrations import upgraded, with_all_measures
@@ -40,7 +46,7 @@ class Folder:
         reuse: bool,
     ) -> Iterator[None]:
         """Hold the folder for this experiment, unless it belongs to another, or to someone else."""
-        from hybridsel.experiment import growth  # a report needs no compiler
+        from hybridsel.experiment import growth  # it imports Numba, which a report can spare
 
         self._check_files(inputs)
         self.path.mkdir(parents=True, exist_ok=True)
@@ -48,14 +54,16 @@ class Folder:
             if overwrite:
                 self._remove(f"cells/{KEY_PATTERN}.npz", f"datasets/{KEY_PATTERN}.npz")
             elif (self.path / "run.json").exists() and (stored := self._cells.keys()):
-                if reason := growth.conflict(old := self.read_record(), record):
+                old = self.read_record()
+                if reason := growth.conflict(old, record):
                     raise InputError(
                         f"{self.path} holds another experiment: {reason}. "
                         "Choose another --output, or replace it with --overwrite."
                     )
                 growth.adopt(old, record, stored, reuse)
             self._remove(*_TABLES, _PAGE)  # they derive from the cells, and show the run before
-            self._remove(*(f"{part}.*{PARTIAL_SUFFIX}" for part in ("", "cells/", "datasets/")))
+            for subfolder in ("", "cells/", "datasets/"):
+                self._remove(f"{subfolder}.*{PARTIAL_SUFFIX}")  # left by an interrupted write
             write_whole(self.path / "run.json", json.dumps(record, indent=1) + "\n")
             for entry in record["datasets"]:
                 path = self._overview_path(entry["hash"])
@@ -129,7 +137,7 @@ class Folder:
         self._cells.write(key, cell)
 
     def _overview_path(self, digest: str) -> Path:
-        return self.path / "datasets" / f"{Path(digest).name[:24]}.npz"
+        return self.path / "datasets" / f"{Path(digest).name[:KEY_LENGTH]}.npz"
 
     def write_tables(self, results: Results) -> None:
         write_csv(self.path / "folds.csv", results.folds)
@@ -149,7 +157,8 @@ class Folder:
                 )
             except (FileNotFoundError, DamagedFileError):
                 raise InputError(f"{self.path} is incomplete. Run its config again.") from None
-            overviews[entry["name"]], truth = overview, overview.truth(entry["positive"])
+            overviews[entry["name"]] = overview
+            truth = overview.truth(entry["positive"])
             for key in cell_keys({"datasets": [entry]}) & cells.keys():
                 cells[key] = with_all_measures(cells[key], truth)
         return Results(record, overviews, cells)

@@ -1,16 +1,15 @@
 """How a new run relates to the one that a results folder holds."""
 
 import logging
-from collections import Counter
 from typing import Any
 
 from hybridsel._core.phrases import listed
+from hybridsel.experiment.cell_store import QUESTION_LENGTH
 from hybridsel.experiment.provenance import changes
 from hybridsel.experiment.results import cell_keys
 from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT
 
 Record = dict[str, Any]  # the content of run.json
-_QUESTION = 16  # the characters of a cell's key that come before the id of its code
 
 
 def conflict(old: Record, new: Record) -> str | None:
@@ -28,7 +27,7 @@ def conflict(old: Record, new: Record) -> str | None:
 
 
 def _fixed_settings(config: Record) -> Record:
-    free = ("repeats", "metric")
+    free = ("repeats", "metric")  # these change no finished cell
     evaluation = {key: value for key, value in config["evaluation"].items() if key not in free}
     return {"seed": config["seed"], "encoding": config["encoding"], "evaluation": evaluation}
 
@@ -36,20 +35,31 @@ def _fixed_settings(config: Record) -> Record:
 def adopt(old: Record, new: Record, stored: list[str], reuse: bool) -> None:
     """Name the code that has changed under stored cells. With `reuse`, `new` lists those cells."""
     new["provenance"] = codes = old["provenance"] | new["provenance"]
-    latest = {key[:_QUESTION]: key for key in stored if key[_QUESTION:] in codes}
+    latest = {_question(key): key for key in stored if _code(key) in codes}
     missing = cell_keys(new).difference(stored)
-    stale = {key: latest[key[:_QUESTION]] for key in missing if key[:_QUESTION] in latest}
+    # For a missing cell, the stored one that answers its question with other code.
+    stale = {key: latest[_question(key)] for key in missing if _question(key) in latest}
     if not stale:
         return
-    pairs = Counter((found[_QUESTION:], key[_QUESTION:]) for key, found in stale.items())
+    pairs = {(_code(found), _code(key)) for key, found in stale.items()}
     changed = sorted({text for before, now in pairs for text in changes(codes[before], codes[now])})
-    action = "are reused" if reuse else "are computed again; --reuse would keep them"
     logging.getLogger("hybridsel").warning(
         "Changed since the last run: %s. The %d cells that this affects %s.",
-        *(listed(changed, 8), len(stale), action),
+        listed(changed, 8),
+        len(stale),
+        "are reused" if reuse else "are computed again; --reuse would keep them",
     )
     if reuse:
         new["reused"] = [{"cells": len(stale), "changed": changed}]
         for entry in (each for dataset in new["datasets"] for each in dataset["cells"]):
             for kind, keys in entry.items():
-                entry[kind] = keys and [stale.get(key, key) for key in keys]
+                if keys:
+                    entry[kind] = [stale.get(key, key) for key in keys]
+
+
+def _question(key: str) -> str:
+    return key[:QUESTION_LENGTH]
+
+
+def _code(key: str) -> str:
+    return key[QUESTION_LENGTH:]

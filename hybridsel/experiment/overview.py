@@ -1,4 +1,4 @@
-"""What a results folder keeps of a data set, so that a report needs the folder alone."""
+"""Making the `DatasetOverview` that a results folder keeps."""
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd

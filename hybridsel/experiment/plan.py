@@ -16,6 +16,7 @@ from hybridsel.data.describe import describe
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.evaluation.splitters import SPLITTERS
 from hybridsel.experiment.backends import FoldTask, Setting
+from hybridsel.experiment.cell_store import QUESTION_LENGTH
 from hybridsel.experiment.provenance import Provenance, provenance, provenance_id, versions
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.feasibility import check_fit, check_metric
@@ -33,7 +34,7 @@ class DatasetPlan(NamedTuple):
 
 
 class CellKeys:
-    """A cell's key is a hash of its question, and then the id of the code that answers it."""
+    """Makes cells' keys, and collects what each id of code in them stands for."""
 
     def __init__(self) -> None:
         self.provenances: dict[str, Provenance] = {}
@@ -42,20 +43,21 @@ class CellKeys:
     def of(self, setting: Setting, pipeline: Pipeline) -> list[str]:
         """One for each fold. More repeats, methods or data sets change none of them."""
         found = self._provenance(pipeline)
-        self.provenances[code := provenance_id(found)] = found
+        code = provenance_id(found)
+        self.provenances[code] = found
         splitter = asdict(setting.splitter) | {"repeats": None, "kind": setting.splitter.label}
         shared = [setting.dataset.digest, setting.truth.positive, setting.encoding, setting.seed]
         question = json.dumps([shared, splitter, pipeline.written()], sort_keys=True)
         hashes = (
             hashlib.sha256(f"{question}{fold}".encode()) for fold in setting.splitter.fold_ids()
         )
-        return [each.hexdigest()[:16] + code for each in hashes]
+        return [each.hexdigest()[:QUESTION_LENGTH] + code for each in hashes]
 
 
 def make_plan(config: Config) -> tuple[list[DatasetPlan], dict[str, Any]]:
     """Read the data and list the cells. Also return the content of run.json."""
     pipelines, splitter, keys = config.all_pipelines(), config.evaluation.splitter, CellKeys()
-    sources = [each for source in config.dataset for each in source.expanded()]
+    sources = config.sources()
     sides = len(sources), len(pipelines), splitter.repeats, splitter.folds_per_repeat
     bounds.check_grid_size(*sides, limit=bounds.CELLS, unit="cells")
     for pipeline in pipelines:
@@ -92,20 +94,19 @@ def load_datasets(sources: list[Source]) -> list[Dataset]:
 
 
 def _plan_dataset(config: Config, source: Source, dataset: Dataset, keys: CellKeys) -> DatasetPlan:
-    evaluation, (rows, notes) = config.evaluation, row_facts(dataset)
+    evaluation = config.evaluation
+    rows, notes = row_facts(dataset)
     splitter = splitter_for(dataset, SPLITTERS[evaluation.protocol], evaluation.splitter_settings())
     notes += check_splittable(dataset, rows, splitter)
     folds = splitter.fold_ids()
     pipelines = [each.resolved(dataset.name, evaluation.metric) for each in config.all_pipelines()]
-    fewest = min(
-        len(splitter.split(rows, config.seed, *f).train) for f in folds[: splitter.folds_per_repeat]
-    )
-    notes += check_fit(pipelines, dataset, fewest)
+    first_repeat = folds[: splitter.folds_per_repeat]
+    fewest_rows = min(len(splitter.split(rows, config.seed, *fold).train) for fold in first_repeat)
+    notes += check_fit(pipelines, dataset, fewest_rows)
     for note in notes:
         _log.warning("%s: %s", dataset.name, note)
-    truth = truth_of(
-        dataset, rows, evaluation.positive if source.positive is None else source.positive
-    )
+    positive = evaluation.positive if source.positive is None else source.positive
+    truth = truth_of(dataset, rows, positive)
     setting = Setting(dataset, rows, truth, splitter, config.encoding, config.seed)
     tasks = [FoldTask(repeat, fold, {}) for repeat, fold in folds]
 

@@ -17,6 +17,7 @@ from hybridsel._core.module_text import (
     syntax_digest,
     with_imports,
 )
+from hybridsel.experiment.cell_store import CODE_LENGTH
 from hybridsel.pipeline import evaluate, splitting
 from hybridsel.pipeline.description import Pipeline
 
@@ -52,18 +53,19 @@ def installed_part(found: Provenance) -> Provenance:
 
 
 def provenance_id(found: Provenance) -> str:
-    return digest(repr(found).encode())[:8]
+    return digest(repr(found).encode())[:CODE_LENGTH]
 
 
 def changes(old: Provenance, new: Provenance) -> list[str]:
     """What differs, in words."""
-    return [
-        f"{name} {old[name]} to {new[name]}"
-        if "." in old.get(name, "") and name in new
-        else f"the code of {name}"
-        for name in sorted(old.keys() | new.keys())
-        if old.get(name) != new.get(name)
-    ]
+    found = []
+    for name in sorted(old.keys() | new.keys()):
+        before, now = old.get(name), new.get(name)
+        if before == now:
+            continue
+        is_version = before and now and "." in before  # a hash has no dot
+        found.append(f"{name} {before} to {now}" if is_version else f"the code of {name}")
+    return found
 
 
 def _loaded_code(estimator_class: type) -> LoadedCode | None:

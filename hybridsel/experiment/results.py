@@ -1,6 +1,6 @@
 """The tables that derive from an experiment's cells."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean, median
@@ -30,7 +30,7 @@ CONTROLS = ("full", "random", "random_soft")
 MOST_NOTES = 10  # how many of the methods' notes are shown, the most frequent first
 _SIZES = ["train_rows", "rows_kept", "features", "features_kept"]
 _SECONDS = ["select_seconds", "reduce_seconds", "train_seconds"]
-# The columns of folds.csv begin as they always have, for programs that count them.
+# The first measures of both tables. Their order is part of the format.
 _LEADING = [
     *_SIZES,
     "accuracy",
@@ -42,12 +42,10 @@ _LEADING = [
 _ENDS = ("", "_low", "_high", "_p")  # of the columns that hold an Estimate
 
 
-def cell_keys(record: Mapping[str, Any], *kinds: str) -> set[str]:
-    """The keys of the cells that run.json lists: its pipelines' own, or their controls' too."""
+def cell_keys(record: Mapping[str, Any], kinds: Sequence[str] = ("own", *CONTROLS)) -> set[str]:
+    """The keys of the cells that run.json lists: by default the pipelines' and their controls'."""
     entries = (entry for dataset in record["datasets"] for entry in dataset["cells"])
-    return {
-        key for e in entries for kind in kinds or ("own", *CONTROLS) for key in e.get(kind) or ()
-    }
+    return {key for entry in entries for kind in kinds for key in entry.get(kind) or ()}
 
 
 @dataclass(frozen=True)
@@ -88,6 +86,14 @@ class PipelineResult:
     def finished(self) -> list[Cell]:
         return [cell for cell in self.cells["own"] if cell]
 
+    def spread(self, measure: str) -> float:
+        """Its standard deviation between the finished folds."""
+        return pd.Series([cell.measures[measure] for cell in self.finished]).std()
+
+    def is_own_control(self, control: str) -> bool:
+        """As random rows are their own random control, and all the data its own full one."""
+        return self.keys[control] == self.keys["own"]
+
     def pairs(self, control: str) -> list[Pair]:
         """Its cells beside a control's, in the folds where both have finished."""
         both = zip(self.cells["own"], self.cells.get(control, ()), strict=False)
@@ -98,10 +104,11 @@ class PipelineResult:
         pairs = self.pairs(control) if control else [(cell, None) for cell in self.finished]
         if not pairs:
             return Estimate(np.nan)
-        if control and self.keys[control] == self.keys["own"]:
-            return Estimate(0, 0, 0, 1)
+        if control and self.is_own_control(control):
+            return Estimate(0, low=0, high=0, p=1)
         test_sets = {own.test_bits.tobytes() for own, _ in pairs}
-        if len(test_sets) == 1 and not any(fold for _, fold in self.folds):
+        has_one_fold_a_repeat = all(fold == 0 for _, fold in self.folds)
+        if len(test_sets) == 1 and has_one_fold_a_repeat:
             return estimate_over_rows(pairs, metric, self.truth)
         return estimate_over_folds(pairs, metric)
 
@@ -160,7 +167,7 @@ class Results:
     @cached_property
     def controls(self) -> tuple[str, ...]:
         """Those that the tables have columns for: the third only beside soft labels."""
-        return CONTROLS if cell_keys(self.record, CONTROLS[-1]) else CONTROLS[:-1]
+        return CONTROLS if cell_keys(self.record, ["random_soft"]) else ("full", "random")
 
     @cached_property
     def folds(self) -> pd.DataFrame:
@@ -186,6 +193,7 @@ class Results:
             [*result.names.values(), *fold, kind, self.reasons[key]]
             for result in self.pipelines
             for kind, keys in result.keys.items()
+            if kind == "own" or not result.is_own_control(kind)
             for fold, key in zip(result.folds, keys or (), strict=False)
             if key in self.reasons
         ]
@@ -204,6 +212,7 @@ class Results:
 
     @property
     def _with_spread(self) -> list[str]:
+        """The metrics that the summary gives a standard deviation and an interval."""
         return list(dict.fromkeys(["accuracy", self.metric.name]))
 
     def _table(self, rows: list[dict[str, Any]], first: list[str]) -> pd.DataFrame:
@@ -219,14 +228,16 @@ class Results:
         cells = result.finished
         row: dict[str, Any] = dict(result.names, protocol=result.protocol, metric=self.metric.name)
         row["folds"] = len(cells)
-        row |= {n: fmean(cell.measures[n] for cell in cells) for n in (*_SIZES, "lines_kept")}
+        for name in (*_SIZES, "lines_kept"):
+            row[name] = fmean(cell.measures[name] for cell in cells)
         # The median leaves out the compiling, which falls on the first cell that needs a kernel.
         row |= {name: median(cell.measures[name] for cell in cells) for name in _SECONDS}
         row |= {name: mean_of(cells, name) for name in (*METRICS, "accuracy_majority")}
         for name in self._with_spread:
-            row[f"{name}_sd"] = pd.Series([cell.measures[name] for cell in cells]).std()
+            row[f"{name}_sd"] = result.spread(name)
             if self.splitter.holds_out:
-                _, row[f"{name}_low"], row[f"{name}_high"], _ = result.estimate(METRICS[name])
+                estimate = result.estimate(METRICS[name])
+                row[f"{name}_low"], row[f"{name}_high"] = estimate.low, estimate.high
         for control in self.controls:
             if others := [other for _, other in result.pairs(control) if other]:
                 row |= {f"{name}_{control}": mean_of(others, name) for name in METRICS}

@@ -48,7 +48,7 @@ def run(
         }
         if path := output or config.output:
             folder = Folder(path)
-            inputs = [config.path, *(file for source in config.dataset for file in source.files)]
+            inputs = config.input_files
             with folder.claim(record, overviews, inputs, overwrite=overwrite, reuse=reuse):
                 cells, reasons = _complete(plans, record, folder, scheduler, progress)
                 results = Results(record, overviews, cells, reasons)

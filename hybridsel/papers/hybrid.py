@@ -18,6 +18,7 @@ _PRINTED_ARMS = {
     ("mfcnn", "anteda"): "hybrid",
 }
 _ARMS = {**_PRINTED_ARMS, ("guided", "guided"): "guided", ("none", "none"): "full"}
+# The table's counts of instances and features: the arm and the measure that each is from.
 _COUNTS = {"I": ("mfcnn", "rows_kept"), "F": ("hybrid", "features_kept")}
 # Sets that Table I lacks, each with the printed row that looks like its own.
 _STAND_INS = {"wisconsin": "breast"}
@@ -49,7 +50,9 @@ def _by_arm(results: Results, measure: str) -> pd.DataFrame:
     for pipeline, summary in complete_pipelines(results):
         row, arm = rows[summary["dataset"]], _ARMS[method_names(pipeline)]
         row[f"{arm}_{method_name(pipeline['network'])}"] = summary[measure]
-        row |= {count: round(summary[key]) for count, (of, key) in _COUNTS.items() if of == arm}
+        for title, (counted_arm, size) in _COUNTS.items():
+            if arm == counted_arm:
+                row[title] = round(summary[size])
     table = pd.DataFrame(list(rows.values()), index=list(rows))
     return table.reindex(columns=printed().columns.union(table.columns, sort=False))
 
@@ -85,9 +88,9 @@ def _table(
     columns = [words("data set", body.index)]
     accuracies = body.drop(columns=list(_COUNTS))
     is_best = accuracies.eq(accuracies.max(axis="columns"), axis="index")
+    sign, digits = "+" if is_gap else "", 2 if margins is None else 1
     for key in values.columns:
-        digits = 2 if margins is None else 1
-        form = f"{'+' if is_gap else ''}.{0 if key in _COUNTS else digits}f"
+        form = f"{sign}.0f" if key in _COUNTS else f"{sign}.{digits}f"
         column = numbers(key.replace("_", " ").upper(), body[key], form)
         if key in is_best and not is_gap:
             column = column.bold_where(is_best[key])

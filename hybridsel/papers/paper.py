@@ -25,13 +25,17 @@ def study_config(study: str, wanted: Sequence[str] = (), server: str = "bundled"
         for name, entry in entries().items()
         if PAPERS[study].suite in entry.suites or name in settings["dataset"]
     }
-    sources = {name: _source(entry, server) for name, entry in known.items()}
-    names = {_source(entry, other): entry.name for entry in known.values() for other in _SERVERS}
-    chosen = {}
-    for item in list(known) if list(wanted) == ["all"] else wanted or settings["dataset"]:
-        if item not in known and item not in names:
+    name_of_id = {_source(entry, each): entry.name for entry in known.values() for each in _SERVERS}
+    if list(wanted) == ["all"]:
+        wanted = list(known)
+    chosen = {}  # each set's source, by its name
+    for item in wanted or settings["dataset"]:
+        if item in known:
+            chosen[item] = _source(known[item], server)
+        elif item in name_of_id:
+            chosen[name_of_id[item]] = item
+        else:
             raise InputError(f"{item!r} is not a set of this study. {suggest(item, known)}")
-        chosen[names.get(item, item)] = sources.get(item, item)
     return settings | {"dataset": [{"source": s, "name": name} for name, s in chosen.items()]}
 
 

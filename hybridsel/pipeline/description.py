@@ -15,11 +15,12 @@ from hybridsel.preprocessing.encoder import Scale
 from hybridsel.registry import RANDOM_SELECTOR, Method, Role, methods
 
 Order = Literal["rows-first", "features-first"]
-BUDGET_KEYS = {"selector": "rows", "reducer": "features", "network": ""}
+BUDGET_KEYS = {"selector": "rows", "reducer": "features", "network": ""}  # a network has no budget
 _BUDGET_PARAMETERS = {
     "selector": ("rows",),
     "reducer": ("n_components", "n_features", "k", "n_features_to_select", "max_features"),
 }
+# Parameters of our classes that the data set decides, and that a config therefore lacks.
 SET_BY_RUNNER = ("categorical_features", "date_features", "keep")
 
 
@@ -60,7 +61,8 @@ class Step:
         """A method of the registry, with its defaults filled in."""
         method = methods(role)[name]
         options = dict(defaults(method.load())) | dict(method.preset) | given
-        default_budget = options.pop(budget_parameter(role, options) or "", None)
+        parameter = budget_parameter(role, options)
+        default_budget = options.pop(parameter) if parameter else None
         for key in SET_BY_RUNNER:
             options.pop(key, None)
         if options.get("random_state") is None:
@@ -97,8 +99,9 @@ class Step:
             chain = tuple(step.resolved(dataset, metric) for step in budget.selector)
             budget = replace(budget, selector=chain)
         step = replace(self, budget=budget, label=None)
-        serves = self.is_registered and self.options.get("metric", "") is None
-        return step.with_parameters(metric=metric) if serves else step
+        if self.is_registered and "metric" in self.options and self.options["metric"] is None:
+            return step.with_parameters(metric=metric)
+        return step
 
     def written(self) -> dict[str, Any]:
         """The step as a config would give it."""
@@ -131,7 +134,7 @@ def written(part: Step | Chain | None) -> Any:
         return "none"
     if isinstance(part, Step):
         return part.written()
-    return {"chain": [step.written() for step in part]} if part[1:] else part[0].written()
+    return {"chain": [step.written() for step in part]} if len(part) > 1 else part[0].written()
 
 
 def _written_budget(budget: int | float | Like | PerDataset) -> Any:
@@ -183,15 +186,17 @@ class Pipeline:
         """The same pipeline on a class-stratified draw of as many rows."""
         if not self.selector:
             return None
+        # Only one of our own selectors, on its own, is known to keep exactly its budget.
         budget = self.selector[-1].budget
-        if budget is None or self.selector[1:] or not self.selector[0].is_registered:
+        if budget is None or len(self.selector) > 1 or not self.selector[0].is_registered:
             budget = Like(self.selector, after_reducer=self.order == "features-first")
         return replace(self, selector=(Step.registered("selector", RANDOM_SELECTOR, budget),))
 
     def steps(self) -> Iterator[Step]:
         """Every step that the pipeline fits, those that a budget refers to included."""
-        pending = [*self.selector, self.reducer, self.network]
-        for step in filter(None, pending):
+        pending = [step for step in (*self.selector, self.reducer, self.network) if step]
+        while pending:
+            step = pending.pop(0)
             yield step
             if isinstance(step.budget, Like):
                 pending.extend(step.budget.selector)

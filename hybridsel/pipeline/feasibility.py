@@ -20,11 +20,10 @@ def check_fit(pipelines: list[Pipeline], dataset: Dataset, train_rows: int) -> l
             _check_magnitudes(step, dataset)
     for pipeline in pipelines:
         _check_weights(pipeline, dataset)
-    blind = [step.name for step in steps if _ignores_weights(step)]
-    note = (
-        f"These choose without the weights, which the rows keep: {', '.join(dict.fromkeys(blind))}."
-    )
-    return [note] if blind and dataset.weights is not None else []
+    blind = dict.fromkeys(step.name for step in steps if _ignores_weights(step))
+    if blind and dataset.weights is not None:
+        return [f"These choose without the weights, which the rows keep: {', '.join(blind)}."]
+    return []
 
 
 def gives(network: Step, output: str) -> bool:
@@ -47,40 +46,44 @@ def _check_weights(pipeline: Pipeline, dataset: Dataset) -> None:
             f"{name} cannot use the weights of {dataset.name}. Choose another network, or set "
             "`weights: none`."
         )
-    if weighing := [
-        step.name for step in pipeline.selector if getattr(step.prototype, "weighs_rows", False)
-    ]:
-        raise InputError(f"{name} cannot use the weights that {weighing[0]} gives its rows.")
+    for step in pipeline.selector:
+        if getattr(step.prototype, "weighs_rows", False):
+            raise InputError(f"{name} cannot use the weights that {step.name} gives its rows.")
 
 
 def _ignores_weights(step: Step) -> bool:
-    fit = getattr(step.prototype, "fit_resample" if step.role == "selector" else "fit")
-    fit = step.prototype.fit if step.is_registered else fit
-    return step.role != "network" and step.method.reads_features and not takes(fit, "sample_weight")
+    """Whether it chooses rows or features, and its choice cannot take the weights into account."""
+    if step.role == "network" or not step.method.reads_features:
+        return False
+    is_users_sampler = step.role == "selector" and not step.is_registered
+    fit = step.prototype.fit_resample if is_users_sampler else step.prototype.fit
+    return not takes(fit, "sample_weight")
 
 
 def _check_budget(step: Step, dataset: Dataset, train_rows: int) -> None:
-    key, budget = BUDGET_KEYS[step.role], step.budget
-    if not isinstance(budget, int | float):
+    if not isinstance(step.budget, int | float):
         return
-    kept = len(dataset.keep) if step.role == "reducer" else 0
-    if (count := count_of(budget, len(dataset.columns))) < kept:
-        raise InputError(f"{step.name} is asked for {count} features, but `keep` names {kept}.")
-    if not (step.is_registered or hasattr(step.prototype, "get_support")):
-        return
-    most = train_rows if step.role == "selector" else len(dataset.columns)
-    count = count_of(budget, most)
-    reason = f"{most} {'training rows' if step.role == 'selector' else 'features'}"
-    if step.method.bounded_by_classes and len(dataset.classes) + kept <= most:
-        classes, most = len(dataset.classes), len(dataset.classes) - 1 + kept
-        reason = f"{classes} classes, and it gives at most classes - 1 = {classes - 1} features"
-    if count > most:
-        raise InputError(
-            f"{step.name} is asked for {count} {key}, but {dataset.name} has {reason}."
-        )
+    if step.role == "selector":
+        most, reason = train_rows, f"{train_rows} training rows"
+        count = count_of(step.budget, train_rows)
+    else:
+        columns, classes, kept = len(dataset.columns), len(dataset.classes), len(dataset.keep)
+        most, reason = columns, f"{columns} features"
+        count = count_of(step.budget, columns)
+        if count < kept:
+            raise InputError(f"{step.name} is asked for {count} features, but `keep` names {kept}.")
+        if step.method.bounded_by_classes and classes + kept <= columns:
+            most = classes - 1 + kept
+            reason = f"{classes} classes, and it gives at most classes - 1 = {classes - 1} features"
+    # A user's sampler or kernel projection may well give more than it was given.
+    is_bounded = step.is_registered or hasattr(step.prototype, "get_support")
+    if is_bounded and count > most:
+        asked = f"{count} {BUDGET_KEYS[step.role]}"
+        raise InputError(f"{step.name} is asked for {asked}, but {dataset.name} has {reason}.")
 
 
 def _check_magnitudes(step: Step, dataset: Dataset) -> None:
+    # Each column's largest magnitude, past any gaps and without a copy of the table.
     largest = np.fmax(np.fmax.reduce(dataset.X), -np.fmin.reduce(dataset.X))
     if (largest > LARGEST).any():
         position = int(np.nanargmax(largest))

@@ -15,6 +15,9 @@ from hybridsel.preprocessing.encoder import Encoder
 from hybridsel.preprocessing.native import FrameEncoder
 from hybridsel.preprocessing.robust import RobustEncoder
 
+_BLOCK_VALUES = 2**20  # a projection goes block by block, so as not to copy a large table
+_LEAST_PROBABILITY = 1e-12
+
 
 @dataclass(frozen=True)
 class KeptColumns:
@@ -33,12 +36,11 @@ class LinearMap:
     components: Float64
 
     def transform(self, X: NDArray[Any]) -> Float32:
-        parts = np.array_split(X, 1 + X.size // 2**20)
+        parts = np.array_split(X, 1 + X.size // _BLOCK_VALUES)
         return np.concatenate([self.project(self.encoder.transform(part)) for part in parts])
 
     def project(self, inputs: Float32) -> Float32:
-        # Block by block, so that no float64 copy of a large table is made.
-        parts = np.array_split(inputs, 1 + inputs.size // 2**20)
+        parts = np.array_split(inputs, 1 + inputs.size // _BLOCK_VALUES)
         projected = ((part - self.mean) @ self.components.T for part in parts)
         return np.concatenate([part.astype(np.float32) for part in projected])
 
@@ -90,8 +92,9 @@ class FittedNetwork:
         inputs, estimator = self.encoder.transform(X), self.estimator
         scores = np.zeros((len(X), class_count))
         if self.gives_probabilities:
+            # Trained on one class, some learners still give two columns.
             scores[:, self.classes] = estimator.predict_proba(inputs)[:, : len(self.classes)]
-            if isinstance(estimator, Network):
+            if isinstance(estimator, Network):  # ours name the most probable class: save a pass
                 return Classified(scores.argmax(axis=1), scores)
         predictions = self.classes[np.asarray(estimator.predict(inputs), dtype=np.intp).ravel()]
         if self.gives_probabilities:
@@ -99,7 +102,7 @@ class FittedNetwork:
         if not hasattr(estimator, "decision_function"):
             return Classified(predictions, None)
         margins = estimator.decision_function(inputs)
-        scores[:] = margins.min() - 1
+        scores[:] = margins.min() - 1  # a class that it never saw comes last
         scores[:, self.classes] = margins if margins.ndim > 1 else np.outer(margins, [-1, 1])
         return Classified(predictions, scores)
 
@@ -113,7 +116,7 @@ class Calibration(NamedTuple):
 
 
 def logarithms(probabilities: Float64) -> Float64:
-    return np.log(np.maximum(probabilities, 1e-12))
+    return np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
 
 
 @dataclass(frozen=True)

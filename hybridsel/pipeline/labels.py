@@ -71,11 +71,13 @@ class Labeller:
     """Names the pipelines of one experiment and their stages. No two get the same text."""
 
     def __init__(self, pipelines: Iterable[Description]) -> None:
+        # By role and shown name: the options of each distinct step that has them.
         self._variants: dict[tuple[str, str], dict[str, Description]] = defaultdict(dict)
         for pipeline in pipelines:
             for role in ROLES:
                 for step in _with_referred(pipeline[role]):
                     self._variants[role, _shown_name(step)][identity(step)] = _options(step)
+        # By kind and text: what has been given that text so far. Later ones get a number.
         self._owners: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def method(self, pipeline: Description, role: str) -> str:
@@ -162,8 +164,10 @@ def _options(step: Description) -> dict[str, Any]:
 
 def _named_estimators(value: Any) -> dict[str, Any]:
     """Those of a list such as a Pipeline's `steps`; none for any other value."""
+    if not isinstance(value, list):
+        return {}
     found = {}
-    for item in value if isinstance(value, list) else ():
+    for item in value:
         match item:
             case [str(name), {"class": _} as estimator]:
                 found[name] = estimator

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hybridsel._core.arrays import Ints
 from hybridsel.data.dataset import Dataset
@@ -46,10 +47,21 @@ def training_rows(dataset: Dataset) -> Ints:
 def truth_of(dataset: Dataset, rows: RowFacts, positive: object = None) -> Truth:
     if positive is None:
         return Truth(dataset.y, rows.groups, dataset.weights, default_positive(dataset.y))
-    if (name := str(positive)) not in dataset.classes:
-        hint = suggest(name, dataset.classes)
-        raise InputError(f"{dataset.name} has no class {name!r} to be the positive one. {hint}")
-    return Truth(dataset.y, rows.groups, dataset.weights, dataset.classes.index(name))
+    return Truth(dataset.y, rows.groups, dataset.weights, _class_number(dataset, positive))
+
+
+def _class_number(dataset: Dataset, label: object) -> int:
+    """YAML reads `TRUE` as a truth value and `1.0` as a number, so their spelling is lost."""
+    if str(label) in dataset.classes:
+        return dataset.classes.index(str(label))
+    for number, name in enumerate(dataset.classes):
+        if isinstance(label, bool):
+            if name.lower() == str(label).lower():
+                return number
+        elif isinstance(label, int | float) and pd.to_numeric(name, errors="coerce") == label:
+            return number
+    hint = suggest(label, dataset.classes)
+    raise InputError(f"{dataset.name} has no class {str(label)!r} to be the positive one. {hint}")
 
 
 def check_splittable(dataset: Dataset, rows: RowFacts, splitter: Splitter) -> list[str]:

@@ -11,7 +11,14 @@ from hybridsel.evaluation import ranks
 from hybridsel.report.diagnostics import STAGES
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.drawing.rank_diagram import rank_diagram
-from hybridsel.report.pipeline_scores import ALPHA, DatasetScores, by_dataset, by_key, gain_sign
+from hybridsel.report.pipeline_scores import (
+    ALPHA,
+    TIE_DIGITS,
+    DatasetScores,
+    by_dataset,
+    by_key,
+    gain_sign,
+)
 from hybridsel.report.significance import measured
 from hybridsel.report.tabular.tables import CaptionedTable, capitalised, numbers, words
 
@@ -59,7 +66,8 @@ def dataset_tables(datasets: Sequence[DatasetScores]) -> Iterator[CaptionedTable
     caption = capitalised(measured(metric))
     if not spreads.empty:
         caption += ", ± its standard deviation between folds"
-    form, sign = ".3f" if metric.is_loss else ".1f", gain_sign(metric)
+    form = ".3f" if metric.is_loss else ".1f"
+    sign = gain_sign(metric)
     yield _table(datasets, capitalised(metric.title), caption, scores, form, sign, spreads)
     for role, noun, kept in (
         ("selector", "row", "rows_percent"),
@@ -68,11 +76,13 @@ def dataset_tables(datasets: Sequence[DatasetScores]) -> Iterator[CaptionedTable
         if keys := [key for key in scores.columns if pipelines[key].uses(role)]:
             removed = 100 - by_dataset(datasets, attrgetter(kept))[keys]
             caption = f"The percentage of the {noun}s that each pipeline removed"
-            yield _table(datasets, f"{capitalised(noun)} reduction", caption, removed, ".1f", 1)
+            yield _table(
+                datasets, f"{capitalised(noun)} reduction", caption, removed, ".1f", sign=1
+            )
     seconds = by_dataset(datasets, lambda p: sum(p.summary[f"{s}_seconds"] for s in STAGES))
     unit, factor = ("Seconds", 1) if np.nanmedian(seconds) >= 1 else ("Milliseconds", 1000)
     caption = f"{unit} to select, reduce and train in one fold, each the median over the folds"
-    yield _table(datasets, "Time", caption, factor * seconds, ".1f", -1)
+    yield _table(datasets, "Time", caption, factor * seconds, ".1f", sign=-1)
 
 
 def _table(
@@ -88,7 +98,7 @@ def _table(
     names, whole = [each.name for each in datasets], values.dropna()
     footer = {"mean": whole.mean()} if len(whole) else {}
     rows = pd.concat([values, pd.DataFrame(footer).T], ignore_index=True)
-    gains = sign * rows.round(9)
+    gains = sign * rows.round(TIE_DIGITS)
     is_best = gains.eq(gains.max(axis="columns"), axis="index") & (len(rows.columns) > 1)
     caption += ". The best of each row is in bold."
     if 0 < len(whole) < len(values):
@@ -101,7 +111,8 @@ def _table(
             column = column.with_spreads(spreads[key].reindex(rows.index), form)
         columns.append(column)
     if spreads is not None and min(whole.shape) > 1:
-        footer["mean rank"] = places = ranks.mean_ranks(sign * whole)
+        places = ranks.mean_ranks(sign * whole)
+        footer["mean rank"] = places
         last = numbers("", places).bold_where(places == places.min()).cells
         columns = [column.followed_by(cell) for column, cell in zip(columns, last, strict=True)]
     columns.insert(0, words("data set", [*names, *footer]))

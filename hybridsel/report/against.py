@@ -25,22 +25,17 @@ _Pairing = tuple[PipelineScores, PipelineScores]
 
 def against_table(datasets: Sequence[DatasetScores], label: str, paired: bool) -> CaptionedTable:
     """`paired` says that the pipelines were tested on the same rows."""
-    metric = datasets[0].metric
-    pairings = _pairings(list(by_key(datasets).values()), datasets[0].labeller, label)
+    metric, pipelines = datasets[0].metric, by_key(datasets)
+    pairings = _pairings(list(pipelines.values()), datasets[0].labeller, label)
     if len(datasets) > 1:
-        scores = by_dataset(datasets, lambda each: each.score).reindex(
-            columns=list(by_key(datasets))
-        )
-        gaps = {
-            at: scores[ours.key] - scores[other.key] for at, (ours, other) in enumerate(pairings)
-        }
-        tests = significance.over_datasets(pd.DataFrame(gaps), metric)
+        scores = by_dataset(datasets, lambda each: each.score).reindex(columns=list(pipelines))
+        gaps = [scores[ours.key] - scores[other.key] for ours, other in pairings]
+        tests = significance.over_datasets(pd.DataFrame(dict(enumerate(gaps))), metric)
     else:
         tests = pd.DataFrame(_over_folds(*pairing, paired) for pairing in pairings)
         tests["p_holm"] = holm(tests["p"])
-        tests["verdict"] = list(
-            map(judge, gain_sign(metric) * tests["difference"], tests["p_holm"])
-        )
+        gains = gain_sign(metric) * tests["difference"]
+        tests["verdict"] = list(map(judge, gains, tests["p_holm"]))
     names = [words("against", (other.label for _, other in pairings))]
     subject = pairings[0][0].label
     if len({ours.key for ours, _ in pairings}) > 1:
@@ -57,6 +52,7 @@ def against_table(datasets: Sequence[DatasetScores], label: str, paired: bool) -
 def _pairings(pipelines: list[PipelineScores], labeller: Labeller, label: str) -> list[_Pairing]:
     """A method in several pipelines meets those that differ from each in that stage alone."""
     wanted = " → ".join(part.strip() for part in label.replace("->", "→").split("→"))
+    # Every name by which a user may call a stage of a pipeline.
     calls = [
         (name, each, role)
         for each in pipelines

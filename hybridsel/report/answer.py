@@ -14,6 +14,7 @@ from hybridsel.report import significance
 from hybridsel.report.pipeline_scores import (
     AGAINST,
     BETTER,
+    TIE_DIGITS,
     WORSE,
     DatasetScores,
     by_key,
@@ -21,8 +22,6 @@ from hybridsel.report.pipeline_scores import (
 )
 from hybridsel.report.significance import score_form
 from hybridsel.report.tabular.tables import CaptionedTable, numbers, tallies, words
-
-_MEANS = ("score", "size", "rows_percent", "features_percent", "is_listed")
 
 
 @dataclass(frozen=True)
@@ -53,22 +52,24 @@ class Standings:
             {
                 "key": each.key,
                 "finished": each.is_complete,
-                "full": each.summary["vs_full"],
+                "is_listed": each.is_listed,
+                "score": each.score,
+                "vs_full": each.summary["vs_full"],
                 "auc": each.summary["auc"],
+                "size": each.size,
+                "rows_percent": each.rows_percent,
+                "features_percent": each.features_percent,
             }
-            | {name: getattr(each, name) for name in _MEANS}
             for dataset in self.datasets
             for each in dataset.pipelines
         )
         groups = rows.groupby("key", sort=False)
         means = groups.mean().assign(complete=groups["finished"].sum() == len(self.datasets))
         pipelines = by_key(self.datasets)
-        labels = pd.Series({key: each.label for key, each in pipelines.items()}).reindex(
-            means.index
-        )
+        labels = pd.Series([pipelines[key].label for key in means.index], index=means.index)
         means["name"] = labels.where(means["complete"], labels + " *")
         means["network"] = [identity(pipelines[key].description["network"]) for key in means.index]
-        order = means.assign(gain=gain_sign(self.metric) * means["score"].round(9))
+        order = means.assign(gain=gain_sign(self.metric) * means["score"].round(TIE_DIGITS))
         return order.sort_values(["gain", "size"], ascending=[False, True], kind="stable")
 
     @cached_property
@@ -95,10 +96,11 @@ class Standings:
 
     def _smallest_among(self, means: pd.DataFrame) -> str | None:
         """The smallest within a point of its own network on all the data; for a loss, 1 %."""
-        tolerance = (means["score"] - means["full"]) / 100 if self.metric.is_loss else 1
-        within = gain_sign(self.metric) * means["full"] + tolerance >= -1e-9
+        on_all_data = means["score"] - means["vs_full"]
+        tolerance = on_all_data / 100 if self.metric.is_loss else 1
+        within = (gain_sign(self.metric) * means["vs_full"] + tolerance).round(TIE_DIGITS) >= 0
         sizes = means["size"][within & (means["size"] < 100)]
-        return str(sizes.round(9).idxmin()) if len(sizes) else None
+        return str(sizes.round(TIE_DIGITS).idxmin()) if len(sizes) else None
 
     @property
     def _within(self) -> str:
@@ -121,10 +123,11 @@ class Standings:
         sentences = [f"{answer}."]
         # A weak network is easily matched, so the best one gets an answer of its own.
         peers = self._candidates[self._candidates["network"] == self.row(best)["network"]]
-        if (peer := self._smallest_among(peers)) != smallest:
-            found = (
-                f"the smallest such is {self._described(peer)}" if peer else "there is none such"
-            )
+        peer = self._smallest_among(peers)
+        if peer != smallest:
+            found = "there is none such"
+            if peer:
+                found = f"the smallest such is {self._described(peer)}"
             sentences.append(f"With the best pipeline's network, {found}.")
         named = [key for key in dict.fromkeys((best, smallest, peer)) if key]
         return sentences + list(filter(None, map(self._against_controls, named)))
@@ -144,7 +147,8 @@ class Standings:
             best = max(dataset.pipelines, key=lambda each: each.score)
             case = f"{dataset.name}: {dataset.majority:.2f} % against {best.score:.2f} %"
             if pd.notna(auc := best.summary["auc"]):
-                case, has_auc = f"{case}, at an AUC of {auc:.2f} %", True
+                case += f", at an AUC of {auc:.2f} %"
+                has_auc = True
             cases.append(case)
         advice = "auc" if has_auc else "balanced_accuracy"
         return [
@@ -211,8 +215,8 @@ class Standings:
         if self._uninformative and means["auc"].notna().any():
             columns.insert(2, numbers("AUC", means["auc"]))
         parts = {"rows %": means["rows_percent"], "features %": means["features_percent"]}
-        has_room = len(self.tests) < len(AGAINST)
-        if has_room and not any(part.round(9).eq(100).all() for part in parts.values()):
+        has_room = len(self.tests) < len(AGAINST)  # each control takes two columns
+        if has_room and not any(part.round(TIE_DIGITS).eq(100).all() for part in parts.values()):
             columns += [numbers(title, part, ".1f") for title, part in parts.items()]
         over = counted(len(self.datasets), "data set") if len(self.datasets) > 1 else "the folds"
         caption = (
@@ -239,4 +243,4 @@ class Standings:
 
 
 def _share(percent: float) -> str:
-    return "all" if round(percent, 9) == 100 else f"{percent:.3g} % of the"
+    return "all" if round(percent, TIE_DIGITS) == 100 else f"{percent:.3g} % of the"

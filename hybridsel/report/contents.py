@@ -43,6 +43,11 @@ class Report:
     failures: CaptionedTable | None
 
     @property
+    def answer(self) -> str:
+        """The sentence that the report opens with."""
+        return self.sections[0].sentences[0]
+
+    @property
     def caveats(self) -> list[str]:
         """The warnings that must go wherever the figures go."""
         runs = self.folders.values()
@@ -82,8 +87,8 @@ def read_report(
         )
         return Section(title, sentences, shown, more, dataset)
 
-    sections, limits = [section("Answer", ["No pipeline has finished a fold."], [])], []
-    if scored := [each for each in datasets if each.pipelines]:
+    scored = [each for each in datasets if each.pipelines]
+    if scored:
         standings = Standings.of(scored)
         tables = [standings.table()]
         if against is not None:
@@ -92,6 +97,8 @@ def read_report(
         limits = standings.limits() + _without_controls(first, standings) + _reuse(folders)
         if len(scored) > 1:
             sections.append(section("Across data sets", [], _across(scored, standings)))
+    else:
+        sections, limits = [section("Answer", ["No pipeline has finished a fold."], [])], []
     for dataset in datasets:
         if not dataset.pipelines:
             sections.append(section(dataset.name, ["No pipeline has finished."], [], [], dataset))
@@ -99,11 +106,9 @@ def read_report(
         own = Standings.of([dataset])
         exhibits: list[Exhibit] = list(outcomes.size_figure(own))
         sentences = []
-        if len(scored) > 1:
-            sentences, exhibits = (
-                own.sentences()[:1] + own.majority_warnings(),
-                [own.table(), *exhibits],
-            )
+        if len(scored) > 1:  # else the answer has said it all
+            sentences = own.sentences()[:1] + own.majority_warnings()
+            exhibits.insert(0, own.table())
         sections.append(section(dataset.name, sentences, exhibits, _details(dataset), dataset))
     return Report(folders, datasets, sections, limits, _failures(folders))
 
@@ -144,10 +149,9 @@ def _details(dataset: DatasetScores) -> Iterable[Exhibit]:
 
 def _file_name(taken: set[str], *titles: str) -> str:
     """A new name that any system, and LaTeX, accepts."""
-    name = base = "-".join(
-        w for each in titles for w in re.findall(r"[a-z0-9]+", each[:50].lower())
-    )
-    number = 1
+    parts = [word for each in titles for word in re.findall(r"[a-z0-9]+", each[:50].lower())]
+    base = "-".join(parts)
+    name, number = base, 1
     while name in taken:
         number += 1
         name = f"{base}-{number}"

@@ -9,14 +9,14 @@ import numpy as np
 from hybridsel._core.arrays import Float64, Ints, Mask
 from hybridsel.experiment.results import DatasetOverview
 from hybridsel.pipeline.cell import Cell
-from hybridsel.pipeline.labels import identity, stages_up_to
+from hybridsel.pipeline.labels import ROLES, identity, stages_up_to
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import COLOURS, CaptionedFigure
 from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores
 
 STAGES = ("select", "reduce", "train")
-_MOST_COLUMNS = 30
-_MOST_PANELS = 8
+_MOST_COLUMNS = 30  # in the figure of the columns chosen
+_MOST_PANELS = 8  # in the figure of the kept rows
 _CURVE_AXES = {
     "error": ("iteration", "least training error"),
     "fitness": ("generation", "best fitness"),
@@ -156,7 +156,7 @@ def _columns(names: Sequence[str], choices: Sequence[StageFits]) -> CaptionedFig
 
 
 def _convergence(dataset: DatasetScores) -> Iterator[charts.Curves]:
-    for role in ("selector", "reducer", "network"):
+    for role in ROLES:
         panels: dict[tuple[str, str], dict[str, list[Float64]]] = {}
         for stage in stage_fits(dataset, role):
             for key, curve in (item for cell in stage.cells for item in cell.curves.items()):

@@ -77,11 +77,15 @@ def _has(results: Results, metric: str) -> bool:
     return any(not np.isnan(cell.measures.get(metric, np.nan)) for cell in results.cells.values())
 
 
+def _add_note(dataset: DatasetScores, note: str) -> None:
+    dataset.notes.append(note)
+    _log.warning("%s: %s", dataset.name, note)
+
+
 def _drop_unscored(dataset: DatasetScores) -> None:
     if unscored := [each.label for each in dataset.pipelines if np.isnan(each.score)]:
         note = f"Left out, for having no {dataset.metric.title}: {'; '.join(unscored)}."
-        dataset.notes.append(note)
-        _log.warning("%s: %s", dataset.name, note)
+        _add_note(dataset, note)
         dataset.pipelines[:] = [each for each in dataset.pipelines if not np.isnan(each.score)]
 
 
@@ -112,8 +116,8 @@ def _joined(dataset: DatasetScores, more: DatasetScores, path: Path) -> DatasetS
                 f"{new.label} has other results in {path} than in an earlier folder, and only "
                 "one is shown. To see both, give one a label."
             )
-            dataset.notes.append(note)
-            _log.warning("%s: %s", dataset.name, note)
+            _add_note(dataset, note)
+    # No model is far above the largest class only if that holds in both folders.
     majority = None if more.majority is None else dataset.majority
     return replace(dataset, pipelines=list(kept.values()), majority=majority)
 

@@ -1,5 +1,6 @@
 """How well the pipelines did: on one data set, or on average over several."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -16,6 +17,7 @@ from hybridsel.report.pipeline_scores import (
     AGAINST,
     BETTER,
     CLOSE,
+    TIE_DIGITS,
     UNTESTED,
     WORSE,
     DatasetScores,
@@ -38,7 +40,7 @@ def results_table(dataset: DatasetScores) -> CaptionedTable:
     ]
     for name, metric in METRICS.items():
         if means[name].notna().any():
-            gains = gain_sign(metric) * means[name].round(9)
+            gains = gain_sign(metric) * means[name].round(TIE_DIGITS)
             column = numbers(metric.title, means[name], score_form(metric))
             if metric == dataset.metric:
                 column = column.with_spreads((p.spread for p in pipelines), score_form(metric))
@@ -57,7 +59,8 @@ def size_figure(standings: Standings) -> Iterator[CaptionedFigure]:
     if all(each.is_all_data for each in pipelines.values()):
         return
     # The best come first, so a pipeline is efficient if it is smaller than all before it.
-    efficient = ~(means["size"].round(9) >= means["size"].round(9).cummin().shift())
+    sizes = means["size"].round(TIE_DIGITS)
+    efficient = sizes < sizes.cummin().shift(fill_value=math.inf)
     points, levels = [], {}
     for key, each in pipelines.items():
         network, series = each.description["network"], without_budgets(each.description)

@@ -13,9 +13,10 @@ from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.pipeline_scores import by_key
 from hybridsel.report.tabular.tables import CaptionedTable, TableColumn
 
-MOST_DETAILED = 3  # data sets; a page of more leaves their details out
+_MOST_DETAILED = 3  # data sets; a page of more leaves their details out
 # Beside the first column, as A4 has room for. Spreads make columns wider.
 _MOST_COLUMNS, _MOST_WITH_SPREADS = 9, 8
+_LONGEST_WORD = 14  # characters; a longer one may be broken
 
 
 def to_html(report: Report, command: str = "hybridsel report DIR", details: bool = False) -> str:
@@ -30,7 +31,7 @@ def to_html(report: Report, command: str = "hybridsel report DIR", details: bool
     return templates.get_template("page.html.jinja").render(
         report=report,
         command=command,
-        detailed=details or len(report.datasets) <= MOST_DETAILED,
+        detailed=details or len(report.datasets) <= _MOST_DETAILED,
         pipelines=len(by_key(report.datasets)),
         protocols=list(dict.fromkeys(each.protocol for each in report.datasets)),
         as_json=lambda config: json.dumps(config, indent=2, ensure_ascii=False),
@@ -50,7 +51,7 @@ def _inline_svg(figure: CaptionedFigure, name: str) -> str:
 def _word_room(column: TableColumn) -> int:
     """How many characters wide a column of text must be, to break none but very long words."""
     lengths = [len(word) for cell in column.cells for word in cell.text.split()]
-    return min(max([*lengths, len(column.title)]), 14) + 2
+    return min(max([*lengths, len(column.title)]), _LONGEST_WORD) + 2
 
 
 def _blocks(table: CaptionedTable) -> list[CaptionedTable]:

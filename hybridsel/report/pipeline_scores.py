@@ -15,6 +15,7 @@ from hybridsel.experiment.results import MOST_NOTES, DatasetOverview, PipelineRe
 from hybridsel.pipeline.labels import Description, Labeller, identity, steps_of
 
 ALPHA = 0.05
+TIE_DIGITS = 9  # figures that agree to this many decimals tie, whatever their sums' rounding
 AGAINST = {
     "full": "all the data",
     "random": "random rows",
@@ -77,7 +78,7 @@ class PipelineScores:
     @property
     def spread(self) -> float:
         """The score's standard deviation between folds."""
-        return pd.Series([cell.measures[self.metric.name] for cell in self.result.finished]).std()
+        return self.result.spread(self.metric.name)
 
     @property
     def rows_percent(self) -> float:
@@ -147,16 +148,15 @@ def read_scores(results: Results, labeller: Labeller) -> Iterator[DatasetScores]
             )
             if result.finished
         ]
-        protocol, notes = dataset["split"], list(dataset["notes"])
         yield DatasetScores(
-            dataset["name"],
-            own[0].overview,
-            protocol,
-            metric,
-            labeller,
-            notes,
-            pipelines,
-            results.near_majority.get(dataset["name"]),
+            name=dataset["name"],
+            overview=own[0].overview,
+            protocol=dataset["split"],
+            metric=metric,
+            labeller=labeller,
+            notes=list(dataset["notes"]),
+            pipelines=pipelines,
+            majority=results.near_majority.get(dataset["name"]),
         )
 
 
@@ -187,9 +187,10 @@ def add_gaps(dataset: DatasetScores) -> None:
             each
             for each in dataset.pipelines
             if not np.isnan(each.summary.get(column, np.nan))
-            and each.result.keys[control] != each.result.keys["own"]
+            and not each.result.is_own_control(control)
         ]
-        for each, p in zip(tested, holm([t.summary[f"{column}_p"] for t in tested]), strict=True):
+        corrected = holm([each.summary[f"{column}_p"] for each in tested])
+        for each, p in zip(tested, corrected, strict=True):
             mean, low, high = (each.summary[column + end] for end in ("", "_low", "_high"))
             verdict = judge(gain_sign(dataset.metric) * mean, p)
             each.gaps[control] = ControlGap(mean, low, high, p, verdict)

@@ -12,6 +12,7 @@ from hybridsel.evaluation.metrics import Metric
 from hybridsel.pipeline.cell import Pair
 from hybridsel.report.pipeline_scores import (
     ALPHA,
+    TIE_DIGITS,
     ControlGap,
     DatasetScores,
     PipelineScores,
@@ -62,7 +63,7 @@ def lack_of_power(tests: pd.DataFrame) -> str:
 
 def fold_tally(pairs: Sequence[Pair], metric: Metric) -> dict[str, int]:
     gaps = [a.measures[metric.name] - b.measures[metric.name] for a, b in pairs if b]
-    gains = gain_sign(metric) * np.round(gaps, 9)
+    gains = gain_sign(metric) * np.round(gaps, TIE_DIGITS)
     return {"wins": sum(gains > 0), "ties": sum(gains == 0), "losses": sum(gains < 0)}
 
 

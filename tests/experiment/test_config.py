@@ -2,7 +2,10 @@ import json
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import pytest
+from sklearn.base import BaseEstimator
+from sklearn.svm import SVC
 
 import hybridsel
 from hybridsel import InputError
@@ -56,6 +59,8 @@ def test_a_config_saved_on_windows_loads(encoding):
         ("evaluation: {protocol: holdout, folds: 10}", "folds belongs to protocol: cv"),
         ("evaluation: holdot", "Did you mean 'holdout'"),
         ("evaluation: paper", "needs a selector"),
+        ("path: wine.csv", "unknown key 'path'"),
+        ("selector: {name: guided, teacher: {name: mlp, x: 1}}", "teacher: unknown option 'x'"),
         ("selector: mfcn", "Did you mean 'mfcnn'"),
         ("selector: anteda", "is a reducer, not a selector"),
         ("selector: []", "the list is empty"),
@@ -111,7 +116,7 @@ def test_what_the_data_cannot_give_is_refused_before_any_work(settings, message)
     "path", ["os.system", "subprocess.Popen", "sklearn.svm.SVR", "no.Such", "x"]
 )
 def test_only_estimator_classes_of_the_right_kind_are_imported(path):
-    with pytest.raises(InputError, match=r"not an estimator class|cannot import"):
+    with pytest.raises(InputError, match=r"cannot be a network|cannot import"):
         load(f"dataset: wine\nnetwork: {{class: {path}}}", allow_import=True)
 
 
@@ -175,3 +180,35 @@ def test_the_schema_accepts_our_configs_and_refuses_mistakes(command, validator)
         assert load_config(path, allow_import=True).all_pipelines()
     for mistake in ({"selctor": "enn"}, {"selector": {"name": "enn", "rows": 2}}, {"network": "x"}):
         assert not validator.is_valid({"dataset": "wine", **mistake})
+
+
+def test_a_source_has_no_key_frame():
+    with pytest.raises(InputError, match="unknown key 'frame'"):
+        load("dataset: {source: wine, frame: 3}")
+
+
+def test_a_network_that_cannot_be_fitted_is_refused():
+    class Unfit(BaseEstimator):
+        def predict(self, X):
+            return X
+
+    with pytest.raises(InputError, match="with fit and predict"):
+        load_config({"dataset": "wine", "network": Unfit})
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive"),
+    [(("false", "true"), True), (("FALSE", "TRUE"), True), ((0, 1), 1.0), ((0, 1), np.int64(1))],
+)
+def test_the_positive_class_may_be_a_truth_value_or_a_number(csv, labels, positive):
+    rare, common = labels
+    table = csv(np.arange(40.0)[:, None] ** 0.5, [rare] * 10 + [common] * 30)
+    evaluation = {"protocol": "holdout", "positive": positive}
+    results = hybridsel.run({"dataset": table, "network": "tree", "evaluation": evaluation})
+    (result,) = results.pipelines
+    assert result.overview.classes[result.positive] == str(common)
+
+
+def test_a_pipeline_that_is_its_own_control_fails_once():
+    config = {"dataset": "wine", "network": SVC(C=-1), "evaluation": "holdout"}
+    assert hybridsel.run(config).failures["cell"].tolist() == ["own"]

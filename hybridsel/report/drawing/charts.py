@@ -18,13 +18,15 @@ from hybridsel.report.drawing.figures import (
     LINE_HEIGHT,
     WIDTH,
     height_of,
+    heighten,
     new_figure,
     width_of,
     wrapped,
 )
 
 HEAT_COLUMNS = 12
-_NAME_WIDTH = 135
+_NAME_WIDTH, _PANEL_HEIGHT = 135, 125
+_MARKERS = "os^Dv"  # they tell curves apart once the colours run out
 
 
 class IntervalMark(NamedTuple):
@@ -67,7 +69,7 @@ def add_legend(figure: Figure, keys: Mapping[str, tuple[str, str]]) -> None:
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
     height = ceil(len(keys) / columns) * (max(map(height_of, labels)) + 3) + 8
-    figure.set_figheight(figure.get_figheight() + height / 72)
+    heighten(figure, height)
 
 
 def intervals(
@@ -112,9 +114,9 @@ def heat(names: Sequence[str], columns: Sequence[str], values: Float64, label: s
     labels, height = _row_labels(names)
     blocks = np.array_split(np.arange(len(columns)), ceil(len(columns) / HEAT_COLUMNS))
     room = (WIDTH - max(map(width_of, labels)) - 14) / len(blocks[0]) - 3
-    level = all(width_of(word) <= room for name in columns for word in name.split())
-    heads = [wrapped(name, room) if level else _upright(name, room) for name in columns]
-    head_height = max(map(height_of if level else width_of, heads))
+    is_level = all(width_of(word) <= room for name in columns for word in name.split())
+    heads = [wrapped(name, room) if is_level else _upright(name, room) for name in columns]
+    head_height = max(map(height_of if is_level else width_of, heads))
     figure = new_figure(len(blocks) * (height + head_height + 14) + 14)
     darkest = np.nanmax(values, initial=1)
     for axes, block in zip(figure.subplots(len(blocks), squeeze=False).flat, blocks, strict=True):
@@ -127,7 +129,9 @@ def heat(names: Sequence[str], columns: Sequence[str], values: Float64, label: s
             colour = "white" if value > 0.7 * darkest else INK
             axes.text(column, row, text, ha="center", va="center", color=colour, size=6)
         _name_rows(axes, labels)
-        axes.set_xticks(range(len(block)), [heads[at] for at in block], rotation=0 if level else 90)
+        axes.set_xticks(
+            range(len(block)), [heads[at] for at in block], rotation=0 if is_level else 90
+        )
         axes.tick_params(axis="x", length=0, labeltop=True, labelbottom=False)
         axes.spines["bottom"].set_visible(False)
     figure.axes[-1].set_xlabel(label)
@@ -142,11 +146,11 @@ def _upright(name: str, room: float) -> str:
     return text
 
 
-def _panels(titles: Sequence[str], columns: int, height: float) -> tuple[Figure, list[Axes]]:
-    columns = min(columns, len(titles))
+def _panels(titles: Sequence[str]) -> tuple[Figure, list[Axes]]:
+    columns = min(2, len(titles))
     rows = ceil(len(titles) / columns)
     texts = [wrapped(title, WIDTH / columns - 50) for title in titles]
-    figure = new_figure(rows * (height + max(map(height_of, texts))))
+    figure = new_figure(rows * (_PANEL_HEIGHT + max(map(height_of, texts))))
     grid = [figure.add_subplot(rows, columns, at + 1, title=text) for at, text in enumerate(texts)]
     return figure, grid
 
@@ -155,7 +159,7 @@ def kept_points(
     points: Float32, labels: Ints, classes: Sequence[str], panels: Mapping[str, Mask]
 ) -> Figure:
     """A panel for each mask, whose points are bold among the pale rest."""
-    figure, grid = _panels(list(panels), 2, 125)
+    figure, grid = _panels(list(panels))
     # The largest class goes first, so that it hides no other.
     order = np.argsort(-np.bincount(labels)[labels], kind="stable")
     colours = np.array(COLOURS)[labels]
@@ -174,10 +178,10 @@ def kept_points(
 
 def median_curves(panels: Sequence[Curves]) -> Figure:
     """The median of each name's runs. A run that has stopped keeps its last value."""
-    figure, grid = _panels([panel.title for panel in panels], 2, 125)
+    figure, grid = _panels([panel.title for panel in panels])
     names = dict.fromkeys(name for panel in panels for name in panel.runs)
     looks = {
-        name: (COLOURS[at % len(COLOURS)], "os^Dv"[at // len(COLOURS) % 5])
+        name: (COLOURS[at % len(COLOURS)], _MARKERS[at // len(COLOURS) % len(_MARKERS)])
         for at, name in enumerate(names)
     }
     for axes, panel in zip(grid, panels, strict=True):

@@ -20,6 +20,7 @@ from hybridsel.report.tabular.tables import one_line
 # Lengths are in points.
 WIDTH = 343  # just within the text of LaTeX's standard article
 FONT_SIZE = 7
+_INCH = 72
 LINE_HEIGHT = 1.25 * FONT_SIZE
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430", "#999933")
@@ -71,7 +72,7 @@ class CaptionedFigure(NamedTuple):
             if caveat:
                 text = wrapped(caveat, WIDTH - 10)
                 figure.suptitle(text, color=RED)
-                figure.set_figheight(figure.get_figheight() + (height_of(text) + 6) / 72)
+                heighten(figure, height_of(text) + 6)
             figure.savefig(buffer, format=form, metadata=_NO_DATE[form])
         if form == "pdf" and any("Glyph" in str(warning.message) for warning in caught):
             message = "The PDF font lacks some characters of your names. SVG figures keep them."
@@ -85,7 +86,11 @@ def is_our_figure(path: Path) -> bool:
 
 
 def new_figure(height: float) -> Figure:
-    return Figure(figsize=(WIDTH / 72, height / 72), layout="constrained")
+    return Figure(figsize=(WIDTH / _INCH, height / _INCH), layout="constrained")
+
+
+def heighten(figure: Figure, extra: float) -> None:
+    figure.set_figheight(figure.get_figheight() + extra / _INCH)
 
 
 @cache

@@ -46,7 +46,8 @@ def rank_diagram(
             break
     xs = origin + scale * (ranks - 1)
     groups = cliques(ranks, critical if differ else count)
-    step, first = max(map(height_of, labels)) + 3, 16 + 4 * len(groups)
+    step = max(map(height_of, labels)) + 3  # from one label down to the next
+    first = 16 + 4 * len(groups)  # the first label hangs below the bars
     depth = first + (half - 0.5) * step
     figure = new_figure(depth + 46)
     axes = figure.subplots()
@@ -64,6 +65,7 @@ def rank_diagram(
         axes.plot(ruler, [-21, -21], color=INK, marker="|", clip_on=False, in_layout=False)
     title = f"{subject}; critical difference {critical:.2f}"
     axes.set_title(title, y=1, pad=30)
+    # Ticks lie about 18 points apart, and none within 12 of that at rank 1.
     ticks = {1, *MaxNLocator(int(scale * (count - 1) / 18), integer=True).tick_values(1, count)}
     shown = np.array(sorted(tick for tick in ticks if tick == 1 or 12 / scale < tick - 1 < count))
     axes.set_xticks(origin + scale * (shown - 1), [f"{tick:g}" for tick in shown])

@@ -15,6 +15,7 @@ from hybridsel.report.drawing.figures import COLOURS, GREY, WIDTH, height_of, ne
 
 _PLOT = np.array([WIDTH - 45, 190])  # about the size of the axes, in points
 _NUMBER = np.array([10, 8])  # the room that a number needs
+# Where a number may stand from its point: in twelve directions from the top, the nearest first.
 _TURNS = np.exp(2j * np.pi * (np.arange(12) + 3) / 12)
 _OFFSETS = np.array([(z.real, z.imag) for reach in range(8, 60, 6) for z in reach * _TURNS])
 

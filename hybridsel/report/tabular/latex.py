@@ -17,6 +17,7 @@ _GAP, _WIDEST_GAP = 0.6, 1.4  # between columns
 _BOLD, _SMALL = 1.15, 0.91  # the widths of \textbf and \scriptsize, at most
 _NAME_WIDTHS = (20, 16, 13, 10, 8)  # of a column of text: the first that needs the fewest parts
 _HEADING_WIDTHS = (3.5, 6)  # the least and the most that a heading claims before it wraps
+_THIN_SPACE = 0.17  # before a note
 _PAGE_LINES = 38
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -70,7 +71,7 @@ def _parts(table: CaptionedTable, name_width: float) -> list[list[_SetColumn]]:
     parts = [[first]]
     for column, given in zip(others, table.columns[1:], strict=True):
         if sum(each.width + _GAP for each in parts[-1]) + column.width > _TEXT_WIDTH:
-            carried = [parts[-1].pop()] if given.explains_previous and parts[-1][2:] else []
+            carried = [parts[-1].pop()] if given.explains_previous and len(parts[-1]) > 2 else []
             parts.append([first, *carried])
         parts[-1].append(column)
     return parts
@@ -121,7 +122,7 @@ def _set_column(column: TableColumn, name_width: float) -> _SetColumn:
         note_width = _SMALL * max(_width(cell.note) for cell in column.cells)
         cells = [[_number(cell, note_width)] for cell in column.cells]
         widths = [_width(cell.text) * (_BOLD if cell.bold else 1) for cell in column.cells]
-        width = max(widths) + note_width + 0.17
+        width = max(widths) + note_width + _THIN_SPACE
     else:
         texts = [_wrapped(f"{cell.text} {cell.note}", name_width) for cell in column.cells]
         cells = [list(map(_escaped, lines)) for lines in texts]
@@ -146,7 +147,8 @@ def _wrapped(text: str, width: float) -> list[str]:
     """Lines of about that width. Only a piece that is far too long is broken between letters."""
     lines = [""]
     for piece in _PIECE.findall(one_line(text).strip()):
-        for part in piece if _width(piece) > max(width, 10) else [piece]:
+        parts = list(piece) if _width(piece) > max(width, 10) else [piece]
+        for part in parts:
             if lines[-1] and _width((lines[-1] + part).rstrip()) > width:
                 lines.append("")
             lines[-1] += part
@@ -162,11 +164,12 @@ def _character_width(character: str) -> float:
     """In Computer Modern, which Matplotlib has, and which is wider than most text fonts."""
     if character.isascii() and (character.isalnum() or character in " .,:;()[]/=+%*"):
         font = FontProperties(family="cmr10", size=100)
-        once, twice = (
+        # Between two digits, so that a space has a width, and each side's bearing counts.
+        without, within = (
             text_to_path.get_text_width_height_descent(text, font, False)[0]
             for text in ("00", f"0{character}0")
         )
-        return (twice - once) / 100
+        return (within - without) / 100
     return {"-": 0.78, "±": 0.78, "†": 0.45}.get(character, 1.0)
 
 
