@@ -14,11 +14,12 @@ _LIBRARY_SETTINGS: dict[str, dict[str, Any]] = {
     "lightgbm": {"verbose": -1},
     "xgboost": {"enable_categorical": True},
 }
+_CLASS_WEIGHTS = ("class_weight", "class_weights")  # the second is CatBoost's
 
 
 def fresh(estimator: Any, seed: int) -> Any:
     """An unfitted copy that is seeded wherever it was not, and starts no threads of its own."""
-    copy = clone(estimator)
+    copy = unfitted(estimator)
     for part in parts_of(copy):
         if is_estimator(part):
             part.set_params(**_settings_for(part, seed))
@@ -27,14 +28,39 @@ def fresh(estimator: Any, seed: int) -> Any:
     return copy
 
 
+def unfitted(estimator: Any) -> Any:
+    """As `clone`, which refuses CatBoost once a parameter is a list or a mapping."""
+    if is_catboost(estimator):
+        return type(estimator)(**estimator.get_params())
+    return clone(estimator)
+
+
 def _settings_for(estimator: Any, seed: int) -> dict[str, Any]:
     own, settings = estimator.get_params(deep=False), {}
+    if is_catboost(estimator):
+        return _catboost_settings(own, seed)
     if own.get("random_state", seed) is None:
         settings["random_state"] = seed
     if own.get("n_jobs") is not None:
         settings["n_jobs"] = 1
     if library := _LIBRARY_SETTINGS.get(type(estimator).__module__.partition(".")[0]):
         settings |= {"n_jobs": 1} | {key: own.get(key) or value for key, value in library.items()}
+    return settings
+
+
+def is_catboost(estimator: Any) -> bool:
+    return hasattr(estimator, "get_cat_feature_indices")
+
+
+def _catboost_settings(own: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """CatBoost lists only the parameters that were given, and refuses two names for one thing."""
+    settings: dict[str, Any] = {"thread_count": 1}
+    if own.keys().isdisjoint({"random_seed", "random_state"}):
+        settings["random_seed"] = seed
+    if own.keys().isdisjoint({"logging_level", "silent", "verbose"}):
+        settings["logging_level"] = "Silent"
+    if "allow_writing_files" not in own:
+        settings["allow_writing_files"] = False
     return settings
 
 
@@ -99,7 +125,7 @@ def number_class_weights(estimator: Any, classes: Sequence[Any], present: Sequen
     """The user names the classes, and a learner sees those that are present as numbers from 0."""
     names = [str(name) for name in classes]
     for path, weights in estimator.get_params().items():
-        if path.rpartition("__")[2] == "class_weight" and isinstance(weights, dict):
+        if path.rpartition("__")[2] in _CLASS_WEIGHTS and isinstance(weights, dict):
             by_name = {str(name): weight for name, weight in weights.items()}
             if unknown := [name for name in by_name if name not in names]:
                 hint = suggest(unknown[0], names)

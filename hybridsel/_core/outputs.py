@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hybridsel._core.files import PARTIAL_SUFFIX
+from hybridsel._core.paths import user_path
 from hybridsel.errors import InputError
 
 
@@ -21,7 +22,7 @@ def check_outputs(
     An output is never an input, by whatever path or link. A file with content is replaced only if
     hybridsel wrote it, which the caller tells by `ours`, and only with `overwrite`.
     """
-    sources = [Path(each).expanduser() for each in inputs if isinstance(each, str | Path)]
+    sources = [user_path(each) for each in inputs if isinstance(each, str | Path)]
     outputs = list(outputs)
     if folder := next((path for path in outputs if path.is_dir()), None):
         raise InputError(f"{folder} is a folder; the output is a file.")
@@ -47,7 +48,7 @@ def begins_with(path: Path, pattern: bytes) -> bool:
 
 
 def output_folder(path: str | Path) -> Path:
-    folder = Path(path).expanduser()
+    folder = user_path(path)
     if folder.is_file():
         raise InputError(f"{folder} is a file; the output is a folder.")
     return folder

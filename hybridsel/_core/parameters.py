@@ -7,12 +7,20 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    Protocol,
+    TypeVar,
+    dataclass_transform,
+    get_type_hints,
+    runtime_checkable,
+)
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from hybridsel.errors import InputError
@@ -25,9 +33,18 @@ NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Budget = Count | Share  # 1 is one row or column, 1.0 is all of them
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | SkipJsonSchema[np.random.RandomState] | None
+
+
+@runtime_checkable
+class _Cloneable(Protocol):
+    """scikit-learn's protocol, which CatBoost follows without the base class."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+
 # A config gives a learner as it gives a network.
 Learner = Annotated[
-    BaseEstimator | None, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})
+    _Cloneable | None, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})
 ]
 MetricName = Literal["accuracy", "balanced_accuracy", "auc", "average_precision", "f1", "log_loss"]
 Metrics = MetricName | Annotated[list[MetricName], Field(min_length=1)] | None

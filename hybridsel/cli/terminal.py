@@ -11,10 +11,12 @@ from typing import Any
 
 import click
 
+from hybridsel._core.paths import user_path
+
 
 class _UserPath(click.Path):
     def convert(self, value: Any, *context: Any) -> Path:
-        return Path(value).expanduser()  # a shell leaves a quoted tilde as it is
+        return user_path(value)  # a shell leaves a quoted tilde as it is
 
 
 PATH = _UserPath()

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 from pydantic.json_schema import SkipJsonSchema
 from scipy.sparse import issparse
 
+from hybridsel._core.paths import user_path
 from hybridsel.data.dataset import Dataset
 from hybridsel.data.options import SourceOptions, is_remote
 from hybridsel.data.sources import expand_source, load_dataset
@@ -106,6 +107,6 @@ def _locate(source: str, folder: Path) -> str:
     """A file's path from the config's folder; any other source as it is."""
     if is_remote(source):
         return source
-    path = folder / Path(source).expanduser()
+    path = folder / user_path(source)
     is_path = path.suffix or path.is_file() or len(Path(source).parts) > 1
     return str(path) if is_path else source

@@ -4,8 +4,6 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, get_args
 
-from sklearn.base import clone
-
 from hybridsel._core.estimators import is_estimator
 from hybridsel._core.parameters import Budget, check_value, defaults
 from hybridsel.config.bounds import check_grid_size
@@ -15,6 +13,7 @@ from hybridsel.config.user_methods import (
     check_role,
     class_of,
     construct,
+    copy_of,
     is_ours,
     parameters_for,
 )
@@ -91,8 +90,9 @@ def _steps(role: Role, settings: dict[str, Any], allow_import: bool) -> list[Ste
         elif instance is None:
             step = Step(role, name, construct(estimator_class, parameters), plain(parameters))
         else:
-            prototype = clone(instance).set_params(**parameters)
+            prototype = copy_of(instance).set_params(**parameters)
             step = Step(role, name, prototype, _own_options(prototype))
+        copy_of(step.prototype)  # every fit gets a copy, so a class must allow that
         if role == "network":
             check_classifier(step.prototype)
         budgets = [step.budget] if budget is None else _budgets(key, budget, allow_import)

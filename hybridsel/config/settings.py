@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from hybridsel._core.paths import user_path
 from hybridsel.config.bounds import check_grid_size
 from hybridsel.config.dataset_entries import ClassName, Source, listed_sources
 from hybridsel.config.parsing import parse_choices
@@ -195,7 +196,7 @@ def load_config(
     if isinstance(source, Mapping):
         settings, folder, where = dict(source), Path(), "The config"
     else:
-        source = Path(source).expanduser()
+        source = user_path(source)
         settings, folder, where = read_settings(source), source.parent, str(source)
     search_path = list(sys.path)
     if allow_import:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.base import ClusterMixin, OutlierMixin, RegressorMixin, is_regressor
 
-from hybridsel._core.estimators import is_splitter
+from hybridsel._core.estimators import is_splitter, unfitted
 from hybridsel._core.module_text import load_users_imports
 from hybridsel._core.parameters import check_values, defaults
 from hybridsel.errors import InputError, suggest
@@ -107,6 +107,13 @@ def construct(estimator_class: Any, parameters: dict[str, Any]) -> Any:
         return estimator_class(**parameters)
     except (TypeError, ValueError) as error:
         raise InputError(f"{error}.") from None
+
+
+def copy_of(estimator: Any) -> Any:
+    try:
+        return unfitted(estimator)
+    except (AttributeError, RuntimeError, TypeError) as error:
+        raise InputError(f"scikit-learn cannot copy it: {error}.") from None
 
 
 def _takes_learner(estimator_class: Any, name: str) -> bool:

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hybridsel._core.arrays import Float64
+from hybridsel._core.paths import user_path
 from hybridsel.data import catalog
 from hybridsel.data.columns.as_trained import had_header, read_as_trained, with_trained_names
 from hybridsel.data.columns.assemble import assemble
@@ -78,7 +79,7 @@ def expand_source(source: str) -> list[str]:
             return suite_sources(source)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
-    path = Path(source).expanduser()
+    path = user_path(source)
     if is_remote(source) or glob.escape(source) == source or path.exists():
         return [source]
     # Path.glob takes no absolute pattern, and would match hidden files.
@@ -118,7 +119,7 @@ def _new_rows(
 def _test_rows(
     source: SourceLike, options: SourceOptions, names: Sequence[str]
 ) -> AbstractContextManager[ColumnReader]:
-    files = [Path(s).expanduser() for s in (source, options.test) if isinstance(s, str | Path)]
+    files = [user_path(s) for s in (source, options.test) if isinstance(s, str | Path)]
     if len(files) == 2 and all(map(Path.exists, files)) and files[0].samefile(files[1]):
         raise InputError("`test` is the training file itself.")
     return _new_rows(options.test, options.model_copy(update={"sheet": None}), names)
@@ -162,7 +163,7 @@ def _open(source: SourceLike, options: SourceOptions, expected: Collection[str])
             TextFile(entry.path, gzipped=True), options.header, expected, Dialect()
         )
         return OpenedSource(entry.name, table, options, origin)
-    path = Path(source).expanduser()
+    path = user_path(source)
     if entry and not path.is_file():
         raise InputError(f"This set is not bundled. Use openml:{entry.openml_id}.")
     if not path.exists():

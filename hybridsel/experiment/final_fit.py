@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 from hybridsel._core.outputs import check_outputs
+from hybridsel._core.paths import user_path
 from hybridsel._core.threads import only_threads
 from hybridsel.config.settings import Config, ConfigSource, load_config
 from hybridsel.errors import InputError
@@ -38,7 +39,7 @@ def fit(
             "Choose with --set, as in --set network=mlp."
         )
     if output:
-        output = Path(output).expanduser()
+        output = user_path(output)
         check_savable(listed.written())
         check_outputs([output], config.input_files, ours=is_model(output))
     (dataset,) = load_datasets(sources)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import get_tags
 
 from hybridsel._core.arrays import Ints, Mask
-from hybridsel._core.estimators import is_estimator, takes
+from hybridsel._core.estimators import is_catboost, is_estimator, takes
 from hybridsel.preprocessing.calendar_features import Calendar
 
 
@@ -21,6 +21,7 @@ def handles_columns(learner: Any) -> bool:
         parameters.get("categorical_features") == "from_dtype"  # scikit-learn
         or "enable_categorical" in parameters  # XGBoost
         or takes(learner.fit, "categorical_feature")  # LightGBM
+        or is_catboost(learner)
     )
 
 
@@ -37,6 +38,7 @@ class FrameEncoder:
     calendar: Calendar
     levels: dict[int, Ints]  # the codes of each categorical column
     empty: Ints  # columns without a value, which scikit-learn cannot bin, and so are made constant
+    as_codes: bool = False  # CatBoost takes no gap in a category, so it gets the code -1
 
     @classmethod
     def fit(cls, X: NDArray[Any], categorical: Mask, dates: Mask, learner: Any) -> Self:
@@ -47,14 +49,17 @@ class FrameEncoder:
             codes = X[:, column]
             seen, counts = np.unique(codes[codes >= 0].astype(np.intp), return_counts=True)
             levels[column] = np.sort(seen[np.argsort(-counts, kind="stable")[:most]])
-        return cls(Calendar.fit(X, dates), levels, np.flatnonzero(empty))
+        return cls(
+            Calendar.fit(X, dates), levels, np.flatnonzero(empty), is_catboost(_innermost(learner))
+        )
 
     def transform(self, X: NDArray[Any]) -> pd.DataFrame:
         X = self.calendar.transform(X)
         frame = pd.DataFrame(X, columns=[f"x{column}" for column in range(X.shape[1])])
         for column, levels in self.levels.items():
             places = pd.Index(levels.astype(float)).get_indexer(pd.Index(X[:, column]))
-            frame[f"x{column}"] = pd.Categorical.from_codes(places, pd.RangeIndex(len(levels)))
+            categories = pd.Categorical.from_codes(places, pd.RangeIndex(len(levels)))
+            frame[f"x{column}"] = places if self.as_codes else categories
         for column in self.empty:
             frame[f"x{column}"] = 0.0
         return frame
@@ -65,7 +70,11 @@ def native_encoder(
 ) -> FrameEncoder | Calendar | None:
     """None unless the learner handles categories and gaps. One that takes codes is told where."""
     if handles_columns(learner):
-        return FrameEncoder.fit(X, categorical, dates, learner)
+        encoder = FrameEncoder.fit(X, categorical, dates, learner)
+        if encoder.as_codes and encoder.levels:
+            # A tuple, since CatBoost copies a list, and scikit-learn's `clone` then refuses it.
+            _innermost(learner).set_params(cat_features=tuple(f"x{at}" for at in encoder.levels))
+        return encoder
     takes_codes = learner.get_params(deep=False).get("categorical_features", "") is None
     if takes_codes and get_tags(learner).input_tags.allow_nan:
         learner.set_params(categorical_features=np.flatnonzero(categorical).tolist())

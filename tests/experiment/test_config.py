@@ -212,3 +212,10 @@ def test_the_positive_class_may_be_a_truth_value_or_a_number(csv, labels, positi
 def test_a_pipeline_that_is_its_own_control_fails_once():
     config = {"dataset": "wine", "network": SVC(C=-1), "evaluation": "holdout"}
     assert hybridsel.run(config).failures["cell"].tolist() == ["own"]
+
+
+def test_a_name_may_start_with_a_tilde_that_stands_for_no_home(command, config, csv):
+    csv(np.arange(40.0)[:, None] ** 0.5, ["a", "b"] * 20, name="~copy of table.csv")
+    config("~my config.yaml", dataset="~copy of table.csv", network="tree", evaluation="holdout")
+    command("run", "~my config.yaml", "-o", "~my results")
+    assert Path("~my results/summary.csv").is_file()

@@ -3,6 +3,7 @@
 import sys
 import threading
 from functools import wraps
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -240,3 +241,48 @@ def test_pipelines_are_labelled_by_what_differs_inside_them():
     networks = [make_pipeline(SelectKBest(k=k), LogisticRegression()) for k in (2, 3)]
     labels = run(network=networks).summary["network"]
     assert labels.tolist() == [f"sklearn.pipeline.Pipeline(selectkbest.k={k})" for k in (2, 3)]
+
+
+@pytest.fixture
+def catboost():
+    return pytest.importorskip("catboost")
+
+
+def test_catboost_is_seeded_and_quiet_and_leaves_no_files(catboost, capfd):
+    network = {"class": "catboost.CatBoostClassifier", "iterations": 10, "depth": 3}
+    evaluation = {"protocol": "holdout", "repeats": 2, "fixed_split": True}
+    first, again = (run(network=network, evaluation=evaluation).folds for _ in range(2))
+    assert first["accuracy"].min() > 80 and first["log_loss"][0] != first["log_loss"][1]
+    assert first["log_loss"].equals(again["log_loss"])
+    assert capfd.readouterr() == ("", "") and not list(Path().iterdir())
+    with pytest.raises(hybridsel.InputError, match="Did you mean 'iterations'"):
+        run(network=network | {"iteratons": 3})
+    with pytest.raises(hybridsel.InputError, match="regressor"):
+        run(network=catboost.CatBoostRegressor())
+
+
+def test_catboost_gets_categories_with_gaps_also_in_a_search_and_as_a_teacher(catboost, mixed):
+    mixed.loc[::9, "colour"] = None
+    learner = catboost.CatBoostClassifier(iterations=10, depth=3, verbose=0, random_state=1)
+    search = GridSearchCV(learner, {"depth": [2]}, cv=2)
+    selector = {"name": "distilled", "rows": 60, "teacher": learner}
+    summary = run(dataset=mixed, selector=selector, network=[learner, search]).summary
+    assert summary["accuracy"].min() > 60
+    model = hybridsel.fit({"dataset": mixed, "network": learner})
+    assert model.fitted.network.estimator.get_cat_feature_indices() == [2, 3]
+    assert len(model.predict(mixed.assign(smoker=["never", *mixed["smoker"][1:]]))) == len(mixed)
+
+
+def test_catboosts_class_weights_go_by_the_names_of_the_classes(catboost, loans):
+    learner = catboost.CatBoostClassifier(iterations=10, depth=3, class_weights={"bad": 1000})
+    model = hybridsel.fit({"dataset": loans, "network": learner})
+    assert (model.predict(loans) == "bad").mean() > 0.5
+
+
+def test_a_class_that_cannot_be_copied_is_refused_before_any_work():
+    class Forgetful(DummyClassifier):
+        def __init__(self, depth=1):
+            pass
+
+    with pytest.raises(hybridsel.InputError, match=r"cannot copy it.*depth"):
+        run(network=Forgetful)

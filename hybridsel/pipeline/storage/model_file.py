@@ -5,6 +5,7 @@ from typing import Any
 
 from hybridsel._core.files import DamagedFileError, read_archive, write_archive
 from hybridsel._core.outputs import check_outputs
+from hybridsel._core.paths import user_path
 from hybridsel.data.dataset import Column, Notation
 from hybridsel.errors import InputError
 from hybridsel.pipeline.fitted import (
@@ -28,7 +29,7 @@ _NOTATION_FIELDS = ("decimal", "thousands", "day_first", "has_gaps")
 
 def save(model: Model, path: str | Path) -> None:
     """Write a model to one file. It replaces an older model, and no other file."""
-    path, fitted = Path(path).expanduser(), model.fitted
+    path, fitted = user_path(path), model.fitted
     network = fitted.network
     check_savable(model.about["pipeline"])
     check_outputs([path], [], ours=is_model(path))
@@ -53,7 +54,7 @@ def save(model: Model, path: str | Path) -> None:
 
 def load(path: str | Path) -> Model:
     """Open a saved model. The file holds only data, so opening it runs no one's code."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     if not path.is_file():
         raise InputError(f"There is no model file {path}.")
     try:
