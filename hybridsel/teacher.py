@@ -11,15 +11,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from hybridsel._core.arrays import Float64, Ints, Mask
-from hybridsel._core.estimators import fit_keywords, fresh, number_class_weights, takes
+from hybridsel._core.estimators import fresh, number_class_weights
 from hybridsel._core.parameters import check_params
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._core.validation import categorical_mask
+from hybridsel.evaluation.splitters import RowFacts
+from hybridsel.learner import fit_learner
 from hybridsel.networks.mlp import MLPClassifier
 from hybridsel.preprocessing.calendar_features import Calendar
 from hybridsel.preprocessing.native import FrameEncoder, native_encoder
 from hybridsel.preprocessing.robust import RobustEncoder
-from hybridsel.preprocessing.soft_labels import as_lines
 from hybridsel.preprocessing.stratify import InnerSplitter
 from hybridsel.preprocessing.targets import checked_weights, new_targets
 
@@ -138,7 +139,9 @@ class Teacher:
         learner = fresh(MLPClassifier() if learner is None else learner, seed)
         number_class_weights(learner, rows.classes.tolist(), known.tolist())
         encoder, inputs = _encoded(learner, rows, seed)
-        _fit(learner, inputs, labels, rows)
+        name = f"The teacher, {type(learner).__name__},"
+        facts = RowFacts(labels, rows.splitter.groups, rows.splitter.times)
+        fit_learner(learner, name, inputs, facts, rows.weights, rows.soft_labels)
         return cls(encoder, learner, known, len(rows.classes)), inputs
 
     def probabilities(self, X: NDArray[Any]) -> Float64:
@@ -206,15 +209,3 @@ def _encoded(learner: Any, rows: LabelledRows, seed: int) -> tuple[Any, Any]:
         time=rows.splitter.times,
         seed=seed,
     )
-
-
-def _fit(learner: Any, inputs: Any, labels: Ints, rows: LabelledRows) -> None:
-    weights, soft_labels = rows.weights, rows.soft_labels
-    _, groups, time = rows.splitter
-    if soft_labels is not None and not takes(learner.fit, "soft_labels"):
-        lines, labels, weights = as_lines(soft_labels, weights)
-        inputs, groups = inputs.take(lines, axis=0), groups[lines]
-        time = None if time is None else time[lines]
-    name = f"The teacher, {type(learner).__name__},"
-    offered = {"groups": groups, "time": time, "soft_labels": soft_labels}
-    learner.fit(inputs, labels, **fit_keywords(learner, name, weights, **offered))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
@@ -72,3 +73,16 @@ def test_weights_are_used_or_refused():
     assert Teacher.train(LEARNERS[2], rows, rng).probabilities(rows.X)[:, 1].max() < 0.01
     with pytest.raises(InputError, match="KNeighborsClassifier, cannot use weights"):
         Teacher.train(KNeighborsClassifier(), rows, rng)
+
+
+@pytest.mark.parametrize("fact", ["groups", "time"])
+def test_a_search_as_a_teacher_keeps_to_the_groups_and_the_time(fact):
+    rng, values = np.random.default_rng(0), np.arange(120) % 30
+    X, y = rng.normal(size=(120, 2)), rng.integers(2, size=120)
+    rows = LabelledRows.checked(BoostingClassifier(), X, y, **{fact: values})
+    search = GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=3)
+    splits = Teacher.train(search, rows, rng).learner.cv
+    assert len(splits) == 3
+    for train, test in splits:
+        assert set(values[train]).isdisjoint(values[test])
+        assert fact == "groups" or values[train].max() < values[test].min()

@@ -22,7 +22,7 @@ class RowFacts(NamedTuple):
 
     labels: Ints
     groups: Ints  # numbers from 0; the rows of one stay on one side
-    time: Float64 | None = None
+    time: Float64 | Ints | None = None
     given: Mapping[tuple[int, int], "Split"] | None = None  # by repeat and fold
 
 

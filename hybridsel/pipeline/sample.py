@@ -40,8 +40,13 @@ class Sample:
         return replace(self, **{name: values[rows] for name, values in given.items()})
 
     def take_columns(self, columns: Ints) -> "Sample":
-        by_column = ("X", "categorical", "dates", "imputation")
-        return replace(self, **{name: getattr(self, name)[..., columns] for name in by_column})
+        return replace(
+            self,
+            X=self.X.take(columns, axis=1),  # which keeps the rows contiguous, as kernels need them
+            categorical=self.categorical[columns],
+            dates=self.dates[columns],
+            imputation=self.imputation[columns],
+        )
 
     def encoded(self, step: Step, context: "FitContext") -> tuple[Encoder | RobustEncoder, Float32]:
         """The encoder that the step asks for, fitted on these rows, and their inputs."""
@@ -76,10 +81,13 @@ class Sample:
             return self.X
         return impute(self.X, distinct_values(self.X, self.categorical))
 
+    def numbered_groups(self) -> Ints:
+        """From 0, without a gap."""
+        return np.unique(self.groups, return_inverse=True)[1]
+
     def fit_keywords(self) -> dict[str, Any]:
         """What a `fit` gets beside X and y, if it takes it."""
-        groups = np.unique(self.groups, return_inverse=True)[1]
-        return {"groups": groups, "sample_weight": self.weights, "time": self.time}
+        return {"groups": self.numbered_groups(), "sample_weight": self.weights, "time": self.time}
 
 
 class FitContext(NamedTuple):
