@@ -53,7 +53,10 @@ Metrics = MetricName | Annotated[list[MetricName], Field(min_length=1)] | None
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(cls: type[_Estimator]) -> type[_Estimator]:
     """Give a class the `__init__` that scikit-learn asks for: it stores its fields, and no more."""
-    return dataclass(cls, kw_only=True, eq=False, repr=False)
+    made: Any = dataclass(cls, kw_only=True, eq=False, repr=False)
+    # scikit-learn asks for it at each `get_params`, and working it out is most of that call.
+    made.__init__.__signature__ = inspect.signature(made.__init__)
+    return cls
 
 
 @cache

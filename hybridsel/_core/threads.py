@@ -90,7 +90,11 @@ def blocks(length: int, size: int) -> list[tuple[int, int]]:
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map in order, on this thread and on any idle cores. A helper costs about 0.1 ms to start."""
-    return _Map(function, list(items)).run()
+    tasks = list(items)
+    if len(tasks) == 1:
+        checkpoint()
+        return [function(tasks[0])]
+    return _Map(function, tasks).run()
 
 
 class _Map:

@@ -7,6 +7,7 @@ does in NumPy, and is what runs under NUMBA_DISABLE_JIT=1. Loads and stores chec
 unless NUMBA_BOUNDSCHECK=1.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -130,7 +131,7 @@ def padded(count: int, multiple: int = LANES) -> int:
 
 def aligned_zeros(*shape: int) -> Float32:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     buffer = np.zeros(size + LANES, dtype=np.float32)
     start = -buffer.ctypes.data // 4 % LANES
     return buffer[start : start + size].reshape(shape)

@@ -110,7 +110,7 @@ class MLPClassifier(Network):
         rows, classes = len(examples.order), examples.targets.classes
         sizes = self._sizes(examples, tuning.member_layers(rows, classes))
         kept = self.n_members or (tuning.MEMBERS if self.hidden_layer_sizes is None else 1)
-        count = max(kept, tuning.MEMBERS) if rows <= tuning.FEW_ROWS else kept
+        count = self.n_members or (tuning.MEMBERS if rows <= tuning.FEW_ROWS else kept)
         sets = splitter.validation_sets(count, tuning.validation_share(examples, count), rng)
         if not tuning.can_judge(examples, sets):
             return False
@@ -141,9 +141,8 @@ class MLPClassifier(Network):
         rows, (rate, factor) = rows[~aside], self._rate_and_decay_factor(sizes)
         decay = factor * default_decay(len(rows), sizes[0], sizes[-1])
         schedule = new_schedule(self, len(rows), rate, decay)
-        self.loss_curve_ = Trainer(net, None, examples._replace(order=rows), schedule, rng).run(
-            stop
-        )
+        trainer = Trainer(net, None, examples._replace(order=rows), schedule, rng)
+        self.loss_curve_ = trainer.run(stop)
         if self.early_stopping:
             self.validation_loss_curve_ = np.array(stop.losses if stop else [])
         weights, biases = views(stop.best if stop else net.parameters, net.layers)

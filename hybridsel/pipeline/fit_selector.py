@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,9 +43,33 @@ class Selection:
         return Selection(rows, None, changes, self.log + log)
 
 
+SelectorPath = Callable[[int | None], Selection]
+
+
+class TimedLesson(NamedTuple):
+    lesson: Any  # of a `TaughtSelector`, which only the pipelines that have one import
+    seconds: float
+
+
+def teaching_step(step: Step) -> Step | None:
+    """What decides the lesson of a selector with a teacher. Equal ones can share it."""
+    if not (step.is_registered and hasattr(step.prototype, "path_from")):
+        return None
+    options = {name: step.options.get(name) for name in ("teacher", "prescaled", "random_state")}
+    return Step(step.role, "lesson", step.prototype, options)
+
+
+def teach(step: Step, whole: Sample, before: Selection, context: FitContext) -> TimedLesson:
+    start, sample, selector = time.perf_counter(), before.of(whole), context.build(step)
+    number_class_weights(selector, context.classes, np.unique(sample.y).tolist())
+    X = _inputs(step, selector, whole, before, context)
+    lesson = selector.lesson(X, sample.y, **sample.fit_keywords())
+    return TimedLesson(lesson, time.perf_counter() - start)
+
+
 def selector_path(
-    step: Step, whole: Sample, before: Selection, context: FitContext
-) -> Callable[[int | None], Selection]:
+    step: Step, whole: Sample, before: Selection, context: FitContext, taught: TimedLesson | None
+) -> SelectorPath:
     """Do the work that the step's budgets share. The result selects at any one of them."""
     start, sample = time.perf_counter(), before.of(whole)
     if not _resamples_as_ours_do(step.prototype):
@@ -53,8 +77,11 @@ def selector_path(
     if hasattr(step.prototype, "fit_path"):
         selector = context.build(step)
         number_class_weights(selector, context.classes, np.unique(sample.y).tolist())
-        X = _inputs(step, selector, whole, before, context)
-        fit_at = call_with(selector.fit_path, X, sample.y, **sample.fit_keywords())
+        if taught:
+            fit_at, start = selector.path_from(taught.lesson), start - taught.seconds
+        else:
+            X = _inputs(step, selector, whole, before, context)
+            fit_at = call_with(selector.fit_path, X, sample.y, **sample.fit_keywords())
     else:
 
         def fit_at(count: int | None) -> Any:

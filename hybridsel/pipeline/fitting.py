@@ -16,7 +16,14 @@ from hybridsel.data.dataset import Dataset
 from hybridsel.pipeline.description import Chain, Like, Pipeline, Step
 from hybridsel.pipeline.fit_network import fit_network
 from hybridsel.pipeline.fit_reducer import FittedReducer, reducer_path
-from hybridsel.pipeline.fit_selector import Selection, selector_path
+from hybridsel.pipeline.fit_selector import (
+    Selection,
+    SelectorPath,
+    TimedLesson,
+    selector_path,
+    teach,
+    teaching_step,
+)
 from hybridsel.pipeline.fitted import FittedPipeline
 from hybridsel.pipeline.sample import FitContext, Log, Sample
 from hybridsel.preprocessing.encoder import Encoding, imputation_values
@@ -137,11 +144,18 @@ class Fitter:
             space = None  # and so one draw serves every set of features
         return self._once(self._selector_path, replace(step, budget=None), earlier, space)(count)
 
-    def _selector_path(
-        self, step: Step, earlier: Chain, space: Step | None
-    ) -> Callable[[int | None], Selection]:
-        whole = self.reducer(space).apply(self._sample) if space else self._sample
-        return selector_path(step, whole, self._once(self._select, earlier, space), self.context)
+    def _selector_path(self, step: Step, earlier: Chain, space: Step | None) -> SelectorPath:
+        before, teaching = self._once(self._select, earlier, space), teaching_step(step)
+        taught = self._once(self._teach, teaching, earlier, space) if teaching else None
+        return selector_path(step, self._once(self._among, space), before, self.context, taught)
+
+    def _teach(self, step: Step, earlier: Chain, space: Step | None) -> TimedLesson:
+        before = self._once(self._select, earlier, space)
+        return teach(step, self._once(self._among, space), before, self.context)
+
+    def _among(self, space: Step | None) -> Sample:
+        """All the rows, with the features that `space` leaves."""
+        return self.reducer(space).apply(self._sample) if space else self._sample
 
     def _row_budget(self, step: Step, space: Step | None, offered: int) -> int | None:
         budget, total = step.budget, len(self.rows)

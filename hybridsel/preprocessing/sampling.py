@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hybridsel._core.arrays import Ints
+from hybridsel._core.arrays import Float64, Ints
 
 
 def class_order(labels: Ints) -> Ints:
@@ -35,8 +35,22 @@ def class_quotas(sizes: Ints, count: int) -> Ints:
     return quotas
 
 
-def stratified_draw(labels: Ints, count: int, rng: np.random.Generator) -> Ints:
-    """`count` distinct rows, class after class, shared out by `class_quotas`."""
+def stratified_draw(
+    labels: Ints, count: int, rng: np.random.Generator, weights: Float64 | None = None
+) -> Ints:
+    """`count` distinct rows, shared out among the classes by `class_quotas`.
+
+    A row of weight 0 is drawn only if no others are left, or as the one row of its class.
+    """
+    if weights is not None and not weights.all():
+        is_preferred = weights > 0
+        classes, firsts = np.unique(labels, return_index=True)
+        is_preferred[firsts[~np.isin(classes, labels[is_preferred])]] = True
+        preferred, others = np.flatnonzero(is_preferred), np.flatnonzero(~is_preferred)
+        if count <= len(preferred):
+            return preferred[stratified_draw(labels[preferred], count, rng)]
+        filling = others[stratified_draw(labels[others], count - len(preferred), rng)]
+        return np.concatenate((preferred, filling))
     draws = zip(class_rows(labels), class_quotas(np.bincount(labels), count), strict=True)
     return np.concatenate([rng.choice(rows, quota, replace=False) for rows, quota in draws])
 

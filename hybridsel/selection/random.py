@@ -1,10 +1,14 @@
 """The baseline that every selector has to beat."""
 
-from hybridsel._core.arrays import Ints
+from typing import Self
+
+from numpy.typing import ArrayLike
+
 from hybridsel._core.parameters import generator
+from hybridsel._core.validation import training_data
 from hybridsel.preprocessing.sampling import stratified_draw
+from hybridsel.preprocessing.targets import checked_weights
 from hybridsel.selection.base import BudgetedSelector
-from hybridsel.selection.neighbours.distance import FloatRows
 
 
 class RandomSelector(BudgetedSelector):
@@ -15,5 +19,10 @@ class RandomSelector(BudgetedSelector):
         random_state: The seed of the draw.
     """
 
-    def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
-        return stratified_draw(labels, count, generator(self.random_state))
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Choose the rows to keep. Those of weight 0 come last; other weights have no say."""
+        data, labels, classes = training_data(self, X, y, dtype=None)
+        count, rng = self._count(len(data)), generator(self.random_state)
+        chosen = stratified_draw(labels, count, rng, checked_weights(sample_weight, len(data)))
+        self.notes_ = []
+        return self._keep(data, labels, classes, chosen)

@@ -21,19 +21,18 @@ _FEW_ROWS, _DRAWS = 3000, 3  # a small table trains several times, so that no on
 class Judge:
     """The rows that nothing was chosen by."""
 
-    def __init__(self, fold: Fold) -> None:
-        self.fold = fold
+    def __init__(self, fold: Fold, in_turn: bool) -> None:
+        """With `in_turn`, it trains one network at a time."""
+        self.fold, self._map = fold, map if in_turn else parallel_map
         self._draws = range(_DRAWS if len(fold.fitter.rows) < _FEW_ROWS else 1)
         self._cells: dict[tuple[Pipeline, int], Cell] = {}
 
     def cells(self, *pipelines: Pipeline) -> list[list[Cell]]:
         """For each pipeline, a cell for each seed of its network."""
-        new = [
-            job for job in product(dict.fromkeys(pipelines), self._draws) if job not in self._cells
-        ]
-        self._cells |= zip(
-            new, parallel_map(lambda job: self.fold.evaluate(*job), new), strict=True
-        )
+        wanted = product(dict.fromkeys(pipelines), self._draws)
+        new = [job for job in wanted if job not in self._cells]
+        cells = self._map(lambda job: self.fold.evaluate(*job), new)
+        self._cells.update(zip(new, cells, strict=True))
         return [[self._cells[pipeline, draw] for draw in self._draws] for pipeline in pipelines]
 
 
@@ -54,9 +53,9 @@ class FileLines(NamedTuple):
         if count > len(rows):
             others = np.setdiff1d(training_rows(dataset), rows)
             rng = np.random.default_rng(fold.setting.seed)
-            rows = np.union1d(
-                rows, others[stratified_draw(dataset.y[others], count - len(rows), rng)]
-            )
+            weights = None if dataset.weights is None else dataset.weights[others]
+            filling = stratified_draw(dataset.y[others], count - len(rows), rng, weights)
+            rows = np.union1d(rows, others[filling])
             return cls(rows, dataset.y[rows], None)
         own = None if dataset.weights is None else dataset.weights[rows]
         is_reweighted = sample.weights is not None and not np.array_equal(sample.weights, own)  # type: ignore[arg-type]

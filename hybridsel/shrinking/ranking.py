@@ -81,7 +81,8 @@ def _scores(
         network = network.with_parameters(n_members=1)
     sizes = np.bincount(sample.y)
     wanted = np.clip(_RARE_ROWS * len(sample.y) // sizes[sizes > 0].min(), _ROWS, _MOST_ROWS)
-    sample = sample.take(np.sort(stratified_draw(sample.y, min(len(sample.y), int(wanted)), rng)))
+    drawn = stratified_draw(sample.y, min(len(sample.y), int(wanted)), rng, sample.weights)
+    sample = sample.take(np.sort(drawn))
     assert fold.test is not None
     dataset, truth = fold.setting.dataset, fold.setting.truth
     test = fold.test[some_rows(len(fold.test), _MOST_TEST_ROWS, rng)]

@@ -55,16 +55,15 @@ class Recipe:
     def with_selector(self, name: str) -> "Recipe":
         return replace(self, selector=self._guided((Step.registered("selector", name),)))
 
+    def with_defaults(self, **settings: Any) -> "Recipe":
+        """Give the selectors those of the settings that they have and the user left open."""
+        return replace(self, selector=_with_defaults(self.selector, settings))
+
     def _guided(self, steps: Chain) -> Chain:
         """The learner that judges also teaches. The default network does so unasked."""
         if self.network == Step.registered("network", registry.DEFAULT_NETWORK):
             return steps
-        return tuple(
-            step.with_parameters(teacher=self.network.prototype)
-            if step.is_registered and step.options.get("teacher", "") is None
-            else step
-            for step in steps
-        )
+        return _with_defaults(steps, {"teacher": self.network.prototype})
 
     @property
     def whole(self) -> Size:
@@ -100,6 +99,15 @@ class Recipe:
         return Pipeline(selector, reducer, self.network, "features-first").resolved(
             "", self.metrics
         )
+
+
+def _with_defaults(steps: Chain, settings: dict[str, Any]) -> Chain:
+    def filled(step: Step) -> Step:
+        unset = {name for name, value in step.options.items() if value is None}
+        taken = {name: value for name, value in settings.items() if name in unset}
+        return step.with_parameters(**taken) if step.is_registered and taken else step
+
+    return tuple(map(filled, steps))
 
 
 def _linear(reducer: Step) -> Step:

@@ -5,9 +5,12 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from hybridsel import registry
 from hybridsel.errors import InputError
+from hybridsel.evaluation.intervals import Estimate
+from hybridsel.pipeline.cell import Cell
 from hybridsel.shrinking.criteria import Criteria
 from hybridsel.shrinking.recipe import Recipe, Size
 from hybridsel.shrinking.trial import Trial
@@ -27,25 +30,36 @@ class Search:
 
     def passes(self, size: Size) -> bool:
         if size not in self.tried:
-            pipeline, full = self.recipe.pipeline(size), self.recipe.full
-            own, control = self.trial.cells(pipeline), self.trial.cells(full)
-            losses = self.criteria.losses(own, control, self.trial.truth)
-            self.tried[size] = pipeline == full or self.criteria.pass_with_reserve(
-                losses, self._gains_from_unseen_rows(size)
-            )
+            self.tried[size] = self._is_within_limits(size)
         return self.tried[size]
 
-    def _gains_from_unseen_rows(self, size: Size) -> list[float]:
+    def cells(self, size: Size) -> list[Cell]:
+        """One for each fold."""
+        return self.trial.cells(self.recipe.pipeline(size))
+
+    def _is_within_limits(self, size: Size) -> bool:
+        if self.recipe.pipeline(size) == self.recipe.full:
+            return True
+        losses, none = self._losses(self.cells(size)), [0.0] * len(self.criteria.limits)
+        if not self.criteria.pass_with_reserve(losses, none):
+            return False
+        if size.rows == 1 or self.rows_ratio == 1:
+            return True
+        return self.criteria.pass_with_reserve(losses, self._gains_from_unseen_rows)
+
+    def _losses(self, cells: list[Cell]) -> list[Estimate]:
+        return self.criteria.losses(cells, self.trial.cells(self.recipe.full), self.trial.truth)
+
+    @cached_property
+    def _gains_from_unseen_rows(self) -> list[float]:
         """What the whole table gains from the verdict's rows, and a file of fewer rows forgoes.
 
         Each doubling of the rows is taken to gain as much as the last one did.
         """
-        if size.rows == 1 or self.rows_ratio == 1:
-            return [0.0] * len(self.criteria.limits)
         random = self.recipe.with_selector(registry.RANDOM_SELECTOR)
-        half = self.trial.cells(replace(random, reducer=None).pipeline(Size(0.5, size.features)))
-        losses = self.criteria.losses(half, self.trial.cells(self.recipe.full), self.trial.truth)
-        return [loss.mean * math.log2(self.rows_ratio) for loss in losses]
+        half = replace(random, reducer=None).pipeline(Size(0.5, self.recipe.features))
+        doublings = math.log2(self.rows_ratio)
+        return [loss.mean * doublings for loss in self._losses(self.trial.cells(half))]
 
     def _trains_and_passes(self, size: Size) -> bool:
         """Some learners refuse few rows. Any other error comes again at the largest size."""

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,6 +34,27 @@ from hybridsel.shrinking.verdict import MetricResult, Verdict
 Progress = Callable[[int, None, str], None]  # the sizes scored, no total, and the state in words
 _log = logging.getLogger("hybridsel")
 
+# Most of a search is the students of the guided selectors. Its many sizes get cheaper ones than the
+# file does, and the count of soft-labelled rows, which is only advice, the cheapest.
+_SEARCH_STUDENTS = {"student_members": 2}
+_ADVICE_STUDENTS = {"student_members": 1, "max_rounds": 4}
+_LARGE_CELLS = 1 << 23  # of a larger table, pipelines take turns: each holds its encoded rows
+
+
+class Findings(NamedTuple):
+    kept: Kept
+    lines: FileLines
+    verdict: Verdict
+    curve: pd.DataFrame
+    ranking: pd.DataFrame | None  # if the reducer ranks the columns
+
+
+class RowsNeeded(NamedTuple):
+    """How many rows would do with the file's features, or None where no count was found."""
+
+    random: int | None = None
+    soft: int | None = None
+
 
 class Shrinker:
     """The search sees some rows and chooses the file among them. The others only judge it."""
@@ -60,48 +83,57 @@ class Shrinker:
             _log.warning(note)
         self._searches: dict[Recipe, Search] = {}
         self.trial = Trial(on_splits(setting, inner, 0), workers, store, self._tell)
-        self.judge = Judge(on_splits(setting, [outer], 1).fold(1, 0))
+        self._verdict_setting = on_splits(setting, [outer], 1)
+        self._is_large = dataset.X.size > _LARGE_CELLS
 
-    def run(self) -> tuple[Kept, FileLines, Verdict, pd.DataFrame, pd.DataFrame | None]:
-        """The last two are the curve and, if there is one, the ranking of the columns."""
-        request, recipe, truth = self.request, self.recipe, self.trial.truth
-        # The search will soon ask for the middle size, so a second core can start on it now.
-        middle = Size(self._shares[-1], self._counts[(len(self._counts) - 1) // 2])
-        self.trial.prepare([recipe.pipeline(middle), recipe.full])
+    @cached_property
+    def judge(self) -> Judge:
+        """It copies its rows, and so is made only once the search has a size to test."""
+        return Judge(self._verdict_setting.fold(1, 0), in_turn=self._is_large)
+
+    def run(self) -> Findings:
+        request, recipe = self.request, self.recipe
+        if not self._is_large:
+            # The search will soon ask for the middle size, so a second core can start on it now.
+            middle = Size(self._shares[-1], self._counts[(len(self._counts) - 1) // 2])
+            self.trial.prepare([_as_searched(recipe).pipeline(middle), recipe.full])
         full = self.trial.cells(recipe.full)
-        criteria = Criteria.of(full, truth, request.multiples, request.tolerance)
-        search = self._search(recipe, criteria)
+        criteria = Criteria.of(full, self.trial.truth, request.multiples, request.tolerance)
         size = Size(self._shares[-1], self._counts[-1])
         if request.searches and criteria.has_learnt:
-            size = search.smallest(self._shares, self._counts)
+            size = self._search(recipe, criteria).smallest(self._shares, self._counts)
             size = self._random_if_no_larger(size, criteria)
         size, failed = self._first_to_hold(size, criteria)
-        self._search(self.recipe, criteria).passes(size)
-        rows_needed = self._rows_needed(size, criteria, failed > 0)
+        search = self._search(self.recipe, criteria)
+        search.passes(size)  # the curve shows it, even if the search never asked for it
+        rows_needed = RowsNeeded()
+        if criteria.has_learnt and self._pipeline(size) != recipe.full:
+            rows_needed = self._rows_needed(size, criteria, has_failed=failed > 0)
         kept = self.judge.fold.fitter.keep(self._pipeline(size))
         lines = self._lines(kept, size)
         verdict = self._verdict(size, kept, lines, criteria, failed, rows_needed)
-        searches = sorted(self._searches.values(), key=lambda each: each.recipe != self.recipe)
-        ranking = None
+        others = [each for each in self._searches.values() if each is not search]
+        curve, ranking = curve_table([search, *others], len(self.visible), size), None
         if criteria.has_learnt and (request.searches_features or request.features):
             self._progress(self._scored, None, "Scoring the ranking of the columns")
-            searched = self.trial.cells(self.recipe.pipeline(size))
-            ranking = ranking_table(self.recipe, self.judge.fold, kept.columns, searched)
-        return kept, lines, verdict, curve_table(searches, len(self.visible), size), ranking
+            ranking = ranking_table(self.recipe, self.judge.fold, kept.columns, search.cells(size))
+        return Findings(kept, lines, verdict, curve, ranking)
 
     def _search(self, recipe: Recipe, criteria: Criteria) -> Search:
-        ratio = len(training_rows(self.dataset)) / len(self.visible)
-        return self._searches.setdefault(recipe, Search(self.trial, recipe, criteria, ratio))
+        if recipe not in self._searches:
+            ratio = len(training_rows(self.dataset)) / len(self.visible)
+            self._searches[recipe] = Search(self.trial, _as_searched(recipe), criteria, ratio)
+        return self._searches[recipe]
 
     def _random_if_no_larger(self, size: Size, criteria: Criteria) -> Size:
         """Random rows are fit for more uses than picked ones, so they win a tie."""
         if not (self.request.searches_rows and self.request.may_draw_at_random):
             return size
-        search = self._search(self.recipe.with_selector(registry.RANDOM_SELECTOR), criteria)
-        found = search.fewest_rows(self._shares, size.features)
+        random = self.recipe.with_selector(registry.RANDOM_SELECTOR)
+        found = self._search(random, criteria).fewest_rows(self._shares, size.features)
         if found is None or found.rows > size.rows:
             return size
-        self.recipe = search.recipe
+        self.recipe = random
         return found
 
     def _first_to_hold(self, size: Size, criteria: Criteria) -> tuple[Size, int]:
@@ -114,31 +146,31 @@ class Shrinker:
                 return size, failed
         return sizes[-1], len(sizes) - 1
 
-    def _rows_needed(
-        self, size: Size, criteria: Criteria, has_failed: bool
-    ) -> dict[str, int | None]:
-        """With these features: how many random rows would do, and how many with soft labels."""
-        is_shrunk = criteria.has_learnt and self._pipeline(size) != self.recipe.full
-        is_soft = any(step.method.soft_control for step in self.recipe.selector)
-        total, needed = len(training_rows(self.dataset)), {}
-        if is_shrunk and not self.request.searches_rows and self.recipe.takes_rows:
-            # This is for the curve alone.
-            self._search(self.recipe, criteria).fewest_rows(self._ladder, size.features)
-        for name, is_wanted in (
-            (registry.RANDOM_SELECTOR, is_shrunk),
-            (registry.SOFT_SELECTOR, is_shrunk and self.recipe.can_soften and not is_soft),
-        ):
-            found = None
-            if is_wanted:
-                self._progress(self._scored, None, f"Counting the {name} rows that would do")
-                search = self._search(self.recipe.with_selector(name), criteria)
-                found = search.fewest_rows(self._ladder, size.features)
-                if has_failed and search.recipe == self.recipe:
-                    found = size  # the held-out rows have overruled the search
-            needed[name] = found and count_of(
-                found.rows, total if found.rows == 1 else len(self.visible)
-            )
-        return needed
+    def _rows_needed(self, size: Size, criteria: Criteria, has_failed: bool) -> RowsNeeded:
+        recipe = self.recipe
+        if recipe.takes_rows and not self.request.searches_rows:  # for the curve alone
+            self._search(recipe, criteria).fewest_rows(self._ladder, size.features)
+        self._progress(self._scored, None, "Counting the random rows that would do")
+        at_random = recipe.with_selector(registry.RANDOM_SELECTOR)
+        random = self._search(at_random, criteria).fewest_rows(self._ladder, size.features)
+        if has_failed and at_random == recipe:
+            random = size  # the held-out rows have overruled the search
+        soft = None
+        if recipe.can_soften and not any(step.method.soft_control for step in recipe.selector):
+            self._progress(self._scored, None, "Counting the distilled rows that would do")
+            distilled = recipe.with_selector(registry.SOFT_SELECTOR)
+            search = self._search(distilled.with_defaults(**_ADVICE_STUDENTS), criteria)
+            # Only a count below the file's is of use.
+            fewer = [share for share in self._ladder if share < size.rows]
+            soft = search.fewest_rows([*fewer, 1.0], size.features)
+        return RowsNeeded(self._row_count(random), self._row_count(soft))
+
+    def _row_count(self, size: Size | None) -> int | None:
+        if size is None:
+            return None
+        if size.rows == 1:
+            return len(training_rows(self.dataset))
+        return count_of(size.rows, len(self.visible))
 
     def _pipeline(self, size: Size) -> Pipeline:
         return self.recipe.pipeline(size, self.request.rows)
@@ -162,7 +194,7 @@ class Shrinker:
         lines: FileLines,
         criteria: Criteria,
         failed: int,
-        rows_needed: dict[str, int | None],
+        rows_needed: RowsNeeded,
     ) -> Verdict:
         dataset, truth, request = self.dataset, self.trial.truth, self.request
         own, *controls = self.judge.cells(*self._with_controls(size))
@@ -204,8 +236,8 @@ class Shrinker:
             failed_sizes=failed,
             test_rows=len(own[0].test_rows),
             test_set=self._test_set,
-            random_rows=rows_needed[registry.RANDOM_SELECTOR],
-            soft_rows=rows_needed[registry.SOFT_SELECTOR],
+            random_rows=rows_needed.random,
+            soft_rows=rows_needed.soft,
         )
 
     def _tell(self) -> None:
@@ -216,3 +248,7 @@ class Shrinker:
             rows = count_of(best.rows, len(self.visible))
             state = f"Best so far: {rows:,} rows x {best.features:,} features"
         self._progress(self._scored, None, state)
+
+
+def _as_searched(recipe: Recipe) -> Recipe:
+    return recipe.with_defaults(**_SEARCH_STUDENTS)

@@ -49,7 +49,8 @@ class Verdict:
     @property
     def is_whole(self) -> bool:
         sizes = (self.rows_kept, self.features_kept) == (self.rows, self.features)
-        return sizes and not self.is_projected
+        is_changed = self.is_projected or self.is_weighted or self.labels == "soft"
+        return sizes and not is_changed
 
     @property
     def losses(self) -> dict[str, tuple[Estimate, float]]:
@@ -64,6 +65,8 @@ class Verdict:
     def finding(self) -> Finding:
         if self.searched and self.is_whole:
             return "cannot-shrink"
+        if self.is_whole:  # it loses nothing, however few the test rows
+            return "within"
         if any(loss.low > limit for loss, limit in self.losses.values()):
             return "outside"
         is_within = all(loss.high <= limit for loss, limit in self.losses.values())

@@ -114,6 +114,8 @@ def _finding(v: "Verdict") -> str:
             f"at {title}, it is not surely better than a constant answer. "
             + ("Nothing was shrunk." if v.is_whole else "So this test says nothing about the file.")
         )
+    if v.is_whole and not v.searched:
+        return "data.csv holds all rows and features, so nothing is lost."
     unmeasured = [METRICS[n].title for n, (loss, _) in v.losses.items() if math.isnan(loss.mean)]
     if unmeasured and v.finding == "unclear":
         return f"the test rows lack a class, so they cannot measure {' or '.join(unmeasured)}."

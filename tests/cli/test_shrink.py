@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import hybridsel
 from hybridsel.experiment import backends
 from hybridsel.pipeline.evaluate import evaluate
+from hybridsel.selection.taught import base as taught_base
 from hybridsel.shrinking import output, search, splits
 
 brief = pytest.mark.usefixtures("brief_search")
@@ -318,3 +319,32 @@ def test_rows_stay_while_the_held_out_quarter_would_add_more_than_the_tolerance(
     # Condensing loses nothing against the rows that the search sees.
     settings = {"network": "knn", "reducer": "none", "metric": "accuracy", "tolerance": 4}
     assert hybridsel.shrink(X, y, selector="kmeans", **settings).verdict.rows_kept == 1600
+
+
+@brief
+def test_a_budget_of_the_whole_table_loses_nothing():
+    verdict = hybridsel.shrink("wine", rows=1.0, network="knn").verdict
+    assert verdict.finding == "within" and "nothing is lost" in str(verdict)
+    assert "too small" not in str(verdict)
+
+
+@pytest.mark.parametrize(("rows", "first_weightless"), [(60, 0), (330, 300)])
+@brief
+def test_drawn_rows_have_some_weight(easy, rows, first_weightless):
+    """The larger budget is filled up from the last 100 rows, which were set aside."""
+    days = np.arange(400)
+    weights = np.where(days < first_weightless, 1, days % 2)
+    table = pd.read_csv(easy)[:400].assign(day=days, sample_weight=weights)
+    options = {"target": "label", "time": "day", "selector": "random", "network": "tree"}
+    data = hybridsel.shrink(table, rows=rows, **options).data
+    assert len(data) == rows and data["sample_weight"].all()
+
+
+@brief
+def test_selectors_with_one_teacher_share_its_lesson(easy, monkeypatch):
+    lessons, teach = [], taught_base.teacher_probabilities
+    monkeypatch.setattr(
+        taught_base, "teacher_probabilities", lambda *given: lessons.append(1) or teach(*given)
+    )
+    assert {"guided", "distilled"} <= set(hybridsel.shrink(easy, rows=100).curve["selector"])
+    assert len(lessons) == 2  # the search's one fold, and the verdict's

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hybridsel import CaseControlSelector, MVSSelector
+from hybridsel import CaseControlSelector, DistilledSelector, MVSSelector, RandomSelector
 from hybridsel.selection.draws import chances, chances_by_class, draw_by_class, weighted_draw
 
 
@@ -65,3 +65,18 @@ def test_mvs_keeps_the_surprising_rows_and_its_weights_undo_that():
     assert np.average(kept, weights=selector.sample_weight_) == pytest.approx(
         wrong.mean(), abs=0.04
     )
+
+
+@pytest.mark.parametrize("selector", [RandomSelector(), DistilledSelector(choice="random")])
+def test_a_random_draw_takes_rows_of_weight_0_last(selector):
+    X, y = np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) % 2
+    weights = (np.arange(200) % 5 == 0).astype(float)
+
+    def drawn(rows):
+        selector.set_params(rows=rows, random_state=0)
+        return selector.fit(X, y, sample_weight=weights).sample_indices_
+
+    assert weights[drawn(30)].tolist() == [1] * 30
+    assert len(drawn(60)) == 60 and weights[drawn(60)].sum() == 40
+    weights[y == 1] = 0
+    assert np.bincount(y[drawn(10)]).tolist() == [9, 1]

@@ -5,6 +5,7 @@ them, so that two classes waste no lanes and the softmax needs no sum across lan
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,7 +70,10 @@ def new_buffers(net: Net) -> Buffers:
     size = int(net.layers["start"][-1]) + BLOCK * steps[-1]
     widest = max(steps[:-1])
     transposed = widest * (BLOCK if len(steps) == 2 else max(BLOCK, widest))
-    return Buffers(*map(aligned_zeros, (size, size, transposed, BLOCK * steps[-1])))
+    # One allocation, as a small fit makes hundreds. Each length is in whole vectors.
+    stops = list(accumulate((size, size, transposed, BLOCK * steps[-1]), initial=0))
+    room = aligned_zeros(stops[-1])
+    return Buffers(*(room[start:stop] for start, stop in pairwise(stops)))
 
 
 def views(parameters: Float32, layers: NDArray[Any]) -> tuple[list[Float32], list[Float32]]:

@@ -9,16 +9,16 @@ from sklearn.utils import _safe_indexing
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.estimators import weight_keyword
-from hybridsel._core.parameters import estimator
+from hybridsel._core.parameters import Count, estimator
 from hybridsel.preprocessing.sampling import stratified_draw
 from hybridsel.preprocessing.soft_labels import as_lines
 from hybridsel.selection.draws import chances_by_class, draw_by_class
 from hybridsel.selection.taught.base import TaughtSelector
-from hybridsel.selection.taught.probabilities import doubt, teacher_probabilities
+from hybridsel.selection.taught.probabilities import calibrated_probabilities, doubt
 from hybridsel.selection.taught.rounds import (
     PrioritySample,
+    Rounds,
     add_in_rounds,
-    first_size,
     with_rare_classes,
 )
 from hybridsel.teacher import LabelledRows
@@ -50,6 +50,8 @@ class DistilledSelector(TaughtSelector[Distillation]):
         rows: How many distinct rows to keep, as a count or as a share.
         teacher: The classifier that labels the rows. Default: the MLP.
         choice: "random" labels a class-stratified draw instead, which is the control.
+        max_rounds: The most rounds of students. Default: 8.
+        student_members: The `n_members` of a student that is the default MLP. Fewer are quicker.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: The same for dates, as days since 1970.
         prescaled: Give the teacher the columns as they are, as after `GuidedProjection`.
@@ -59,6 +61,8 @@ class DistilledSelector(TaughtSelector[Distillation]):
     weighs_rows: ClassVar[bool] = True
 
     choice: Literal["guided", "random"] = "guided"
+    max_rounds: Count | None = None
+    student_members: Count | None = None
 
     def fit_resample(self, X: Any, y: Any, **fit_parameters: Any) -> tuple[Any, Any]:
         """Choose rows, and return each once for each class, in the containers that were given."""
@@ -70,8 +74,10 @@ class DistilledSelector(TaughtSelector[Distillation]):
             labels.index = y.index[self.sample_indices_[lines.rows]]
         return kept, labels
 
-    def _prepare(self, rows: LabelledRows, rng: np.random.Generator) -> Distillation:
-        taught = teacher_probabilities(self.teacher, rows, rng, calibrate=True)
+    def _prepare(
+        self, rows: LabelledRows, taught: Float64, rng: np.random.Generator
+    ) -> Distillation:
+        taught = calibrated_probabilities(self.teacher, taught, rows, rng)
         places = taught.argmax(axis=1) + taught.max(axis=1)
         worth = 1 + _DOUBT * doubt(taught, rows.class_shares())
         return Distillation(taught, PrioritySample.of(rows, worth, places, rng))
@@ -80,7 +86,7 @@ class DistilledSelector(TaughtSelector[Distillation]):
         self, rows: LabelledRows, shared: Distillation, count: int, rng: np.random.Generator
     ) -> Ints:
         if self.choice == "random" or count == len(rows):
-            chosen = np.sort(stratified_draw(rows.labels, count, rng))
+            chosen = np.sort(stratified_draw(rows.labels, count, rng, rows.weights))
         else:
             chosen = np.sort(self._guided_rows(rows, shared, count, rng))
         self.classes_, self.soft_labels_ = rows.classes, shared.soft_labels[chosen]
@@ -99,10 +105,11 @@ class DistilledSelector(TaughtSelector[Distillation]):
             squared_hellinger_distances = np.square(roots[some] - np.sqrt(answers)).sum(axis=1)
             return worth[some] * squared_hellinger_distances**_NEED_POWER
 
-        size = max(first_size(count, len(rows)), min(count, len(rows.classes)))
-        first = draw_by_class(chances_by_class(worth, labels, size), labels, rng)
-        first = with_rare_classes(first, labels, worth, count, rng)
         # A teacher that takes no weights cannot learn from soft labels, so the MLP does.
         can_learn = self.teacher is not None and weight_keyword(self.teacher)
         student = self.teacher if can_learn else None
-        return add_in_rounds(student, labelled, pool, first, count, need, rng)
+        rounds = Rounds.of(count, len(rows), self.max_rounds, student, self.student_members)
+        size = max(rounds.first_size, min(count, len(rows.classes)))
+        first = draw_by_class(chances_by_class(worth, labels, size), labels, rng)
+        first = with_rare_classes(first, labels, worth, count, rng)
+        return add_in_rounds(rounds, labelled, pool, first, need, rng)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Metrics, estimator, metric_names
+from hybridsel._core.parameters import Count, Metrics, estimator, metric_names
 from hybridsel.selection.draws import chances_by_class, draw_by_class
 from hybridsel.selection.taught.base import TaughtSelector
 from hybridsel.selection.taught.exchange import best_few
-from hybridsel.selection.taught.probabilities import doubt, teacher_probabilities, tilted
+from hybridsel.selection.taught.probabilities import doubt, tilted
 from hybridsel.selection.taught.rounds import (
     PrioritySample,
+    Rounds,
     add_in_rounds,
     compact_inputs,
-    first_size,
     with_rare_classes,
 )
 from hybridsel.teacher import LabelledRows
@@ -89,6 +89,8 @@ class GuidedSelector(TaughtSelector[Guidance]):
         rows: How many rows to keep, as a count or as a share.
         teacher: The classifier that the rows are for. Default: the MLP.
         metric: The metric to serve, or a list. Default: a config's, or else accuracy and AUC.
+        max_rounds: The most rounds of students. Default: 8.
+        student_members: The `n_members` of a student that is the default MLP. Fewer are quicker.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: The same for dates, as days since 1970.
         prescaled: Give the teacher the columns as they are, as after `GuidedProjection`.
@@ -96,6 +98,8 @@ class GuidedSelector(TaughtSelector[Guidance]):
     """
 
     metric: Metrics = None
+    max_rounds: Count | None = None
+    student_members: Count | None = None
 
     @property
     def _aim(self) -> Aim:
@@ -104,8 +108,8 @@ class GuidedSelector(TaughtSelector[Guidance]):
         tilts, sharpnesses, only_decisions = zip(*aims, strict=True)
         return Aim(min(tilts), min(sharpnesses), all(only_decisions))
 
-    def _prepare(self, rows: LabelledRows, rng: np.random.Generator) -> Guidance:
-        taught, shares = teacher_probabilities(self.teacher, rows, rng), rows.class_shares()
+    def _prepare(self, rows: LabelledRows, taught: Float64, rng: np.random.Generator) -> Guidance:
+        shares = rows.class_shares()
         worth = Goals.of(self._aim, taught, rows.labels, shares).worth
         places = rows.labels + taught[np.arange(len(rows)), rows.labels]
         return Guidance(taught, shares, PrioritySample.of(rows, worth, places, rng))
@@ -126,17 +130,19 @@ class GuidedSelector(TaughtSelector[Guidance]):
             least = _LEAST_LAG**_LAG_POWER * goals.doubts[some]
             return goals.worth[some] * (lags**_LAG_POWER + least)
 
-        first = _first_rows(rows, pool, goals, count, rng)
+        rounds = Rounds.of(count, len(rows), self.max_rounds, self.teacher, self.student_members)
+        first = _first_rows(rows, pool, goals, rounds, rng)
         if aim.tilt or not aim.only_decisions:  # every metric but accuracy
             first = with_rare_classes(first, labels, goals.worth, count, rng)
-        return add_in_rounds(self.teacher, rows, pool, first, count, need, rng, apart=True)
+        return add_in_rounds(rounds, rows, pool, first, need, rng, apart=True)
 
 
 def _first_rows(
-    rows: LabelledRows, pool: Ints, goals: Goals, count: int, rng: np.random.Generator
+    rows: LabelledRows, pool: Ints, goals: Goals, rounds: Rounds, rng: np.random.Generator
 ) -> Ints:
     """Positions in the pool: a draw by worth or, if few are wanted, the best for a surrogate."""
-    labels, classes, size = rows.labels[pool], len(rows.classes), first_size(count, len(rows))
+    labels, classes = rows.labels[pool], len(rows.classes)
+    count, size = rounds.budget, rounds.first_size
     if size > 2 * _FEW_ROWS or classes > _FEW_CLASSES:
         size = max(size, min(count, _FIRST_ROWS_A_CLASS * classes))
         return draw_by_class(chances_by_class(goals.worth, labels, size), labels, rng)

@@ -8,7 +8,7 @@ from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import NonNegative, estimator
 from hybridsel.selection.draws import weighted_draw
 from hybridsel.selection.taught.base import TaughtSelector
-from hybridsel.selection.taught.probabilities import teacher_probabilities
+from hybridsel.selection.taught.probabilities import calibrated_probabilities
 from hybridsel.teacher import LabelledRows
 
 
@@ -33,11 +33,12 @@ class MVSSelector(TaughtSelector[Float64]):
 
     regularization: NonNegative = 0.1
 
-    def _prepare(self, rows: LabelledRows, rng: np.random.Generator) -> Float64:
-        taught = teacher_probabilities(self.teacher, rows, rng, calibrate=True)
-        squares = self.regularization * np.square(taught * (1 - taught)).sum(axis=1)
-        taught[np.arange(len(rows)), rows.labels] -= 1
-        return np.sqrt(squares + np.square(taught).sum(axis=1)) * rows.row_weights
+    def _prepare(self, rows: LabelledRows, taught: Float64, rng: np.random.Generator) -> Float64:
+        taught = calibrated_probabilities(self.teacher, taught, rows, rng)
+        hessians, gradients = taught * (1 - taught), taught.copy()
+        gradients[np.arange(len(rows)), rows.labels] -= 1
+        squares = self.regularization * np.square(hessians).sum(axis=1)
+        return np.sqrt(squares + np.square(gradients).sum(axis=1)) * rows.row_weights
 
     def _take(
         self, rows: LabelledRows, shared: Float64, count: int, rng: np.random.Generator

@@ -17,21 +17,24 @@ _CALIBRATION_ROWS, _MOST_CONFIDENCE = 20_000, 1.5
 
 
 def teacher_probabilities(
-    learner: Learner, rows: LabelledRows, rng: np.random.Generator, calibrate: bool = False
+    learner: Learner, rows: LabelledRows, rng: np.random.Generator
 ) -> Float64:
-    """Rows x classes, from teachers that were not trained on the row, nor on its group.
-
-    The default MLP stops before it memorises, and calibrates itself, on rows that it sets aside.
-    So with many more rows than columns, one training of it is both cheaper and better.
-    """
-    shares = rows.class_shares()
-    if learner is None and len(rows) >= _ROWS_A_COLUMN * rows.X.shape[1]:
-        found, calibrate = Teacher.training_probabilities(learner, rows, rng), False
+    """Rows x classes, from teachers that were not trained on the row, nor on its group."""
+    if _needs_no_folds(learner, rows):
+        found = Teacher.training_probabilities(learner, rows, rng)
     else:
         found = _out_of_fold(learner, rows, rng)
     found *= (1 - _UNSURE) / found.sum(axis=1, keepdims=True)
-    found += _UNSURE * shares
-    return _calibrated(found, rows, rng) if calibrate else found
+    found += _UNSURE * rows.class_shares()
+    return found
+
+
+def _needs_no_folds(learner: Learner, rows: LabelledRows) -> bool:
+    """The default MLP stops before it memorises, and calibrates itself, on rows that it sets aside.
+
+    So with many more rows than columns, one training of it is both cheaper and better.
+    """
+    return learner is None and len(rows) >= _ROWS_A_COLUMN * rows.X.shape[1]
 
 
 def _out_of_fold(learner: Learner, rows: LabelledRows, rng: np.random.Generator) -> Float64:
@@ -50,8 +53,12 @@ def _out_of_fold(learner: Learner, rows: LabelledRows, rng: np.random.Generator)
     return found
 
 
-def _calibrated(found: Float64, rows: LabelledRows, rng: np.random.Generator) -> Float64:
+def calibrated_probabilities(
+    learner: Learner, found: Float64, rows: LabelledRows, rng: np.random.Generator
+) -> Float64:
     """Scale the logits' departure from the classes' shares, for the least log loss."""
+    if _needs_no_folds(learner, rows):
+        return found
     anchor, some = np.log(rows.class_shares()), some_rows(len(rows), _CALIBRATION_ROWS, rng)
     departures = np.log(found) - anchor
     sample, weights = departures[some], rows.row_weights[some]

@@ -9,6 +9,7 @@ import numpy as np
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Learner
 from hybridsel._core.threads import checkpoint
+from hybridsel.networks.mlp import MLPClassifier
 from hybridsel.preprocessing.robust import RobustEncoder
 from hybridsel.preprocessing.sampling import class_quotas, class_rows, some_rows
 from hybridsel.selection.clusters import Part, representatives
@@ -64,14 +65,26 @@ class PrioritySample(NamedTuple):
         return Pool(rows, np.where(worth > 0, multiples, 0))
 
 
-def round_count(count: int, total: int) -> int:
-    affordable = round(min(_STUDENT_WORK * total, _MOST_STUDENT_ROWS) / count)
-    return min(max(affordable, _LEAST_ROUNDS), _MOST_ROUNDS)
+class Rounds(NamedTuple):
+    """How a budget is filled."""
 
+    budget: int
+    most: int
+    student: Learner
 
-def first_size(count: int, total: int) -> int:
-    """How many rows to choose before any student trains."""
-    return -(-count // round_count(count, total))
+    @classmethod
+    def of(
+        cls, budget: int, total: int, most: int | None, student: Learner, members: int | None
+    ) -> Self:
+        """Without a `student`, it is the MLP with so many `members`."""
+        affordable = round(min(_STUDENT_WORK * total, _MOST_STUDENT_ROWS) / budget)
+        most = min(max(affordable, _LEAST_ROUNDS), most or _MOST_ROUNDS)
+        return cls(budget, most, MLPClassifier(n_members=members) if student is None else student)
+
+    @property
+    def first_size(self) -> int:
+        """How many rows to choose before any student trains."""
+        return math.ceil(self.budget / self.most)
 
 
 def with_rare_classes(
@@ -89,16 +102,15 @@ def with_rare_classes(
 
 
 def add_in_rounds(
-    learner: Learner,
+    rounds: Rounds,
     rows: LabelledRows,
     pool: Ints,
     first: Ints,
-    count: int,
     need: Callable[[Ints, Float64], Float64],
     rng: np.random.Generator,
     apart: bool = False,
 ) -> Ints:
-    """Grow `first`, positions in the pool, to `count` of the rows.
+    """Grow `first`, positions in the pool, to the budget.
 
     `need` takes other such positions and a student's answers for them, and says how much each is
     needed. The rounds shrink evenly: each overshoots, and only a later one can correct that.
@@ -106,15 +118,15 @@ def add_in_rounds(
     """
     is_chosen = np.zeros(len(pool), dtype=np.bool_)
     is_chosen[first] = True
-    rounds = min(round_count(count, len(rows)), math.isqrt(count - len(first)))
-    sizes = class_quotas(np.arange(rounds, 0, -1), count - len(first))
+    missing = rounds.budget - len(first)
+    sizes = class_quotas(np.arange(min(rounds.most, math.isqrt(missing)), 0, -1), missing)
     for size in sizes.tolist():
         checkpoint()
-        student = _student(learner, rows.take(np.sort(pool[is_chosen])), rng)
+        student = _student(rounds.student, rows.take(np.sort(pool[is_chosen])), rng)
         free = np.flatnonzero(~is_chosen)
         examined = free[some_rows(len(free), max(_EXAMINED * size, _LEAST_POOL), rng)]
         needs = need(examined, student.probabilities(rows.X[pool[examined]]))
-        if apart and _CLUSTER_ROWS * count <= len(rows):
+        if apart and _CLUSTER_ROWS * rounds.budget <= len(rows):
             added = _draw_apart(rows, pool[examined], needs, size, rng)
         else:
             added = systematic_draw(needs, size, rng)
