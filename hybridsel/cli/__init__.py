@@ -67,9 +67,9 @@ def main() -> None:
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Imports make a million lasting objects, and collecting among them would take a tenth of a
-    # short run, at its start and again at exit.
-    gc.set_threshold(200_000, 50, 100)
+    # Imports make some 400,000 lasting objects, and collecting among them would take a tenth of
+    # a short run, at its start and again at exit.
+    gc.set_threshold(1_000_000, 50, 100)
     try:
         cli()
     finally:
