@@ -156,6 +156,6 @@ def _growth() -> Iterator[Comparison]:
         few = seconds(partial(reducer.fit, X[:100_000], y[:100_000]), 0.2)
         many = seconds(partial(reducer.fit, X, y), 0.2)
         note = f"{many / few:.1f}x the time"
-        yield Comparison(
-            stage, "1,000,000", "13x our time on 100,000 rows", many, 13 * few, 1, note
-        )
+        most = 12 if stage == "anteda" else 13  # the filters sort
+        peer = f"{most}x our time on 100,000 rows"
+        yield Comparison(stage, "1,000,000", peer, many, most * few, 1, note)

@@ -22,10 +22,12 @@ from hybridsel._core.parameters import Count, NonNegative, Positive, Seed, check
 from hybridsel._core.validation import CategoricalFeatures, categorical_mask
 from hybridsel.errors import InputError
 from hybridsel.networks.base import Network
+from hybridsel.networks.small_classes import allowing_many_classes
 from hybridsel.preprocessing.targets import checked_weights
 
 _MOST_LEVELS = 254  # scikit-learn takes 255, and the last stands for all the rarer ones
-_PROBE_ROWS = 512
+_PROBE_ROWS = 512  # on which saved trees must agree with scikit-learn
+_LEVEL_WORDS, _WORD_BITS = 8, 32  # a bit for each of 256 levels
 
 Trees = dict[str, NDArray[Any]]
 
@@ -64,8 +66,9 @@ class BoostingClassifier(Network):
 
         check_params(self)
         data, target = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
-        check_classification_targets(target)
         self.classes_, labels = np.unique(target, return_inverse=True)
+        with allowing_many_classes(labels):
+            check_classification_targets(target)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(data))
         self.categorical_ = categorical_mask(self)
         self.levels_ = [_commonest(codes) for codes in data.T[self.categorical_]]
@@ -73,11 +76,11 @@ class BoostingClassifier(Network):
         inputs[:, np.isnan(inputs).all(axis=0)] = 0  # scikit-learn cannot bin an empty column
         leading = np.arange(data.shape[1]) < len(self.levels_)
         settings = self.get_params() | {"categorical_features": leading, "early_stopping": False}
-        with threadpool_limits(1, "openmp"):
+        with threadpool_limits(1, "openmp"), allowing_many_classes(labels):
             self._booster = HistGradientBoostingClassifier(**settings).fit(inputs, labels, weights)
         self._probe_rows = inputs[:: 1 + len(inputs) // _PROBE_ROWS].copy()
         self.n_iter_ = self._booster.n_iter_
-        self.__dict__.pop("trees_", None)
+        self.__dict__.pop("trees_", None)  # those of an earlier fit
         return self
 
     def predict_proba(self, X: ArrayLike) -> Float64:
@@ -112,8 +115,8 @@ class BoostingClassifier(Network):
             codes = inputs[:, column]
             known, gaps = np.isin(codes, levels), np.isnan(codes)
             other = _MOST_LEVELS if len(levels) > _MOST_LEVELS else np.nan
-            pooled = np.argsort(levels)[np.searchsorted(np.sort(levels), codes[known])]
-            codes[known], codes[~known & ~gaps] = pooled, other
+            codes[known] = np.argsort(levels)[np.searchsorted(np.sort(levels), codes[known])]
+            codes[~known & ~gaps] = other
         return inputs
 
     def __sklearn_tags__(self) -> Any:
@@ -134,7 +137,7 @@ def _read_trees(booster: Any) -> Trees:
     sizes = np.array([len(tree.nodes) for tree in trees])
     roots = sizes.cumsum() - sizes
     children = np.column_stack((nodes["left"], nodes["right"])) + np.repeat(roots, sizes)[:, None]
-    left_levels = np.zeros((len(nodes), 8), dtype=np.uint32)
+    left_levels = np.zeros((len(nodes), _LEVEL_WORDS), dtype=np.uint32)
     for root, tree in zip(roots, trees, strict=True):
         splits = np.flatnonzero(tree.nodes["is_categorical"])
         left_levels[root + splits] = tree.raw_left_cat_bitsets[tree.nodes["bitset_idx"][splits]]
@@ -159,7 +162,7 @@ def _probabilities(trees: Trees, X: Float64) -> Float64:
             cells, thresholds = X[moving, trees["features"][here]], trees["thresholds"][here]
             left, gaps = cells <= thresholds, np.isnan(cells)
             by_level = np.isnan(thresholds) & ~gaps
-            word, bit = np.divmod(cells[by_level].astype(np.intp), 32)
+            word, bit = np.divmod(cells[by_level].astype(np.intp), _WORD_BITS)
             left[by_level] = trees["left_levels"][here[by_level], word] >> bit & 1
             left[gaps] = trees["gaps_go_left"][here[gaps]]
             nodes[moving] = trees["children"][here, np.where(left, 0, 1)]

@@ -11,6 +11,10 @@ from hybridsel._core.parameters import Count, Seed, estimator
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._core.validation import new_data, training_data
 from hybridsel.networks.base import Network
+from hybridsel.networks.small_classes import allowing_many_classes
+from hybridsel.preprocessing.targets import checked_weights
+
+_PREDICT_ROWS = 1024
 
 
 @estimator
@@ -38,14 +42,15 @@ class KNNClassifier(Network):
 
         data = new_data(self, X)
         search = KNeighborsClassifier(min(self.n_neighbors, len(self.rows_)))
-        search.fit(self.rows_, self.labels_)
+        with allowing_many_classes(self.labels_):
+            search.fit(self.rows_, self.labels_)
         openmp = ThreadpoolController().select(user_api="openmp")
 
         def vote(span: tuple[int, int]) -> Float64:
             with openmp.limit(limits=1):  # its own threads could change which tied row wins
                 return search.predict_proba(data[slice(*span)])
 
-        return np.concatenate(parallel_map(vote, blocks(len(data), 1024)))
+        return np.concatenate(parallel_map(vote, blocks(len(data), _PREDICT_ROWS)))
 
 
 @estimator
@@ -80,7 +85,9 @@ class TreeClassifier(Network):
 
         data, labels, self.classes_ = training_data(self, X, y)
         grower = DecisionTreeClassifier(criterion="entropy", **self.get_params())
-        tree = grower.fit(data, labels, sample_weight).tree_
+        weights = None if sample_weight is None else checked_weights(sample_weight, len(data))
+        with allowing_many_classes(labels):
+            tree = grower.fit(data, labels, weights).tree_
         self.children_ = np.column_stack((tree.children_left, tree.children_right))  # -1 in a leaf
         self.features_, self.thresholds_ = tree.feature.copy(), tree.threshold.copy()
         self.shares_, self.depth_ = tree.value[:, 0].copy(), int(tree.max_depth)

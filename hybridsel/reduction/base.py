@@ -1,15 +1,18 @@
 """The base of linear projections, and how many features a reducer gives."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from hybridsel._core.arrays import Float64
 from hybridsel._core.parameters import Budget, count_of
 from hybridsel._core.validation import Supervised, new_data
 from hybridsel.errors import InputError
+
+_LARGEST_VALUE = 1e140  # squares, summed over the rows, must fit in float64
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Supervised):
@@ -21,6 +24,10 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Supervised):
     def transform(self, X: ArrayLike) -> Float64:
         """Project the rows: (X - mean_) @ components_.T."""
         return (new_data(self, X, np.float64) - self.mean_) @ self.components_.T
+
+    def _refuse_huge_values(self, data: NDArray[Any]) -> None:
+        if data.dtype == np.float64 and max(data.max(), -data.min()) > _LARGEST_VALUE:
+            raise InputError(f"The data holds values beyond {_LARGEST_VALUE:.0e}. Scale it first.")
 
     @property
     def _n_features_out(self) -> int:

@@ -4,7 +4,7 @@ from sklearn import decomposition
 from sklearn.datasets import load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from hybridsel import FDA, PCA
+from hybridsel import FDA, PCA, AntEDA, InputError
 
 X, y = load_wine(return_X_y=True)
 
@@ -55,3 +55,19 @@ def test_pca_ignores_the_target(target):
 
 def test_fda_says_that_it_misses_a_column_without_spread_in_the_classes():
     assert "never within one" in FDA().fit(np.column_stack([X, y]), y).notes_[0]
+
+
+@pytest.mark.parametrize("method", [PCA, FDA, AntEDA])
+def test_values_whose_squares_overflow_are_refused(method):
+    with pytest.raises(InputError, match="Scale it first"):
+        method().fit(X * 1e200, y)
+
+
+@pytest.mark.parametrize("method", [PCA, FDA])
+def test_values_whose_squares_vanish_still_give_a_feature(method):
+    assert method().fit_transform(X * 1e-200, y).shape[1] >= 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_classes_of_one_row_give_no_warning():
+    assert FDA(shrinkage="auto").fit(X[:30], np.arange(30) % 20).components_.shape == (13, 13)

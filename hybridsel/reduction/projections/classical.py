@@ -1,5 +1,6 @@
 """scikit-learn's PCA and LDA, as projections that say when they give fewer features than asked."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,9 +12,14 @@ from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Budget, check_params, estimator
 from hybridsel._core.validation import training_data
 from hybridsel.errors import InputError
+from hybridsel.networks.small_classes import allowing_many_classes, ignoring_warning
 from hybridsel.reduction.base import Projection, component_count, feature_count
 
 Shrinkage = Annotated[float, Field(ge=0, le=1)] | Literal["auto"] | None
+
+_LEAST_SPAN = 1e-140  # a column that varies less counts as constant: its squares would vanish
+_ROUNDING = 1e-14  # a variance below this share of the greatest is an error of rounding
+_NO_DIRECTION = "The rows give no direction to project on, so only the first column is passed on."
 
 
 @estimator
@@ -38,16 +44,17 @@ class PCA(Projection):
         check_params(self)
         # Sums round by the layout, so a frame would differ from its array.
         data = validate_data(self, X, dtype=np.float64, order="C")
+        self._refuse_huge_values(data)
         wanted = component_count(self.n_components, data.shape[1])
         self.mean_ = data.mean(axis=0)
-        if (data == data[0]).all():
+        if (np.abs(data - data[0]) < _LEAST_SPAN).all():
             self.components_, self.notes_ = np.eye(1, data.shape[1]), [_NO_DIRECTION]
             return self
         solver = "covariance_eigh" if len(data) >= data.shape[1] else "full"
         model = decomposition.PCA(min(wanted, len(data)), svd_solver=solver, copy=False)
         model.fit(data - self.mean_)  # its covariance loses digits unless the rows are centred
         variances = model.explained_variance_
-        real = variances > 1e-14 * variances[0]
+        real = variances > _ROUNDING * variances[0]
         self.components_ = model.components_[real]
         if self.whiten:
             self.components_ /= np.sqrt(variances[real, None])
@@ -80,6 +87,7 @@ class FDA(Projection):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the discriminants."""
         data, labels, classes = training_data(self, X, y, np.float64)
+        self._refuse_huge_values(data)
         n_columns, limit = data.shape[1], len(classes) - 1
         wanted = feature_count(self.n_components or max(1, min(limit, n_columns)), n_columns)
         self.mean_ = data.mean(axis=0)
@@ -99,7 +107,7 @@ class FDA(Projection):
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
         examples = data[np.unique(labels, return_index=True)[1]]
-        steady = (data == examples[labels]).all(axis=0)
+        steady = (np.abs(data - examples[labels]) < _LEAST_SPAN).all(axis=0)
         if steady.all():
             # With no spread inside the classes, LDA has nothing to divide by: span their means.
             centred = examples - examples.mean(axis=0)
@@ -111,16 +119,17 @@ class FDA(Projection):
             )
         solver = "eigen" if self.shrinkage else "svd"
         model = LinearDiscriminantAnalysis(solver=solver, shrinkage=self.shrinkage or None)
+        lone_rows: AbstractContextManager[None] = nullcontext()
+        if self.shrinkage and np.bincount(labels).min() == 1:  # such a class just adds no spread
+            lone_rows = ignoring_warning("Only one sample available")
         try:
-            with np.errstate(invalid="ignore"):  # equal class means explain 0 / 0 of the variance
+            # Equal class means explain 0 / 0 of the variance.
+            with np.errstate(invalid="ignore"), allowing_many_classes(labels), lone_rows:
                 return np.ascontiguousarray(model.fit(data, labels).scalings_.T)
         except np.linalg.LinAlgError:
             raise InputError(
                 f"shrinkage={self.shrinkage!r} is too little for these rows. Try 0.1 or more."
             ) from None
-
-
-_NO_DIRECTION = "The rows give no direction to project on, so only the first column is passed on."
 
 
 def _shortfall(found: int, wanted: int, reason: str) -> list[str]:

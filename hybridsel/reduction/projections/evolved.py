@@ -56,6 +56,7 @@ class EvolvedProjection(Projection, ABC):
         # Doubles are centred before they are rounded, or a column far from 0 would lose its digits.
         dtype = np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
         data, labels, classes = training_data(self, X, y, dtype)
+        self._refuse_huge_values(data)
         n_components = component_count(self.n_components, data.shape[1], len(classes))
         centres, factors = _standardisation(data)
         varies, reported = factors > 0, factors
