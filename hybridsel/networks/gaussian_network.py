@@ -16,8 +16,14 @@ from hybridsel.networks.engine.training import Trainer
 from hybridsel.preprocessing.sampling import class_order
 from hybridsel.preprocessing.scaling import moments
 
-# For each kind of unit: its first breadth, its learning rate, and what divides the MLP's decay.
-_DEFAULTS = {RULES: (2.0, 0.04, 10), RADIAL: (1.0, 0.1, 40)}
+
+class _UnitDefaults(NamedTuple):
+    breadth: float  # see first_units
+    learning_rate: float
+    decay_divisor: float  # of the MLP's weight decay
+
+
+_DEFAULTS = {RULES: _UnitDefaults(2.0, 0.04, 10), RADIAL: _UnitDefaults(1.0, 0.1, 40)}
 
 
 class Units(NamedTuple):
@@ -53,8 +59,9 @@ def first_units(
     scales = np.where(scales > 1e-15, scales, 1)  # its inverse square must fit a float32
     sizes = np.bincount(labels, minlength=targets.classes)
     owners = np.argsort(-sizes, kind="stable")[np.arange(count) % np.count_nonzero(sizes)]
-    rows = X[class_order(labels)[(np.cumsum(sizes) - sizes)[owners] + rng.integers(sizes[owners])]]
-    jitter = scales * rng.uniform(-0.1, 0.1, rows.shape)  # parts units that drew one row
+    starts = np.cumsum(sizes) - sizes
+    rows = X[class_order(labels)[starts[owners] + rng.integers(sizes[owners])]]
+    jitter = scales * rng.uniform(-0.1, 0.1, rows.shape)  # separates units that drew one row
     centres = 0.7 * rows + 0.3 * means + jitter  # a unit on an outlier would rarely fire
     widths = np.tile(breadth * X.shape[1] ** 0.5 * scales, (count, 1))
     votes = (owners[:, None] == np.arange(len(sizes))).astype(np.float64)
@@ -87,14 +94,14 @@ def unit_outputs(units: Units, kind: int, X: Float32, raw: bool = False) -> Floa
 
 
 def _as_net(units: Units, kind: int, scaling: Scaling, precision: float) -> tuple[Net, Gaussians]:
+    """The units as the engine trains them: scaled centres, and logarithms of their precisions."""
     features = len(scaling.means)
     centres = (units.centres - scaling.means) / scaling.scales
     logarithms = np.log((scaling.scales / units.widths) ** 2 / precision)
     net = new_net([features + len(scaling.scales), *units.weights.shape], kind)
     trained = aligned_zeros(len(net.parameters))
-    assign(
-        trained, net.layers, [np.hstack((centres, logarithms)).T, units.weights, 0, units.biases]
-    )
+    first_layer, no_biases = np.hstack((centres, logarithms)).T, 0
+    assign(trained, net.layers, [first_layer, units.weights, no_biases, units.biases])
     means, factors = aligned_zeros(2, padded(features))
     means[:features], factors[:features] = scaling.means, 1 / scaling.scales
     gaussians = Gaussians(means, factors, features, trained, precision)

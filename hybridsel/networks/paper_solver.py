@@ -31,6 +31,7 @@ from hybridsel.networks.engine.training import check_converged
 from hybridsel.networks.gaussian_network import Scaling, Units
 from hybridsel.preprocessing.targets import Targets
 
+FIRST_BREADTH = 0.6  # see first_units
 PREMISE_RATE = 0.3  # the paper's alpha, as a share of its eta
 NARROWEST = 0.05  # in standard deviations: Eq 9 alone could take a width through zero
 _CALL_WORK = 1 << 26  # rows x parameters in one kernel call
@@ -45,6 +46,11 @@ class _Rules(NamedTuple):
     priors: Float32  # 0, or -inf so that the padding never fires
     firing: Float32
     deltas: Float32  # for each rule, the sum over the classes of (f - y)(consequent - f)
+
+
+def default_epochs(rows: int) -> int:
+    """20, or as many as visit from 2,000 to 200,000 rows."""
+    return math.ceil(min(max(20 * rows, 2000), 200_000) / rows)
 
 
 def train_by_rows(
@@ -68,7 +74,9 @@ def train_by_rows(
             checkpoint()
             now = rate - fall * (epoch * len(X) + start)
             losses[epoch] += _visit(rules, standard, labels, order[start:stop], now, fall)
-    table = np.concatenate(rules[:3])[:, : len(units.centres)]
+    table = np.concatenate((rules.centres, rules.widths, rules.consequents))[
+        :, : len(units.centres)
+    ]
     check_converged(table, rate)
     centres, widths, weights = np.hsplit(table.T.astype(np.float64), [X.shape[1], 2 * X.shape[1]])
     centres, widths = scaling.means + scaling.scales * centres, scaling.scales * widths
@@ -92,13 +100,14 @@ def _draw_epoch(targets: Targets, rng: np.random.Generator) -> tuple[Ints, Ints]
 
 def _new_rules(units: Units, scaling: Scaling) -> _Rules:
     (count, classes), features = units.weights.shape, len(scaling.means)
-    heights = (features, features, classes, 3)
-    centres, widths, consequents, work = (aligned_zeros(size, padded(count)) for size in heights)
-    widths[:], work[0, count:] = 1, -np.inf
+    centres, widths = (aligned_zeros(features, padded(count)) for _ in range(2))
+    consequents = aligned_zeros(classes, padded(count))
+    priors, firing, deltas = aligned_zeros(3, padded(count))
+    widths[:, count:], priors[count:] = 1, -np.inf
     centres[:, :count] = ((units.centres - scaling.means) / scaling.scales).T
     widths[:, :count] = (units.widths / scaling.scales).T
     consequents[:, :count] = units.weights.T
-    return _Rules(centres, widths, consequents, *work)
+    return _Rules(centres, widths, consequents, priors, firing, deltas)
 
 
 @kernel

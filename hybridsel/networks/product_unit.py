@@ -33,6 +33,7 @@ from hybridsel.preprocessing.scaling import moments
 _EVOLVED_NODES = 4
 _SAMPLE_WORK, _FEWEST_ROWS = 50_000, 500  # rows x (classes + inputs / 4), and a floor on rows
 _POLISH_ROWS = 100_000
+_ROWS_A_NODE, _MOST_NODES_FOR_ROWS = 200, 32  # in the polish
 _PREDICT_ROWS = 4096
 
 
@@ -149,7 +150,8 @@ class ProductUnitClassifier(Network):
     ) -> Weights:
         classes = len(self.classes_)
         rows = self._draw("polish", labels, max(_POLISH_ROWS, self.sample_rows_), rng)
-        wanted = 0 if self.max_nodes else max(2 * classes, min(len(rows) // 200, 32))
+        for_rows = min(len(rows) // _ROWS_A_NODE, _MOST_NODES_FOR_ROWS)
+        wanted = 0 if self.max_nodes else max(2 * classes, for_rows)
         nodes = max(len(evolved.coefficients), self.polish_nodes or wanted)
         objective = Objective(self._logs(data[rows]), labels[rows], nodes, classes, self.penalty)
         weights, self.polish_curve_ = polish(evolved, objective, rng)

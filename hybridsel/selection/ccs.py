@@ -1,5 +1,6 @@
 """Coverage-centric coreset selection (Zheng, Liu, Lai and Prakash, 2023)."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -14,7 +15,7 @@ from hybridsel.preprocessing.sampling import class_quotas, class_rows
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.neighbours.distance import FloatRows
 
-_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 50, 3000
+_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 50, 3000  # of the network's training
 
 
 @estimator
@@ -51,9 +52,10 @@ class CCS(BudgetedSelector):
 
 def _difficulty(X: Float32, labels: Ints, rng: np.random.Generator) -> Float64:
     network = MLPClassifier(random_state=int(rng.integers(2**31)))
-    batches = -(-len(X) // new_schedule(network, len(X), 0, 0).batch_size)
+    batches = math.ceil(len(X) / new_schedule(network, len(X), rate=0, decay=0).batch_size)
     steps = max(_LEAST_STEPS, min(_EPOCHS * batches, _MOST_STEPS))
-    found = network.set_params(max_iter=-(-steps // batches)).fit(X, labels).predict_proba(X)
+    network.set_params(max_iter=math.ceil(steps / batches))
+    found = network.fit(X, labels).predict_proba(X)
     own = found[np.arange(len(X)), labels]
     found[np.arange(len(X)), labels] = 0
     return found.max(axis=1) - own

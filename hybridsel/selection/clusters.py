@@ -24,6 +24,7 @@ from hybridsel._numba.vectors import (
 
 _MOST_CENTRES = 128  # in one part of the space
 _ITERATIONS = 10
+_SAMPLE, _POWER_STEPS = 256, 4  # rows and iterations that find the widest direction
 _CACHED_CELLS = 1 << 16
 _TILE = 4 * LANES
 _THREAD_WORK = 1 << 22  # rows x centres x features that repay starting a thread
@@ -59,9 +60,9 @@ def representatives(
         return rows[_cluster(X.take(rows, axis=0), weights[rows], draws)]
 
     work = sum(len(rows) * centres for rows, centres in parts) * X.shape[1]
-    return np.concatenate(
-        parallel_map(choose, tasks) if work > _THREAD_WORK else list(map(choose, tasks))
-    )
+    if work <= _THREAD_WORK:
+        return np.concatenate([choose(task) for task in tasks])
+    return np.concatenate(parallel_map(choose, tasks))
 
 
 def _divide(X: Float32, weights: Float64, part: Part) -> list[Part]:
@@ -75,6 +76,7 @@ def _divide(X: Float32, weights: Float64, part: Part) -> list[Part]:
     is_low = np.zeros(len(rows), dtype=np.bool_)
     is_low[np.argpartition(_along_widest_direction(X, rows), cut)[:cut]] = True
     low, high = rows.compress(is_low), rows.compress(~is_low)  # still in the order of memory
+    # The centres are shared by weight, but neither half gets more than it has rows.
     share = 1 / (1 + weights.take(high).sum() / weights.take(low).sum())
     first = min(max(round(centres * share), centres - len(high)), len(low))
     halves = Part(low, first), Part(high, centres - first)
@@ -82,10 +84,10 @@ def _divide(X: Float32, weights: Float64, part: Part) -> list[Part]:
 
 
 def _along_widest_direction(X: Float32, rows: Ints) -> Float32:
-    sample = X.take(rows[:: 1 + len(rows) // 256], axis=0).astype(np.float64)
+    sample = X.take(rows[:: 1 + len(rows) // _SAMPLE], axis=0).astype(np.float64)
     sample -= sample.mean(axis=0)
     direction = sample[np.einsum("ij,ij->i", sample, sample).argmax()]
-    for _ in range(4):  # the power method
+    for _ in range(_POWER_STEPS):
         direction = sample @ direction @ sample
         direction /= np.abs(direction).max() or 1
     direction = direction.astype(np.float32)
@@ -95,11 +97,11 @@ def _along_widest_direction(X: Float32, rows: Ints) -> Float32:
 
 def _cluster(X: Float32, weights: Float64, draws: Float64) -> Ints:
     """Seed a centre for each uniform draw, move the centres, and give each a row of its own."""
-    X = X - X[0]
+    X = X - X[0]  # a large offset would cost digits
     points = _in_tiles(X, weights)
     centres = np.empty((len(draws), X.shape[1]), dtype=np.float32)
     _seed(points, draws, np.empty(len(points.tiles)), centres)
-    sums = np.empty((len(centres), X.shape[1] + 1))
+    sums = np.empty((len(centres), X.shape[1] + 1))  # of the features, and then of the weights
     for _ in range(_ITERATIONS):
         checkpoint()
         if not _move(points, X, centres, sums):
@@ -117,7 +119,7 @@ def _in_tiles(X: Float32, weights: Float64) -> WeightedTiles:
     turned = padded.reshape(tiles, _TILE, -1).transpose(0, 2, 1).copy()
     points = WeightedTiles(turned, *np.zeros((3, len(padded)), dtype=np.float32))
     points.weights[: len(X)] = np.maximum(weights / weights.max(), 1e-12)  # denormals are slow
-    points.distances[:] = 1
+    points.distances[:] = 1  # so the first centre is drawn by weight alone
     return points
 
 
@@ -137,14 +139,16 @@ def _seed(points: WeightedTiles, draws: Float64, masses: Float64, centres: Float
     """k-means++: draw each centre in proportion to weight times squared distance."""
     tiles, weights, distances, _ = points
     for centre in range(len(centres)):
-        total = 0.0
+        total = 0.0  # `masses` holds its value after each tile
         for tile in range(len(tiles)):
             mass, new = splat(0), _distances(tiles[tile], centres[centre - 1])
             for quarter in range(4):
                 at = tile * _TILE + quarter * LANES
                 least = load(distances, at)
-                if centre:
-                    least = new[quarter] if centre == 1 else minimum(new[quarter], least)
+                if centre == 1:
+                    least = new[quarter]
+                elif centre > 1:
+                    least = minimum(new[quarter], least)
                 store(distances, at, least)
                 mass = fma(least, load(weights, at), mass)
             total += lane_sum(mass)

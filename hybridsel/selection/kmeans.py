@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import generator
 from hybridsel._core.validation import for_kernels
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
@@ -25,12 +25,6 @@ class KMeansSelector(BudgetedSelector):
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         data = for_kernels(self, X, np.float32)
-        return typical_rows(data, labels, np.ones(len(X)), count, generator(self.random_state))
-
-
-def typical_rows(
-    X: Float32, labels: Ints, weights: Float64, count: int, rng: np.random.Generator
-) -> Ints:
-    """The rows nearest to the weighted centres, with each class at its share of `count`."""
-    parts = map(Part, class_rows(labels), class_quotas(np.bincount(labels), count).tolist())
-    return representatives(X, weights, list(parts), rng)
+        quotas = class_quotas(np.bincount(labels), count).tolist()
+        parts = [Part(rows, quota) for rows, quota in zip(class_rows(labels), quotas, strict=True)]
+        return representatives(data, np.ones(len(X)), parts, generator(self.random_state))

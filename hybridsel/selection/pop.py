@@ -11,6 +11,7 @@ from hybridsel.selection.base import Selector
 from hybridsel.selection.neighbours.distance import FloatRows
 
 _ROWS, _COLUMNS = 2048, 8  # a tile of the table, which is transposed in the cache
+_PLACE_BITS = 32
 
 
 class POP(Selector):
@@ -21,18 +22,20 @@ class POP(Selector):
     """
 
     def _select(self, X: FloatRows, labels: Ints) -> Ints:
-        narrow = labels.astype(np.min_scalar_type(labels.max()))  # so that it stays in the cache
         by_class = class_order(labels)
-        classes, places, order = narrow[by_class], np.empty_like(by_class), np.arange(len(X))
-        places[by_class] = order
-        border, changes = np.zeros(len(X), dtype=np.bool_), np.ones(len(X) + 1, dtype=np.bool_)
+        classes = labels[by_class].astype(np.min_scalar_type(labels.max()))  # to stay in the cache
+        places = np.empty_like(by_class)  # each row's place in `by_class`
+        places[by_class] = np.arange(len(X))
+        order = np.empty_like(places)
+        border = np.zeros(len(X), dtype=np.bool_)
+        changes = np.ones(len(X) + 1, dtype=np.bool_)  # of class; both ends count as one
         for column in _ordinals(X):
             checkpoint()
             # Sorting whole numbers that hold both keys is several times faster than an argsort.
-            np.left_shift(column, 32, out=order, dtype=np.intp)
+            np.left_shift(column, _PLACE_BITS, out=order, dtype=np.intp)
             order |= places
             order.sort()
-            order &= 0xFFFFFFFF
+            order &= (1 << _PLACE_BITS) - 1
             ordered = classes.take(order)
             np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
             border[order.compress(changes[1:] | changes[:-1])] = True
@@ -50,5 +53,7 @@ def _ordinals(X: FloatRows) -> Iterator[FloatRows]:
         patterns = np.empty((stop - start, len(X)), dtype=np.int32)
         for low, high in blocks(len(X), _ROWS):
             part = X[low:high, start:stop].T.view(np.int32).copy()
-            np.multiply(part & 0x7FFFFFFF, part >> 31 | 1, out=patterns[:, low:high])
+            # A float is a sign bit, and a magnitude whose bits compare as a whole number does.
+            magnitudes, signs = part & 0x7FFFFFFF, (part >> 31) | 1
+            np.multiply(magnitudes, signs, out=patterns[:, low:high])
         yield from patterns

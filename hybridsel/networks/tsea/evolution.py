@@ -10,16 +10,18 @@ from hybridsel._core.arrays import Float32, Ints
 from hybridsel._core.threads import blocks, parallel_map
 from hybridsel._numba.vectors import aligned_zeros
 from hybridsel.networks.tsea.fitness import TiledRows, Workspace
-from hybridsel.networks.tsea.genes import Span
+from hybridsel.networks.tsea.genes import EXTRA_ROWS, NodeLimits, Span
 from hybridsel.networks.tsea.population import Noise, Population, Steps, anneal, renew, tune
 
 _DRAWS = 10  # random networks drawn for each place in a new population
-_FIRST_STEPS = (0.5, 1.0)
-_ADAPT_EVERY = 5
+_FIRST_STEPS: Steps = (0.5, 1.0)
+_ADAPT_EVERY = 5  # generations
 _PATIENCE, _LEAST_GAIN = 20, 1e-7
 _TASK_WORK = 100_000_000  # about half a millisecond, well above a thread's start
 _CLASS_WORK = 6  # a class costs as much as so many inputs
-_NOISE_STARTS = 1 << 15
+_TUNING_WORK = 3  # a tuned network costs as much as so many restructured ones
+_NOISE_STARTS = 1 << 15  # places in the table of normal numbers
+_AFRESH, _MUTATED = True, False  # how `renew` makes a network
 
 
 @dataclass
@@ -53,16 +55,17 @@ class Evolution:
             population = self.draw(limits, nodes + 1)
             curves.append(self.evolve(population, limits, max(1, generations // 10), stops=False))
             halves.append(population.take(population.ranking()[:count]))
+        # The halves overwrite the second population, whose genes are aligned.
         for whole, *parts in zip(population, *halves, strict=True):
-            np.concatenate(parts, out=whole)  # in place, which keeps the genes aligned
+            np.concatenate(parts, out=whole)
         self.curve = np.max(curves, axis=0).tolist()
         self.curve += self.evolve(population, (max(1, nodes - 1), nodes + 1), generations)
         return population
 
-    def draw(self, limits: Span, room: int) -> Population:
+    def draw(self, limits: NodeLimits, room: int) -> Population:
         """The fittest tenth of many random networks, each with room for that many nodes."""
         population = Population(
-            aligned_zeros(self.size, room + 2, self.sample.layout.width),
+            aligned_zeros(self.size, room + EXTRA_ROWS, self.sample.layout.width),
             np.zeros(self.size, dtype=np.intp),
             np.zeros(self.size, dtype=np.float32),
             np.zeros((self.size, 1), dtype=np.uint64),
@@ -70,7 +73,7 @@ class Evolution:
 
         def fill(seeds: Any) -> Any:
             population.streams[:] = seeds
-            self._apply(renew, population, np.arange(self.size), limits, True)
+            self._apply(renew, population, np.arange(self.size), limits, _AFRESH)
             return population.fitness.copy()
 
         # Only the seeds are kept, and the winners drawn again: a tenth of the memory.
@@ -81,7 +84,7 @@ class Evolution:
         return population
 
     def evolve(
-        self, population: Population, limits: Span, generations: int, stops: bool = True
+        self, population: Population, limits: NodeLimits, generations: int, stops: bool = True
     ) -> list[float]:
         """Evolve in place, and return the best fitness after each generation."""
         steps, curve = _FIRST_STEPS, []
@@ -104,7 +107,7 @@ class Evolution:
         return curve
 
     def generation(
-        self, population: Population, ranking: Ints, limits: Span, steps: Steps
+        self, population: Population, ranking: Ints, limits: NodeLimits, steps: Steps
     ) -> tuple[int, int]:
         """Replicate and mutate. Return how many parametric trials gained, and how many ran."""
         elite, worst = ranking[: _tenth(self.size)], ranking[-_tenth(self.size) :]
@@ -114,8 +117,10 @@ class Evolution:
         tuned, restructured = mutated[: _tenth(len(mutated))], mutated[_tenth(len(mutated)) :]
         noise = Noise(self.normals, steps)
         gains = sum(self._apply(anneal if self.annealing else tune, population, tuned, noise))
-        trials = len(tuned) + (0 if self.annealing else int(population.nodes[tuned].sum()))
-        self._apply(renew, population, restructured, limits, False)
+        trials = len(tuned)
+        if not self.annealing:  # each node has a trial of its own, as have the biases
+            trials += int(population.nodes[tuned].sum())
+        self._apply(renew, population, restructured, limits, _MUTATED)
         self.evaluations += trials + len(restructured)
         weakest = np.array([population.fitness.argmin()])
         if champion.fitness > population.fitness[weakest]:
@@ -131,13 +136,15 @@ class Evolution:
 
         inputs, outputs, _ = self.sample.layout
         row_work = population.genes.shape[1] * (inputs + _CLASS_WORK * (outputs + 1))
-        work_each = row_work * self.sample.rows * (3 if kernel is tune else 1)
+        work_each = row_work * self.sample.rows * (_TUNING_WORK if kernel is tune else 1)
         return parallel_map(task, blocks(len(members), max(1, _TASK_WORK // work_each)))
 
 
 def adapted(steps: Steps, gains: int, trials: int) -> Steps:
     """The 1/5 rule: longer steps if over a fifth of the trials gained, shorter if under."""
-    factor = 1.1 if 5 * gains > trials else 0.9 if 5 * gains < trials else 1.0
+    if 5 * gains == trials:
+        return steps
+    factor = 1.1 if 5 * gains > trials else 0.9
     return steps[0] * factor, steps[1] * factor
 
 

@@ -63,8 +63,14 @@ class TiledRows(NamedTuple):
         _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
         order = np.argsort(counts, kind="stable")
         kept, plain_tiles = firsts[order], int(np.sum(counts == 1)) // TILE
-        tiles = _tiled(logs[kept] / _LN2), _tiled(labels[kept, None]), _tiled(counts[order, None])
-        return cls(*tiles, plain_tiles, len(logs), GeneLayout.of(logs.shape[1], classes - 1))
+        return cls(
+            logs=_tiled(logs[kept] / _LN2),
+            labels=_tiled(labels[kept, None]),
+            counts=_tiled(counts[order, None]),
+            plain_tiles=plain_tiles,
+            rows=len(logs),
+            layout=GeneLayout.of(logs.shape[1], classes - 1),
+        )
 
 
 def _tiled(table: Float64 | Ints) -> Float32:
@@ -86,7 +92,8 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, sample: TiledRows, genes: Float32, keeps_values: bool) -> Self:
         """Room to score any network of the same shape as `genes`."""
-        (tiles, inputs, _), nodes = sample.logs.shape, len(genes) + BIASES
+        tiles, inputs, _ = sample.logs.shape
+        nodes = len(genes) - 1  # the spare row too, as a node on trial may lie there
         return cls(
             aligned_zeros(tiles if keeps_values else 1, nodes, TILE),
             np.empty((nodes, inputs + 1), dtype=np.intp),
@@ -189,7 +196,8 @@ def _softmax(
 def _scores(network: Candidate, column: np.uintp, place: int, values: Float32) -> Tile:
     keep_compact()
     genes, nodes, replaced = network
-    row = np.uintp(nodes if replaced > nodes else len(genes) + BIASES)
+    biases = len(genes) + BIASES
+    row = np.uintp(nodes if replaced == biases else biases)
     sums = _repeated(genes[row, column] * np.float32(_SCALE))
     for node in range(nodes):
         row = np.uintp(nodes if replaced == node else node)

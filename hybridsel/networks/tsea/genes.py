@@ -13,9 +13,11 @@ from hybridsel._numba.jit import inline
 from hybridsel._numba.vectors import LANES, Vector, bits, load, maximum, minimum, padded, store
 
 SPARE, BIASES = -2, -1  # rows, counted from the end
+EXTRA_ROWS = 2
 WEIGHT_LIMIT = 25.0
 
 Span = tuple[int, int]  # start, stop
+NodeLimits = tuple[int, int]  # the fewest and the most
 
 
 class GeneLayout(NamedTuple):
@@ -37,7 +39,7 @@ class GeneLayout(NamedTuple):
 @inline
 def linked(weights: Vector) -> int:
     """A bit for each link that is present."""
-    return bits(weights == 0.0) ^ (1 << LANES) - 1
+    return bits(weights == 0.0) ^ ((1 << LANES) - 1)
 
 
 @inline

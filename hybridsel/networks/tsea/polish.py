@@ -81,8 +81,10 @@ class Objective:
         biases[:] = offsets - slopes.sum(axis=0) / self.curvature
         self.gradients.fill(0)
         total = sum(parallel_map(self._shard, range(len(self.spans)))) + _LOSS_FLOOR * len(self.X)
-        (first, second), (_, last) = views(self.gradients.sum(axis=0), self.net.layers)
-        gradient = _joined(first, (second - last) / self.curvature, last) / total
+        summed = self.gradients.sum(axis=0)
+        (by_exponent, by_coefficient), (_, by_bias) = views(summed, self.net.layers)
+        by_slope = (by_coefficient - by_bias) / self.curvature
+        gradient = _joined(by_exponent, by_slope, by_bias) / total
         pull = self.penalties * point
         return math.log(total / len(self.X)) + (pull * point).sum() / 2, gradient + pull
 
@@ -112,6 +114,7 @@ class Objective:
         return centred._replace(coefficients=factors / centred.units(self.centre)[:, None])
 
     def _parts(self, point: Float64) -> tuple[Float64, Float64, Float64]:
+        """Each node's direction v, its slope on each class's score, and the classes' offsets."""
         inputs, nodes, classes = self.shape
         directions, slopes = point[: inputs * nodes], point[inputs * nodes : -classes]
         return directions.reshape(inputs, nodes), slopes.reshape(nodes, classes), point[-classes:]

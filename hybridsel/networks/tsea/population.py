@@ -11,7 +11,7 @@ from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.splitmix import State, below, uniform
 from hybridsel._numba.vectors import LANES, fma, load, store, where
 from hybridsel.networks.tsea.fitness import Candidate, TiledRows, Workspace, copy_values, fitness
-from hybridsel.networks.tsea.genes import BIASES, GeneLayout, Span, bounded, copy_row
+from hybridsel.networks.tsea.genes import BIASES, GeneLayout, NodeLimits, bounded, copy_row
 from hybridsel.networks.tsea.structure import draw_network, restructure
 from hybridsel.networks.tsea.weights import Weights
 
@@ -63,7 +63,7 @@ def renew(
     members: Ints,
     sample: TiledRows,
     work: Workspace,
-    limits: Span,
+    limits: NodeLimits,
     afresh: bool,
 ) -> None:
     """Give each member a structural mutation, or replace it `afresh` by a random network."""
@@ -101,6 +101,8 @@ def tune(
             row = trial if trial < nodes else len(genes) + BIASES
             copy_row(genes, row, nodes)  # the trial is made on a copy, after the last node
             _add_noise(genes[nodes], sample.layout, noise, 1.0, population.streams[member])
+            # The first trial fills the stored values. A later one computes only the copy's, and
+            # that of the biases computes none.
             changed = (nodes if trial else _FIRST, nodes + 1 if trial < nodes else nodes)
             tried = fitness(Candidate(genes, nodes, row), changed, sample, work)
             gains += tried > population.fitness[member]

@@ -8,20 +8,31 @@ from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import inline
 from hybridsel._numba.splitmix import State, below, uniform
 from hybridsel._numba.vectors import LANES, as_mask, count_bits, load, store, where
-from hybridsel.networks.tsea.genes import BIASES, SPARE, GeneLayout, Span, bounded, copy_row, linked
+from hybridsel.networks.tsea.genes import (
+    BIASES,
+    SPARE,
+    GeneLayout,
+    NodeLimits,
+    Span,
+    bounded,
+    copy_row,
+    linked,
+)
 
-ADD_NODE, DELETE_NODE, ADD_LINKS, DELETE_LINKS, FUSE_NODES = range(5)
+_MOVES = 5
+ADD_NODE, DELETE_NODE, ADD_LINKS, DELETE_LINKS, FUSE_NODES = range(_MOVES)
 REFUSED = 0  # what a move returns in place of the new number of nodes
 
 _EXPONENT_SHARE, _COEFFICIENT_SHARE = 0.30, 0.05  # the most links that one move draws
 
 
 @inline
-def draw_network(genes: Float32, layout: GeneLayout, limits: Span, state: State) -> int:
+def draw_network(genes: Float32, layout: GeneLayout, limits: NodeLimits, state: State) -> int:
     """Overwrite the genes with a random network, and return its number of nodes."""
     keep_compact()
     _, outputs, split = layout
-    nodes = limits[0] + below(state, limits[1] - limits[0] + 1)
+    fewest, most = limits
+    nodes = fewest + below(state, most - fewest + 1)
     for node in range(nodes):
         _draw_inputs(genes, node, layout, state)
     for column in range(split, split + outputs):
@@ -38,17 +49,22 @@ def draw_network(genes: Float32, layout: GeneLayout, limits: Span, state: State)
 
 @inline
 def restructure(
-    genes: Float32, nodes: int, layout: GeneLayout, limits: Span, temperature: float, state: State
+    genes: Float32,
+    nodes: int,
+    layout: GeneLayout,
+    limits: NodeLimits,
+    temperature: float,
+    state: State,
 ) -> int:
     """Try each move with probability `temperature`, then random ones until one has succeeded.
 
-    Returns the new number of nodes, which stays within `limits`, both ends included.
+    Returns the new number of nodes, which stays within `limits`.
     """
     keep_compact()
     attempt, succeeded = 0, False
-    while attempt < 5 or not succeeded:
-        if attempt >= 5 or uniform(state) < temperature:
-            move = attempt if attempt < 5 else below(state, 5)
+    while attempt < _MOVES or not succeeded:
+        if attempt >= _MOVES or uniform(state) < temperature:
+            move = attempt if attempt < _MOVES else below(state, _MOVES)
             outcome = apply_move(move, genes, nodes, layout, limits, state)
             if outcome != REFUSED:
                 nodes, succeeded = outcome, True
@@ -58,14 +74,15 @@ def restructure(
 
 @inline
 def apply_move(
-    move: int, genes: Float32, nodes: int, layout: GeneLayout, limits: Span, state: State
+    move: int, genes: Float32, nodes: int, layout: GeneLayout, limits: NodeLimits, state: State
 ) -> int:
     """Make one move. Return the new number of nodes, or REFUSED with the network as it was."""
+    fewest, most = limits
     if move == ADD_NODE:
-        return _add_node(genes, nodes, layout, state) if nodes < limits[1] else REFUSED
+        return _add_node(genes, nodes, layout, state) if nodes < most else REFUSED
     if move in (ADD_LINKS, DELETE_LINKS):
         return _change_links(genes, nodes, layout, move == ADD_LINKS, state)
-    if nodes <= limits[0]:
+    if nodes <= fewest:
         return REFUSED
     if move == DELETE_NODE:
         return _delete_node(genes, nodes, layout, state)
@@ -81,7 +98,7 @@ def _add_node(genes: Float32, nodes: int, layout: GeneLayout, state: State) -> i
         rank, rest = _pick(uniform(state), layout.outputs - output)
         weight = _new_weight(rest)
         genes[nodes, layout.split + output] = weight if rank < wanted else 0.0
-        wanted -= rank < wanted
+        wanted -= int(rank < wanted)
     return nodes + 1
 
 
@@ -100,21 +117,22 @@ def _change_links(
 ) -> int:
     keep_compact()
     outcome = REFUSED
-    for layer in range(2):
-        start, count = (layout.split, layout.outputs) if layer else (0, layout.inputs)
-        share = _COEFFICIENT_SHARE if layer else _EXPONENT_SHARE
+    for coefficients in (False, True):
+        start, count = (layout.split, layout.outputs) if coefficients else (0, layout.inputs)
+        share = _COEFFICIENT_SHARE if coefficients else _EXPONENT_SHARE
         most = max(1, int(share * _count_links(genes, nodes, (start, start + count))))
         for _ in range(1 + below(state, most)):
             node, rest = _pick(uniform(state), nodes)
             offset, rest = _pick(rest, count)
-            weight = genes[node, start + offset]
-            genes[node, start + offset] = 1 - rest if adding else 0.0
-            if not adding and not (
-                _has_link(genes, node, (start, start + count))
-                and (not layer or _feeds_all(genes, nodes, nodes, layout))
-            ):
-                genes[node, start + offset] = weight
-                break
+            column = start + offset
+            if adding:
+                genes[node, column] = 1 - rest  # never 0
+            else:
+                weight, genes[node, column] = genes[node, column], 0.0
+                connected = _has_link(genes, node, (start, start + count))
+                if not connected or (coefficients and not _feeds_all(genes, nodes, nodes, layout)):
+                    genes[node, column] = weight
+                    break
             outcome = nodes
     return outcome
 
@@ -123,10 +141,11 @@ def _change_links(
 def _fuse_nodes(genes: Float32, nodes: int, layout: GeneLayout, state: State) -> int:
     keep_compact()
     first, second = below(state, nodes), below(state, nodes - 1)
-    second += second >= first
+    second += int(second >= first)  # any other node
     spare, inputs = len(genes) + SPARE, 0
     for column in range(0, layout.split, LANES):
         a, b = load(genes, (first, column)), load(genes, (second, column))
+        # A link of both nodes is averaged, and a link of one survives by the toss of a coin.
         survivors = where(as_mask(below(state, 1 << LANES)), a + b, 0.0)
         fused = where((a == 0.0) | (b == 0.0), survivors, (a + b) * 0.5)
         store(genes, (spare, column), fused)
@@ -162,6 +181,7 @@ def _pick(fraction: float, stop: int) -> tuple[int, float]:
 
 @inline
 def _new_weight(fraction: float) -> float:
+    """Uniform in [-5, 5), as KEEL draws it."""
     return 10 * fraction - 5
 
 
@@ -185,7 +205,7 @@ def _has_link(genes: Float32, node: int, columns: Span) -> bool:
 
 @inline
 def _feeds_all(genes: Float32, nodes: int, without: int, layout: GeneLayout) -> bool:
-    """Whether every output has a link from a node other than `without`."""
+    """Whether every output has a link from a node other than `without`, which may be no node."""
     keep_compact()
     count = 0
     for column in range(layout.split, genes.shape[1], LANES):

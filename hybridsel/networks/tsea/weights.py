@@ -28,9 +28,8 @@ class Weights(NamedTuple):
 
     def scores(self, logs: Float64) -> Float64:
         """What the softmax takes: a score for each class."""
-        return (
-            np.einsum("...n,cn->...c", self.units(logs), self.coefficients.T.copy()) + self.biases
-        )
+        sums = np.einsum("...n,cn->...c", self.units(logs), self.coefficients.T.copy())
+        return sums + self.biases
 
 
 def write_formula(

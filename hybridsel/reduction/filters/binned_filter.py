@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.validation import training_data
+from hybridsel._core.validation import categorical_mask, training_data
 from hybridsel.reduction.filters.column_filter import ColumnFilter
 from hybridsel.reduction.filters.information import Information
 from hybridsel.reduction.filters.tallies import ColumnsByClass
+
+_FEW_LEVELS = 10  # so many never suggest a column of names, however few the rows
 
 
 class BinnedFilter(ColumnFilter, ABC):
@@ -27,7 +29,7 @@ class BinnedFilter(ColumnFilter, ABC):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Choose the columns."""
         data, labels, _ = training_data(self, X, y, np.float64)
-        information = Information(ColumnsByClass(data, labels), self._categorical_mask())
+        information = Information(ColumnsByClass(data, labels), categorical_mask(self))
         self.cuts_, self.relevance_ = information.cuts, information.relevance
         self.notes_: list[str] = []
         self.selected_ = np.array(self._select(information))
@@ -50,7 +52,7 @@ class BinnedFilter(ColumnFilter, ABC):
             self.notes_.append(
                 f"Kept columns that show no relation to the class: {unrelated} of {len(sizes)}."
             )
-        if sizes.max() > max(10, n_rows / 2):
+        if sizes.max() > max(_FEW_LEVELS, n_rows / 2):
             self.notes_.append(
                 f"A kept column has {sizes.max()} levels in {n_rows} rows. "
                 "It may only name the rows, and then says nothing about new ones."

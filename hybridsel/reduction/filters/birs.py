@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.parameters import estimator
+from hybridsel._core.validation import categorical_mask
 from hybridsel._numba.jit import kernel
 from hybridsel.reduction.filters.binned_filter import BinnedFilter
 from hybridsel.reduction.filters.cfs import Merit
@@ -13,6 +14,8 @@ from hybridsel.reduction.filters.consistency import Consistency
 from hybridsel.reduction.filters.information import Information
 from hybridsel.reduction.filters.subset_search import subset_score, walk_down
 from hybridsel.reduction.filters.tallies import ColumnsByClass, Tallies
+
+_MIXED = -1  # the class of a value that several classes share
 
 
 @estimator
@@ -36,7 +39,7 @@ class BIRS(BinnedFilter):
     def _select(self, information: Information) -> list[int]:
         bins = information.bins
         if self.ranking == "soap":
-            costs = label_changes(information.table, self._categorical_mask()).astype(np.float64)
+            costs = label_changes(information.table, categorical_mask(self)).astype(np.float64)
         else:
             costs = -Consistency(bins)((), information.columns)
         self.order_ = np.lexsort((bins.constant, costs))
@@ -61,13 +64,16 @@ def label_changes(table: ColumnsByClass, categorical: Mask) -> Ints:
 def _changes(tallies: Tallies, categorical: Mask, changes: Ints) -> None:
     for column in range(len(changes)):
         values, length = tallies.values[column], tallies.lengths[column]
-        total, size, most, previous = -1, 0, 0, -1
+        total = -1  # the step to the first value is no change
+        size, most, previous = 0, 0, _MIXED  # the rows of a value, and those of its largest class
         for entry in range(length):
             count = int(tallies.counts[column, entry])
             size, most = size + count, max(most, count)
             if entry + 1 == length or values[entry] < values[entry + 1]:
-                sole_class = int(tallies.labels[column, entry]) if most == size else -1
-                total += min(size - 1, 2 * (size - most))
-                total += categorical[column] | (sole_class < 0) | (sole_class != previous)
+                sole_class = int(tallies.labels[column, entry]) if most == size else _MIXED
+                total += min(size - 1, 2 * (size - most))  # among the equal values
+                total += int(
+                    categorical[column] | (sole_class == _MIXED) | (sole_class != previous)
+                )
                 size, most, previous = 0, 0, sole_class
         changes[column] = total

@@ -8,6 +8,8 @@ from hybridsel.reduction.filters.binned_filter import BinnedFilter, by_relevance
 from hybridsel.reduction.filters.information import DECIMALS, Information
 from hybridsel.reduction.filters.subset_search import Subset, best_first, subset_score
 
+_NEARLY_ZERO = 1e-6
+
 
 class Merit:
     """Sum of SU(i, class) / sqrt(size + 2 * sum of SU(i, j) over pairs)."""
@@ -29,11 +31,11 @@ class Merit:
         if pivot not in self._redundancies:
             found = np.zeros(len(self.information.columns))
             found[pivot] = 1
-            for column, known in self._redundancies.items():
+            for column, known in self._redundancies.items():  # SU is symmetric
                 found[column] = known[pivot]
             unknown = (found == 0).nonzero()[0]
             found[unknown] = self.information.uncertainty(pivot, unknown)
-            found[found < 1e-6] = 1
+            found[found < _NEARLY_ZERO] = 1
             self._redundancies[pivot] = found
         return self._redundancies[pivot]
 
@@ -57,16 +59,25 @@ class CFS(BinnedFilter):
 
     def _select(self, information: Information) -> list[int]:
         merit = Merit(information)
-        selected = best_first(merit, len(information.columns), 0.0, self.patience)
+        selected = best_first(merit, len(information.columns), empty=0.0, patience=self.patience)
         selected = self._or_most_relevant(selected, information)
         if self.locally_predictive:
-            others, visited = by_relevance(information), 0
-            while visited < len(selected):
-                redundancy = merit.redundancy(selected[visited])[others]
-                others = others[redundancy <= information.relevance[others]]
-                others = others[others != selected[visited]]
-                visited += 1
-                if visited == len(selected):
-                    selected += others[:1].tolist()
+            selected = _with_locally_predictive(selected, merit)
         self.subset_score_ = subset_score(merit, selected)
         return selected
+
+
+def _with_locally_predictive(selected: list[int], merit: Merit) -> list[int]:
+    """Add, the most relevant first, each column that no kept one makes redundant."""
+    relevance = merit.information.relevance
+
+    def spared_by(kept: int, columns: Ints) -> Ints:
+        return columns[(merit.redundancy(kept)[columns] <= relevance[columns]) & (columns != kept)]
+
+    others, added = by_relevance(merit.information), []
+    for column in selected:
+        others = spared_by(column, others)
+    while len(others):
+        added.append(int(others[0]))
+        others = spared_by(added[-1], others)
+    return selected + added

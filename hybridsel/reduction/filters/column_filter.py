@@ -1,4 +1,7 @@
-"""The base of reducers that keep original columns. Its mixin takes 0.2 s to import."""
+"""The base of reducers that keep original columns.
+
+It stands apart from `Projection`, as scikit-learn's mixin is slow to import.
+"""
 
 import numpy as np
 from sklearn.feature_selection import SelectorMixin
@@ -6,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.parameters import estimator
-from hybridsel._core.validation import CategoricalFeatures, Supervised, categorical_mask
+from hybridsel._core.validation import CategoricalFeatures, Supervised
 
 
 @estimator
@@ -21,6 +24,3 @@ class ColumnFilter(SelectorMixin, Supervised):
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return self.support_
-
-    def _categorical_mask(self) -> Mask:
-        return categorical_mask(self)

@@ -54,11 +54,12 @@ class Consistency:
         return (codes.shape[1] - outvoted[columns]) / codes.shape[1]
 
     def _groups(self, subset: Subset) -> Groups:
+        """Go on from the longest start of the subset that is remembered."""
         known = len(subset)
         while known and subset[:known] not in self._recent:
             known -= 1
         groups = self._recent.pop(subset[:known], self._everything)
-        self._recent[subset[:known]] = groups
+        self._recent[subset[:known]] = groups  # now the most recent
         for column in subset[known:]:
             codes = self.bins.codes[column].take(groups.rows)
             finer = np.empty((3, len(codes)), dtype=np.uint32)
@@ -113,6 +114,7 @@ def _count_outvoted(
             run_zero, group_zero = np.intp(run[member]) << 32, np.intp(group[member]) << 32
             count, most = max(votes[code, 0], run_zero) + 1, max(votes[code, 1], group_zero)
             votes[code, 0], votes[code, 1] = count, max(most, count - run_zero + group_zero)
+            # A row that does not raise its bin's majority is outvoted.
             losers += int(count - run_zero <= most - group_zero)
         outvoted[column] = losers
 

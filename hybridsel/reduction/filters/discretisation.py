@@ -12,6 +12,9 @@ from hybridsel._numba.jit import inline, kernel
 from hybridsel.reduction.filters.tallies import ColumnsByClass, Tallies
 
 _TIE = 256  # in units of `entropy_terms`: more than their rounding adds up to
+_TERM_BITS = 50  # of the largest term, so that sums of them are exact even as floats
+_CACHED_ROWS = 1024
+_FEW_BINS = 32
 
 
 class Bins(NamedTuple):
@@ -41,7 +44,7 @@ def entropy_terms(n_rows: int) -> Ints:
     """
     counts = np.arange(n_rows + 3.0)
     terms = counts * np.log2(np.maximum(counts, 1))
-    return np.rint(terms * 2.0 ** (50 - math.ceil(math.log2(terms[-1])))).astype(np.intp)
+    return np.rint(terms * 2.0 ** (_TERM_BITS - math.ceil(math.log2(terms[-1])))).astype(np.intp)
 
 
 def discretise(table: ColumnsByClass, categorical: Mask) -> tuple[Bins, list[Float64 | None]]:
@@ -77,7 +80,8 @@ def discretise(table: ColumnsByClass, categorical: Mask) -> tuple[Bins, list[Flo
         constant=lows[firsts] == highs[stops - 1],
     )
     spans = zip(firsts.tolist(), stops.tolist(), categorical.tolist(), strict=True)
-    return bins, [None if levels else middles[first : stop - 1] for first, stop, levels in spans]
+    cuts = [None if has_levels else middles[first : stop - 1] for first, stop, has_levels in spans]
+    return bins, cuts
 
 
 @kernel
@@ -145,13 +149,14 @@ def _best_cut(values: Float64, labels: UInt32, counts: UInt32, terms: Ints, side
     for entry in range(best, len(values) - 1):
         left[labels[entry]] -= counts[entry]
         right[labels[entry]] += counts[entry]
+    # The MDL test, times the rows: gain > log2(candidates) + choices - spread.
     spread = present * (whole / n_rows)
     for side in range(2):
         side_rows, side_present, side_entropy = _class_entropy(sides[side], terms)
         spread -= side_present * (side_entropy / side_rows)
     # log2(3 ** present - 2), in a form that cannot overflow
     choices = present * math.log2(3) + math.log2(1 - 2 * math.pow(3.0, -float(present)))
-    bit = terms[2] / 2
+    bit = terms[2] / 2  # see entropy_terms
     return best if whole - least + spread > (math.log2(n_candidates) + choices) * bit else 0
 
 
@@ -171,12 +176,13 @@ def _look_up(columns: Float64, highs: Float64, sizes: Ints, codes: NDArray[Any])
     """Count the bins below each value: in turn if they are few, which vectorises, or by halving."""
     first = 0
     for column in range(len(columns)):
-        for start in range(0, columns.shape[1], 1024):
-            values, below = columns[column, start:][:1024], codes[column, start:][:1024]
+        for start in range(0, columns.shape[1], _CACHED_ROWS):
+            stop = start + _CACHED_ROWS
+            values, below = columns[column, start:stop], codes[column, start:stop]
             for row in range(len(below)):
                 below[row] = 0
             width = sizes[column]
-            if width <= 32:
+            if width <= _FEW_BINS:
                 for top in range(first, first + width - 1):
                     high = highs[top]
                     for row in range(len(below)):

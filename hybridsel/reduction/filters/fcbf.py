@@ -3,6 +3,8 @@
 from hybridsel.reduction.filters.binned_filter import BinnedFilter, by_relevance
 from hybridsel.reduction.filters.information import Information
 
+_TIE = 1e-8  # between two SUs, in which case the column goes
+
 
 class FCBF(BinnedFilter):
     """Keep each column that is more related to the class than to any better column kept.
@@ -20,5 +22,5 @@ class FCBF(BinnedFilter):
             selected.append(int(others[0]))
             others = others[1:]
             redundancy = information.uncertainty(selected[-1], others)
-            others = others[redundancy < information.relevance[others] - 1e-8]
+            others = others[redundancy < information.relevance[others] - _TIE]
         return selected

@@ -15,6 +15,8 @@ from hybridsel.reduction.filters.tallies import ColumnsByClass
 DECIMALS = 12  # scores are rounded, so that noise in the last bits decides no tie
 
 _BLOCK_CELLS = 1 << 20
+_TURNS = 4  # counters for each pair of bins, which rows take in turn so that none has to wait
+_SMALL_TABLE = 1 << 14  # pairs of bins that are counted in a table however few the rows
 
 
 def map_columns(work: Callable[[Ints], None], columns: Ints, n_rows: int) -> None:
@@ -31,7 +33,7 @@ class Pivot(NamedTuple):
     """A column's rows outside its fullest bin. The totals give the counts inside that bin."""
 
     rows: UInt32
-    cells: UInt32  # 4 * bin + a turn: rows take turns at four counters, so that none has to wait
+    cells: UInt32  # _TURNS * bin + the row's turn
     n_bins: int
 
 
@@ -42,7 +44,8 @@ class Information:
         bins, self.cuts = discretise(table, categorical)
         self.table, self.bins = table, bins
         self.columns = np.arange(len(bins.constant))
-        self.target, self.n_rows = len(self.columns), bins.codes.shape[1]
+        self.target = len(self.columns)  # the class, as a column of the bins
+        self.n_rows = bins.codes.shape[1]
         self._widest = int(bins.sizes.max())
         # Entropies are in the units of `entropy_terms`, times the rows.
         own_terms = np.add.reduceat(bins.terms[bins.counts], bins.firsts)
@@ -52,7 +55,8 @@ class Information:
 
     def mutual(self, pivot: int, columns: Ints) -> Float64:
         """The mutual information of the pivot with each of the columns."""
-        return self._shared(pivot, columns) / (self.n_rows * (self.bins.terms[2] / 2))
+        bit = self.bins.terms[2] / 2  # see entropy_terms
+        return self._shared(pivot, columns) / (self.n_rows * bit)
 
     def uncertainty(self, pivot: int, columns: Ints) -> Float64:
         """The SU of the pivot with each of the columns."""
@@ -60,6 +64,7 @@ class Information:
         return (2 * self._shared(pivot, columns) / total).round(DECIMALS)
 
     def _shared(self, pivot: int, columns: Ints) -> Ints:
+        """The mutual information, in the units of the entropies."""
         sizes, counts, firsts, terms, _, codes = self.bins
         n_bins = int(sizes[pivot])
         fullest = int(counts[firsts[pivot] :][:n_bins].argmax())
@@ -69,10 +74,10 @@ class Information:
         pivot_terms = terms[self.n_rows] - self._entropies[pivot]
         sums = np.full(len(sizes), pivot_terms)  # right as it is for a column of one bin
         # With more levels a table of counts would be nearly empty, and could be rows x rows.
-        widest = min(self._widest, max(4 * self.n_rows, 1 << 14) // n_bins)
+        widest = min(self._widest, max(4 * self.n_rows, _SMALL_TABLE) // n_bins)
 
         def count(block: Ints) -> None:
-            tally = np.empty(4 * n_bins * widest, dtype=np.uint32)
+            tally = np.empty(_TURNS * n_bins * widest, dtype=np.uint32)
             _sum_terms(self.bins, listed, block, tally, sums)
 
         def sort(column: int) -> None:
@@ -91,7 +96,8 @@ class Information:
 def _list_rows(codes: NDArray[Any], skipped: int, rows: UInt32, cells: UInt32) -> int:
     length = 0
     for row in range(len(codes)):
-        rows[np.uintp(length)], cells[np.uintp(length)] = row, 4 * int(codes[row]) + (length & 3)
+        place = np.uintp(length)  # a skipped row is overwritten by the next, which needs no branch
+        rows[place], cells[place] = row, _TURNS * int(codes[row]) + length % _TURNS
         length += int(codes[row] != skipped)
     return length
 
@@ -103,16 +109,17 @@ def _sum_terms(bins: Bins, pivot: Pivot, columns: Ints, tally: UInt32, sums: Int
     rows, cells, n_bins = pivot
     for place in range(len(columns)):
         column = columns[place]
-        own, stride, total = codes[column], np.uintp(4 * n_bins), 0
-        for counter in range(4 * n_bins * sizes[column]):
+        own, stride, total = codes[column], np.uintp(_TURNS * n_bins), 0
+        for counter in range(_TURNS * n_bins * sizes[column]):
             tally[counter] = 0
         for member in range(len(rows)):
             tally[own[rows[member]] * stride + cells[member]] += 1
         for code in range(sizes[column]):
-            line, rest = tally[4 * n_bins * code :], counts[firsts[column] + code]
+            line, rest = tally[_TURNS * n_bins * code :], counts[firsts[column] + code]
             for other in range(n_bins):
-                turns = line[4 * other :]
-                count = int(turns[0]) + int(turns[1]) + int(turns[2]) + int(turns[3])
+                count = 0
+                for turn in range(_TURNS):
+                    count += int(line[_TURNS * other + turn])
                 total, rest = total + terms[count], rest - np.intp(count)
             total += terms[rest]
         sums[column] = total

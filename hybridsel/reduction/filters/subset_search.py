@@ -16,7 +16,10 @@ LEAST_GAIN = 1e-5
 
 
 def best_first(scores: ExtensionScores, n_columns: int, empty: float, patience: int) -> list[int]:
-    """Weka's forward best-first search, whose open list is as long as its patience."""
+    """Weka's forward best-first search, whose open list is as long as its patience.
+
+    `empty` is the score of no columns.
+    """
     best: Subset = ()
     record, stale = empty, 0
     waiting = [(record, best)]

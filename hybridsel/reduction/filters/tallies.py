@@ -19,6 +19,7 @@ from hybridsel.preprocessing.sampling import class_order
 Output = TypeVar("Output")
 
 _BLOCK_CELLS = 1 << 17
+_CACHED_ROWS = 128  # that stay in the cache from one column to the next
 
 
 class Tallies(NamedTuple):
@@ -56,24 +57,30 @@ class ColumnsByClass:
             columns[:, start:stop].sort()
         labels, counts = np.empty((2, *columns.shape), dtype=np.uint32)
         tallies = Tallies(np.empty_like(columns), labels, counts, np.empty(len(columns), np.intp))
-        nodes = 2 * len(stops)
-        _merge(columns, stops, np.empty((2, nodes), dtype=np.uint32), np.empty(nodes), tallies)
+        owner, place = np.empty((2, 2 * len(stops)), dtype=np.uint32)
+        _merge(columns, stops, np.empty(len(owner)), owner, place, tallies)
         return tallies
 
 
 @kernel
 def _scatter(X: Float64, first: int, places: UInt32, columns: Float64) -> None:
-    for start in range(0, len(X), 128):  # these rows stay in the cache for the next column
-        rows, targets = X[start : start + 128], places[start : start + 128]
+    """Copy the columns from `first` on, with each row in its place."""
+    for start in range(0, len(X), _CACHED_ROWS):
+        rows, targets = X[start : start + _CACHED_ROWS], places[start : start + _CACHED_ROWS]
         for column in range(len(columns)):
             for row in range(len(rows)):
                 columns[column, targets[row]] = rows[row, np.uintp(first + column)]
 
 
 @kernel
-def _merge(columns: Float64, stops: Ints, state: UInt32, least: Float64, out: Tallies) -> None:
-    """Merge the sorted classes by a tournament: each node holds its least value and whose it is."""
-    n_classes, owner, place = len(stops), state[0], state[1]
+def _merge(
+    columns: Float64, stops: Ints, least: Float64, owner: UInt32, place: UInt32, out: Tallies
+) -> None:
+    """Merge the sorted classes by a tournament, in which node i plays off nodes 2i and 2i + 1.
+
+    A node has its `least` value and that value's `owner`. `place` is each class's next row.
+    """
+    n_classes = len(stops)
     for column in range(len(columns)):
         values = columns[column]
         for label in range(n_classes):
@@ -84,8 +91,8 @@ def _merge(columns: Float64, stops: Ints, state: UInt32, least: Float64, out: Ta
             least[parent], owner[parent] = least[child], owner[child]
         length, value, winner = 0, least[1], owner[1]
         while value < math.inf:
-            start = stop = np.intp(place[winner])
-            stop += 1
+            start = np.intp(place[winner])
+            stop = start + 1
             while stop < stops[winner] and values[stop] == value:
                 stop += 1
             out.values[column, length], out.labels[column, length] = value, winner

@@ -90,7 +90,7 @@ class AntEDA(EvolvedProjection):
         bounds = np.empty(self.n_values + 1, dtype=np.float32)
 
         def colonies() -> Iterator[Float32]:
-            best = elite.genes[:0]
+            best = elite.genes[:0]  # no ant has been scored yet
             while True:
                 _next_colony(trails, rules, best, state, bounds, ants)
                 yield ants
@@ -101,6 +101,7 @@ class AntEDA(EvolvedProjection):
     def _rules(self, n_weights: int, n_best: int) -> PheromoneRules:
         settled = n_best * self.deposit / self.evaporation
         high = self.max_pheromone or settled
+        # Of a value at the lower bound, against a settled one.
         odds = min(0.5, _EXPLORED_WEIGHTS / (n_weights * self.n_values))
         low = self.min_pheromone or min(high, settled) * odds ** (1 / self.alpha)
         if low >= high:
@@ -133,7 +134,7 @@ def _next_colony(
         for first in range(0, ants.shape[1], LANES):
             draw = load(ants, (weight, first)) * total
             step = minimum(rint(draw * (1 / base) - 0.5), n_values - 1)
-            choice = (step + step - (n_values - 1)) / (n_values - 1)
+            choice = (step + step - (n_values - 1)) / (n_values - 1)  # in [-1, 1]
             for mark in range(lengths[weight]):
                 choice = where(draw >= bounds[mark], values[mark, weight], choice)
             store(ants, (weight, first), choice)

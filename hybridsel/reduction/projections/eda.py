@@ -25,6 +25,7 @@ from hybridsel._numba.vectors import (
 from hybridsel.reduction.projections.evolved import Elite, ErrorRate, EvolvedProjection
 
 _QUANTILE_BITS = 12  # so one random number gives four normal ones
+_QUANTILE_MASK = (1 << _QUANTILE_BITS) - 1
 _LARGEST_STEP = 10.0  # beyond this nearly every weight is clipped anyway
 
 
@@ -88,6 +89,7 @@ def _breed(
     noise: Float32,
     children: Float32,
 ) -> None:
+    """Fill `children` from the parents' `genes`. `parents` and `noise` are scratch space."""
     n_weights, width = len(children) - 1, len(parents)
     for child in range(width):
         parents[child] = below(state, len(genes))
@@ -95,10 +97,10 @@ def _breed(
         children[n_weights, child] = min(genes[parents[child], n_weights] * change, _LARGEST_STEP)
     for weight in range(n_weights):
         for four in range(width // 4):
-            bits = below(state, 1 << 4 * _QUANTILE_BITS)
+            bits = below(state, 1 << (4 * _QUANTILE_BITS))
             for turn in range(4):
                 child = 4 * four + turn
-                noise[child] = quantiles[bits >> turn * _QUANTILE_BITS & (1 << _QUANTILE_BITS) - 1]
+                noise[child] = quantiles[(bits >> (turn * _QUANTILE_BITS)) & _QUANTILE_MASK]
                 children[weight, child] = genes[parents[child], weight]
         for first in range(0, width, LANES):
             step, inherited = load(children, (n_weights, first)), load(children, (weight, first))

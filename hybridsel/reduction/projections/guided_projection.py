@@ -31,7 +31,7 @@ _NETWORKS = 3
 _TRAINING = TrainingBudget(8, 40, 2400)  # longer training would fit the directions to noise
 _SAMPLE = 4096  # rows on which a network is examined
 _RIDGE = 0.01  # as a share of the mean variance
-_EXPONENT = 1 / 3
+_SPREAD_POWER = 1 / 3  # of a direction's eigenvalue, its need
 _LEAST_NEED = 1e-6  # as a share of the greatest, so that no output is constant
 _METRICS_OF_ROWS = {"accuracy", "log_loss"}  # the others count a rare class as much as any
 
@@ -84,18 +84,21 @@ class GuidedProjection(Projection):
     ) -> Callable[[Budget | None], Self]:
         """Train the networks, and return a function from any `n_components` to a fitted copy."""
         data, labels, classes = training_data(self, X, y)
-        rng, targets = (
-            generator(self.random_state),
-            new_targets(labels, len(classes), sample_weight),
-        )
+        rng = generator(self.random_state)
+        targets = new_targets(labels, len(classes), sample_weight)
         weights, soft_labels = targets.weights, None
         if self.teacher is not None:
-            splitter, plain = (
-                InnerSplitter.of(data, labels, groups, time),
-                np.zeros(data.shape[1], bool),
-            )
+            splitter = InnerSplitter.of(data, labels, groups, time)
+            no_column = np.zeros(data.shape[1], dtype=np.bool_)
             given = None if sample_weight is None else weights.astype(np.float64)
-            rows = LabelledRows(data, classes, plain, plain, splitter, given)
+            rows = LabelledRows(
+                data,
+                classes,
+                categorical=no_column,
+                dates=no_column,
+                splitter=splitter,
+                weights=given,
+            )
             soft_labels = Teacher.train(self.teacher, rows, rng).probabilities(data)
         if not _METRICS_OF_ROWS.issuperset(metric_names(self.metric)):
             weights = (weights / np.sqrt(targets.shares()[labels] + 1e-12)).astype(np.float32)
@@ -129,8 +132,9 @@ def _fisher_factor(
             X, labels, _TRAINING, own, sample_weight=weights, soft_labels=soft_labels
         )
         rows = levelled_draw(labels, _SAMPLE, own)
-        sizes = np.bincount(labels)[labels[rows]] / np.bincount(labels[rows])[labels[rows]]
-        return network.fisher_factor(X[rows], weights[rows] * sizes.astype(np.float32))
+        drawn = labels[rows]
+        stands_for = np.bincount(labels)[drawn] / np.bincount(drawn)[drawn]
+        return network.fisher_factor(X[rows], weights[rows] * stands_for.astype(np.float32))
 
     return np.hstack(parallel_map(ask, rng.spawn(_NETWORKS)))
 
@@ -140,13 +144,15 @@ def _directions(factor: Float64, centred: Float32, count: int, rng: np.random.Ge
     # Faint random directions make up the count where the networks use too few.
     faint = rng.normal(size=(len(factor), count)) * 1e-5 * (np.abs(factor).max() or 1)
     factor = np.hstack((factor, faint))
-    if factor.shape[1] > len(factor):
+    if factor.shape[1] > len(factor):  # a square factor has the same F F'
         factor = np.asarray(np.linalg.qr(factor.T, mode="r")).T
     outputs = centred @ factor
     ridge = _RIDGE * (np.square(centred).mean(dtype=np.float64) or 1)
     needs, mixtures = np.linalg.eigh(outputs.T @ outputs / len(centred) + ridge * factor.T @ factor)
     needs = np.maximum(needs[-count:], 1e-20 * needs[-1])
     vectors = factor @ mixtures[:, -count:] / np.sqrt(needs)
-    spreads = np.maximum(needs / needs[-1], _LEAST_NEED) ** _EXPONENT
+    spreads = np.maximum(needs / needs[-1], _LEAST_NEED) ** _SPREAD_POWER
+    # An eigenvector has either sign, so make its largest entry positive.
     signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
-    return (vectors * signs * spreads / np.sqrt(np.mean(spreads**2))).T[::-1].copy()
+    scaled = vectors * signs * spreads / np.sqrt(np.mean(spreads**2))
+    return scaled.T[::-1].copy()  # the most needed first

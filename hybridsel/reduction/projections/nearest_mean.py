@@ -26,7 +26,7 @@ from hybridsel.reduction.projections.tiling import Tiling
 
 _SHARD_PRODUCTS = 100_000_000  # half a millisecond, or several times the start of a thread
 _STRIPE = 8  # tiles in a row that go to one shard
-_CACHE_LINE = 16  # counts, at the most
+_GAP = 16  # counts between those of two shards: a cache line or more
 
 
 class NearestMeanCost:
@@ -49,7 +49,7 @@ class NearestMeanCost:
             self.tiling.vacant,
             rules=aligned_zeros(len(sizes), n_candidates, padded(n_features + 1)),
             wrong=np.empty((len(tiles), n_candidates), dtype=np.uint32),
-            errors=np.empty((n_shards, n_candidates + _CACHE_LINE), dtype=np.intp),
+            errors=np.empty((n_shards, n_candidates + _GAP), dtype=np.intp),
             progress=np.empty(n_shards, dtype=np.intp),
         )
         self.scratch = aligned_zeros(n_features + 1, LANES)

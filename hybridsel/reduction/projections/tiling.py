@@ -22,7 +22,8 @@ class Tiling:
         n_tiles = -(-sizes // TILE)
         self.owners = np.arange(len(sizes)).repeat(n_tiles)
         self.vacant = np.zeros(len(self.owners), dtype=np.uint32)  # a bit a lane
-        self.vacant[n_tiles.cumsum() - 1] = -2 << (sizes - 1) % TILE
+        filled = (sizes - 1) % TILE + 1
+        self.vacant[n_tiles.cumsum() - 1] = (1 << TILE) - (1 << filled)
         self.tiles = aligned_zeros(len(self.owners), rows.shape[1], TILE)
         self._rows, self._sizes = rows, sizes
         self._starts = (n_tiles.cumsum() - n_tiles) * TILE

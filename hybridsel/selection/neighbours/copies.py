@@ -18,6 +18,8 @@ _MANY = 10  # copies of the average row, from which on it pays to find them
 
 
 class Copies(NamedTuple):
+    """Which rows are equal."""
+
     first: Ints  # the lowest copy of each row
     many: bool  # if not, each row counts as unlike any other
 
@@ -36,7 +38,8 @@ class Copies(NamedTuple):
         if not self.many:
             return rows
         firsts, rows = self._together(rows)
-        return np.concatenate((rows[:count], rows[count:][firsts[count:] != firsts[:-count]]))
+        early = firsts[count:] != firsts[:-count]  # the row `count` places before is no copy
+        return np.concatenate((rows[:count], rows[count:][early]))
 
     def are_later(self, rows: Ints, others: Ints) -> bool:
         """Whether each row is a higher copy of its other, and so never nearer than it."""
@@ -57,10 +60,12 @@ class Copies(NamedTuple):
         return following
 
     def _together(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The rows' lowest copies and the rows, sorted by the former and then the latter."""
         return np.divmod(np.sort(self.first[rows] * len(self.first) + rows), len(self.first))
 
 
 def find_copies(space: Space) -> Copies:
+    """Compare whole rows only if a cheap projection of them suggests many copies."""
     count, features = space.rounded.shape
     direction = np.cos(np.arange(features, dtype=np.float32))
     projections = np.sort(np.einsum("ij,j->i", space.rounded, direction))  # equal for copies

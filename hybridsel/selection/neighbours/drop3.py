@@ -26,7 +26,7 @@ from hybridsel.selection.neighbours.thinning import (
 
 _LARGE_CLASS = 0.2  # a share of the members that would leave the others' boxes too loose
 _STAGE_SHARE = 0.2  # of the trials that are left
-_LAST_STAGE = 200
+_LAST_STAGE = 200  # trials
 _SPARE = 4  # neighbours listed beyond those in use, so that few lists need a new search
 
 
@@ -56,7 +56,7 @@ class _Voting(NamedTuple):
     labels: Ints
     voters: int
     alike: Copies
-    sizes: Ints
+    sizes: Ints  # how many rows each first stands for
 
 
 def _drop(X: FloatRows, labels: Ints, voters: int) -> Ints:
@@ -72,11 +72,11 @@ def _drop(X: FloatRows, labels: Ints, voters: int) -> Ints:
     stages = _stages(members[np.argsort(-to_enemy, kind="stable")])
     # A list that copies share includes them all, and is one longer for each to leave itself out.
     width = voters + 2 if copies.many else voters + 1
-    lists = new_associates(
-        copies, members, no_neighbours(len(X), width + _SPARE, own=copies.many), width
-    )
+    found = no_neighbours(len(X), width + _SPARE, own=copies.many)
+    lists = new_associates(copies, members, found, width)
     for stage, rows in zip(stages, _rows_at_risk(space, stages, enemies, voting), strict=True):
-        try_each(partial(_trials, space, follow(space, lists, rows), lists, voting), stage)
+        index = follow(space, lists, rows)
+        try_each(partial(_trials, space, index, lists, voting), stage)
     return np.flatnonzero(lists.kept)
 
 
@@ -115,12 +115,12 @@ def _rows_at_risk(
     friends = no_neighbours(len(space.order), needed)
     friends.distances[:], friends.limits[:] = enemies.distances, enemies.limits
     at_risk, rows = [], voting.alike.distinct(space.order)
-    for stage in stages[:0:-1]:
+    for stage in reversed(stages[1:]):
         search(space, build_index(space, voting.alike.leading(stage, needed + 1)), rows, friends)
         safe_before = friends.rows[rows, -1] != NOBODY
         at_risk.append(rows[safe_before])
         rows = rows[~safe_before]
-    return [rows, *at_risk[::-1]]
+    return [rows, *reversed(at_risk)]
 
 
 @kernel

@@ -72,10 +72,11 @@ def grow(X: FloatRows, labels: Ints, *, by_centroid: bool, nearest_only: bool) -
     copies, classes = find_copies(space), labels.max() + 1
     # Copies of one class share the cell of their first, and are added in rising order.
     alike = copies.by_class(labels)
-    first, following, left = alike.first, alike.following(), alike.sizes()
-    lowest_left, kept = np.arange(len(X)), np.zeros(len(X), dtype=np.bool_)
+    first, following = alike.first, alike.following()
+    left, lowest_left = alike.sizes(), np.arange(len(X))  # of each first's copies, those not kept
+    kept = np.zeros(len(X), dtype=np.bool_)
     others = enemies = alike.distinct(space.order)
-    added, cells_change = centroids(X, lowest_left, labels), True
+    added, cells_change = centroids(X, np.arange(len(X)), labels), True
     while len(added):
         kept[added], lowest_left[first[added]] = True, following[added]
         left[first[added]] -= 1

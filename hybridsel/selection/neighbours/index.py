@@ -21,6 +21,7 @@ from hybridsel.selection.neighbours.space import FEW_ROWS, Space, in_spatial_ord
 
 LEAF = 2 * LANES
 LEAF_BLOCK = LANES * LEAF  # the members whose leaves' boxes fill one vector
+_FEW_MEMBERS = 4 * LEAF  # up to here, boxes cost more than they save
 
 
 class LeafIndex(NamedTuple):
@@ -35,17 +36,17 @@ class LeafIndex(NamedTuple):
 def empty_index(space: Space, capacity: int, *, prune: bool) -> LeafIndex:
     """Without `prune` the boxes cover one feature, which is enough to tell the empty leaves."""
     leaves, features = -(-capacity // LEAF), space.rounded.shape[1]
-    boxes = np.full(
-        (-(-capacity // LEAF_BLOCK), features if prune else 1, LEAF), np.inf, np.float32
-    )
-    norms = np.full(leaves * LEAF, np.inf, np.float32)
+    n_blocks, box_features = -(-capacity // LEAF_BLOCK), features if prune else 1
     return LeafIndex(
-        np.empty(capacity, np.intp), aligned_zeros(leaves, features, LEAF), norms, boxes
+        members=np.empty(capacity, np.intp),
+        leaves=aligned_zeros(leaves, features, LEAF),
+        norms=np.full(leaves * LEAF, np.inf, np.float32),
+        boxes=np.full((n_blocks, box_features, 2 * LANES), np.inf, np.float32),
     )
 
 
 def build_index(space: Space, members: Ints) -> LeafIndex:
-    prune = len(members) > 4 * LEAF and len(space.order) > FEW_ROWS
+    prune = len(members) > _FEW_MEMBERS and len(space.order) > FEW_ROWS
     index = empty_index(space, len(members), prune=prune)
     enter(space, index, in_spatial_order(space, members), 0)
     return index
@@ -71,7 +72,7 @@ def enter(space: Space, index: LeafIndex, rows: Ints, first_slot: int) -> None:
         index.members[slot], index.norms[slot] = row, space.norms[row]
         for feature in range(features):
             index.leaves[leaf, feature, slot % LEAF] = -2 * space.rounded[row, feature]
-        if slot % LEAF == LEAF - 1 or position == len(rows) - 1:
+        if slot % LEAF == LEAF - 1 or position == len(rows) - 1:  # renew the leaf's box
             has_left = load(index.norms, leaf * LEAF) < np.inf
             has_right = load(index.norms, leaf * LEAF + LANES) < np.inf
             box, lane = index.boxes[leaf // LANES], leaf % LANES

@@ -80,7 +80,7 @@ def scan(space: Space, index: LeafIndex, size: int, queries: Ints, found: Neighb
         spread = _spread(space, batch) if n_blocks > _FEW_BLOCKS else np.inf
         limit = FAR
         for step in range(2 * n_blocks):
-            block = home + (-1 - step // 2 if step % 2 else step // 2)
+            block = home - 1 - step // 2 if step % 2 else home + step // 2
             if 0 <= block < n_blocks and _is_near(space, index, block, batch[0], limit):
                 for at in range(0, len(batch), 4):
                     _scan_block(space, index, block, batch[at : at + 4], found)
@@ -98,6 +98,7 @@ def _spread(space: Space, batch: Ints) -> float:
 
 @inline
 def _reach(batch: Ints, found: Neighbours) -> float:
+    """How far a member can be from a row of the batch, and still enter its list."""
     most = 0.0
     for row in batch:
         most = max(most, found.distances[row, -1])
@@ -116,6 +117,7 @@ def _is_near(space: Space, index: LeafIndex, block: int, row: int, limit: float)
 
 @inline
 def _home_slot(space: Space, index: LeafIndex, size: int, row: int) -> int:
+    """A slot within a leaf of where the row would lie among members in spatial order."""
     low, high = 0, size - 1
     while high - low > LEAF:
         middle = (low + high) // 2
@@ -180,7 +182,7 @@ def _scan_leaf(
         | (bits(minimum(b0, b1) + norms[b] <= limits[b]) != 0) << 1
         | (bits(minimum(c0, c1) + norms[c] <= limits[c]) != 0) << 2
         | (bits(minimum(d0, d1) + norms[d] <= limits[d]) != 0) << 3
-    ) & (1 << count) - 1
+    ) & ((1 << count) - 1)  # a bit for each row that may gain a neighbour
     while hits:
         hit = lowest_bit(hits)
         hits &= hits - 1

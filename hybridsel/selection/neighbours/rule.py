@@ -20,7 +20,8 @@ Rule = Callable[[FloatRows, Ints], Ints]  # from rows and labels to the rows kep
 
 _LONG_SECONDS = 20.0
 _SURELY_SHORT = 1e11  # rows^2 x features
-_TRIAL_WORK = 2e10
+_TRIAL_WORK = 2e10  # likewise, of the first sample
+_TRIAL_DIVISOR = 6  # no sample is over a sixth of the rows
 _TRIAL_SECONDS = 0.6  # the growth between shorter trials is too uncertain to extend far
 
 
@@ -69,7 +70,7 @@ def partition(X: FloatRows, most: int) -> list[Ints]:
 
 def estimate_seconds(rule: Rule, X: FloatRows, labels: Ints) -> float:
     """Time the rule on samples that double, and extend the last growth to all the rows."""
-    size = min(len(X) // 6, math.isqrt(int(_TRIAL_WORK) // X.shape[1]))
+    size = min(len(X) // _TRIAL_DIVISOR, math.isqrt(int(_TRIAL_WORK) // X.shape[1]))
     rng = np.random.default_rng(0)
 
     def timed(count: int) -> float:
@@ -83,7 +84,12 @@ def estimate_seconds(rule: Rule, X: FloatRows, labels: Ints) -> float:
     small = timed(size // 2)
     while True:
         large = timed(size)
-        seconds = large * (len(X) / size) ** min(2.0, max(1.0, math.log2(large / small)))
-        if large > _TRIAL_SECONDS or 2 * size > len(X) // 6 or seconds < _LONG_SECONDS / 10:
+        power = min(2.0, max(1.0, math.log2(large / small)))  # from linear to quadratic
+        seconds = large * (len(X) / size) ** power
+        if (
+            large > _TRIAL_SECONDS
+            or 2 * size > len(X) // _TRIAL_DIVISOR
+            or seconds < _LONG_SECONDS / 10
+        ):
             return seconds
         small, size = large, 2 * size

@@ -10,12 +10,16 @@ from hybridsel._core.threads import checkpoint
 from hybridsel.selection.neighbours.distance import FloatRows
 
 _LARGEST_EXPONENT = 48  # leaves float32 room for sums of squares, and 33 decades below
+_LEAST_EXPONENT = -400  # of the rows' spread, so that `scale` fits in float64
+_SAFE_EXPONENTS = -300, 480  # of the largest value, whose square is then well within float64
 _SAMPLE = 32  # rows that choose the feature of a split
 FEW_ROWS = 2000  # up to here, ordering costs more than it saves
 _RUN = 8  # rows of the smallest cell
 
 
 class Space(NamedTuple):
+    """The rows of a table, in every form that a search needs."""
+
     rounded: Float32  # centred and scaled; it only rules candidates out
     norms: Float32  # squared lengths of the rounded rows
     scale: float  # from exact squared distances to those of the rounded rows
@@ -29,7 +33,7 @@ def prepare(X: FloatRows) -> Space:
     sample = np.sort(X[:: max(1, len(X) // _SAMPLE)], axis=0)
     centre = sample[len(sample) // 2]  # a median, which outliers cannot drag away
     centred = X - centre
-    exponent = _LARGEST_EXPONENT - max(_exponent(centred), -400)
+    exponent = _LARGEST_EXPONENT - max(_exponent(centred), _LEAST_EXPONENT)
     rounded = np.ldexp(centred, exponent, out=centred).astype(np.float32, copy=False)
     order = spatial_order(rounded, _RUN) if len(X) > FEW_ROWS else np.arange(len(X))
     rank = np.empty_like(order)
@@ -44,7 +48,8 @@ def in_spatial_order(space: Space, rows: Ints) -> Ints:
 def within_range(X: FloatRows) -> FloatRows:
     """X, times a power of two if its squares would leave float64. That changes no comparison."""
     exponent = _exponent(X) if X.dtype == np.float64 else 0
-    shift = min(max(exponent, -300), 480) - exponent
+    lowest, highest = _SAFE_EXPONENTS
+    shift = min(max(exponent, lowest), highest) - exponent
     return np.ldexp(X, shift) if shift else X
 
 
@@ -57,7 +62,7 @@ def spatial_order(X: FloatRows, run: int) -> Ints:
     count = len(X)
     order = np.arange(count)
     size = run << ((count - 1) // run).bit_length()
-    while size > run:
+    while size > run:  # halve every cell along the feature in which a sample of it varies most
         checkpoint()
         starts = np.arange(0, count, size)[:, None]
         picks = min(_SAMPLE, size // 2)
@@ -67,5 +72,5 @@ def spatial_order(X: FloatRows, run: int) -> Ints:
         keys.ravel()[:count] = X.ravel()[order * X.shape[1] + widest.repeat(size)[:count]]
         size //= 2
         moves = (np.argpartition(keys, size, axis=1) + starts).ravel()
-        order = order[moves[moves < count]]
+        order = order[moves[moves < count]]  # without the last cell's padding
     return order
