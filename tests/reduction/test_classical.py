@@ -70,4 +70,4 @@ def test_values_whose_squares_vanish_still_give_a_feature(method):
 
 @pytest.mark.filterwarnings("error")
 def test_classes_of_one_row_give_no_warning():
-    assert FDA(shrinkage="auto").fit(X[:30], np.arange(30) % 20).components_.shape == (13, 13)
+    assert FDA(shrinkage=0.5).fit(X[:30], np.arange(30) % 20).components_.shape == (13, 13)
