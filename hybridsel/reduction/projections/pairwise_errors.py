@@ -11,7 +11,17 @@ import numpy as np
 from hybridsel._core.arrays import Float32, Ints, UInt32
 from hybridsel._numba.hints import borrowed, prefetch
 from hybridsel._numba.jit import inline, kernel
-from hybridsel._numba.vectors import LANES, Vector, bits, count_bits, fma, load, splat, store
+from hybridsel._numba.vectors import (
+    LANES,
+    Vector,
+    bits,
+    count_bits,
+    fma,
+    has_avx512,
+    load,
+    splat,
+    store,
+)
 
 TILE = 2 * LANES
 FINISHED = 1 << 62  # as a shard's progress
@@ -23,6 +33,7 @@ _CACHED_CELLS = 1 << 20  # more are fetched ahead of their use
 _READ_AHEAD = 3  # comparisons
 _MEMORY = 0.5  # the weight of the past in a comparison's error rate
 _LEAST_RATE = 0.01  # so that comparisons which find nothing sort together
+_ROOM_FOR_EIGHT = has_avx512()  # vectors of sums, in the registers
 
 FourCandidates = tuple[int, int, int, int]
 
@@ -171,6 +182,10 @@ def _positive_rows(
 
     A `coming` tile is fetched meanwhile, a feature at a time: all at once would stall the CPU.
     """
+    if not _ROOM_FOR_EIGHT:
+        p = _positive_half(tile, 0, leads, four, coming)
+        q = _positive_half(tile, LANES, leads, four, coming)
+        return p[0] | q[0], p[1] | q[1], p[2] | q[2], p[3] | q[3]
     a, b, c, d = leads[four[0]], leads[four[1]], leads[four[2]], leads[four[3]]
     bias = len(tile)
     a0, b0, c0, d0 = a1, b1, c1, d1 = splat(a[bias]), splat(b[bias]), splat(c[bias]), splat(d[bias])
@@ -184,6 +199,28 @@ def _positive_rows(
         c0, c1 = fma(x0, c[feature], c0), fma(x1, c[feature], c1)
         d0, d1 = fma(x0, d[feature], d0), fma(x1, d[feature], d1)
     return _positive(a0, a1), _positive(b0, b1), _positive(c0, c1), _positive(d0, d1)
+
+
+@inline
+def _positive_half(
+    tile: Float32, lane: int, leads: Float32, four: FourCandidates, coming: Float32 | None
+) -> FourCandidates:
+    """The same for the vector of rows that starts at `lane`, with four sums."""
+    a, b, c, d = leads[four[0]], leads[four[1]], leads[four[2]], leads[four[3]]
+    bias = len(tile)
+    p, q, r, s = splat(a[bias]), splat(b[bias]), splat(c[bias]), splat(d[bias])
+    for feature in range(len(tile)):
+        if coming is not None:
+            prefetch(coming, feature * TILE + lane)
+        x = load(tile, (feature, lane))
+        p, q = fma(x, a[feature], p), fma(x, b[feature], q)
+        r, s = fma(x, c[feature], r), fma(x, d[feature], s)
+    return (
+        bits(p > 0.0) << lane,
+        bits(q > 0.0) << lane,
+        bits(r > 0.0) << lane,
+        bits(s > 0.0) << lane,
+    )
 
 
 @inline
