@@ -25,7 +25,7 @@ from hybridsel.reduction.projections.pairwise_errors import (
 from hybridsel.reduction.projections.tiling import Tiling
 
 _SHARD_PRODUCTS = 100_000_000  # half a millisecond, or several times the start of a thread
-_STRIPE = 8  # tiles in a row that go to one shard
+_STRIPE = 32  # tiles in a row that go to one shard, so that threads seldom touch the same memory
 _GAP = 16  # counts between those of two shards: a cache line or more
 
 
