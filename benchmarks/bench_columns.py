@@ -1,11 +1,9 @@
-"""Guided columns on the real tables, against elimination by LightGBM, mRMR and LassoNet.
-
-LassoNet takes part on the wide tables if it is installed: pip install lassonet.
-"""
+"""Guided columns on the real tables, against elimination by LightGBM, mRMR and LassoNet."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
@@ -30,10 +28,12 @@ _OURS, _ELIMINATION = "guided-columns", "elimination"
 _JUDGES = {"MLP": None, "LightGBM": LGBMClassifier()}
 _TINY, _FOLDS, _REPEATS = 1000, 5, 2
 _GROUPS = {"design": real_tables.DESIGN, "held out": real_tables.HELD_OUT, "wide": real_tables.WIDE}
+_MOST_NEEDED = 128  # of a wide table; a ranking that falls short with so many counts as this
 _ERROR = "% (100 - AUC)"
 
 
 def compare() -> Iterator[Comparison]:
+    GuidedColumns().fit(*generate(2000, 80, 2))  # loads the kernels
     yield from _growth()
     names = real_tables.available(real_tables.TALL + real_tables.WIDE)
     if not names:
@@ -44,13 +44,16 @@ def compare() -> Iterator[Comparison]:
     for title, group in (_GROUPS | {"all": names}).items():
         by_table = scores[scores["table"].isin(group)].pivot_table("auc", "table", "method")
         yield _against_best("mean AUC", title, by_table.dropna(axis=1).mean())
-    needed = costs.pivot_table("needed", "table", "method").dropna()
-    share = (needed[_OURS] / needed.drop(columns=_OURS).min(axis=1)).mean()
-    note = "means of " + _listed(needed.mean())
-    yield Comparison(
-        "columns needed", "tall", "each set's best rival", share, 1, 1.5, note, "share"
-    )
+        yield _columns_needed(title, costs[costs["table"].isin(group)])
     yield from map(_stability, ("adult", "madelon", "arcene"))
+
+
+def _columns_needed(title: str, costs: pd.DataFrame) -> Comparison:
+    """The mean of each table's ratio, so that no one table's many columns decide."""
+    needed = costs.pivot_table("needed", "table", "method").dropna(axis=1)
+    rival = needed.drop(columns=_OURS).mean().idxmin()
+    share, note = (needed[_OURS] / needed[rival]).mean(), "means of " + _listed(needed.mean())
+    return Comparison("columns needed", title, rival, share, 1, 1.5, note, "share")
 
 
 def measure(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -59,22 +62,40 @@ def measure(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     methods = {_OURS: _guided, _ELIMINATION: _eliminated, "mrmr": _mrmr}
     if is_wide and find_spec("lassonet"):
         methods["LassoNet"] = _lassonet
+    splits = _splits(name)
+    columns = splits[0][0].X.shape[1]
+    counts = (10, 50) if is_wide else (round(columns / 4), round(columns / 2))
+
+    @cache
+    def judged(fold: int, judge: str, kept: frozenset[int]) -> dict[str, float]:
+        return _judged(*splits[fold], judge, kept)
+
+    def mean_auc(judge: str, rankings: Sequence[Ints], count: int) -> float:
+        sets = [frozenset(ranking[:count]) for ranking in rankings]
+        return np.mean([judged(fold, judge, kept)["auc"] for fold, kept in enumerate(sets)])
+
+    def needed(judge: str, rankings: Sequence[Ints]) -> int:
+        """By bisection, the fewest columns whose AUC is within a point of all columns'."""
+        least = mean_auc(judge, [np.arange(columns)] * len(splits), columns) - 1
+        tried = range(1, min(columns, _MOST_NEEDED))
+        return 1 + bisect_left(tried, True, key=lambda n: mean_auc(judge, rankings, n) >= least)
+
     with only_threads(1):
-        for fold, (train, test) in enumerate(_splits(name)):
-            judged, columns = cache(partial(_judged, train, test)), train.X.shape[1]
-            counts = (10, 50) if is_wide else (round(columns / 4), round(columns / 2))
-            for method, rank in methods.items():
-                ranking, spent = rank(train, counts[0])
-                row = {"table": name, "fold": fold, "method": method}
-                scores += [
-                    row
-                    | {"judge": judge, "count": count}
-                    | judged(judge, frozenset(ranking[:count]))
-                    for judge in _JUDGES
-                    for count in counts
-                ]
-                needed = np.nan if is_wide else _needed(ranking, partial(judged, "LightGBM"))
-                costs.append(row | {"seconds": spent, "needed": needed})
+        for method, rank in methods.items():
+            rankings, times = zip(*(rank(train, counts[0]) for train, _ in splits), strict=True)
+            row = {"table": name, "method": method}
+            scores += [
+                row
+                | {"fold": fold, "judge": judge, "count": count}
+                | judged(fold, judge, frozenset(ranking[:count]))
+                for fold, ranking in enumerate(rankings)
+                for judge in _JUDGES
+                for count in counts
+            ]
+            costs += [
+                row | {"seconds": np.mean(times), "needed": needed(judge, rankings)}
+                for judge in _JUDGES
+            ]
     return pd.DataFrame(scores), pd.DataFrame(costs)
 
 
@@ -101,16 +122,6 @@ def _judged(
     return {metric: METRICS[metric].score(answers).value for metric in ("auc", "accuracy")}
 
 
-def _needed(ranking: Ints, judged: Callable[[frozenset[int]], dict[str, float]]) -> int:
-    """By bisection, the fewest columns whose AUC is within a point of all columns'."""
-    least, low, high = judged(frozenset(ranking))["auc"] - 1, 1, len(ranking)
-    while low < high:
-        middle = (low + high) // 2
-        passes = judged(frozenset(ranking[:middle]))["auc"] >= least
-        low, high = (low, middle) if passes else (middle + 1, high)
-    return low
-
-
 def _guided(rows: LabelledRows, _: int, seed: int = 0) -> tuple[Ints, float]:
     ranker = GuidedColumns(
         categorical_features=rows.categorical, date_features=rows.dates, random_state=seed
@@ -126,12 +137,8 @@ def _eliminated(rows: LabelledRows, least: int) -> tuple[Ints, float]:
     frame = FrameEncoder.fit(rows.X, rows.categorical, np.zeros_like(rows.dates), model).transform(
         rows.X
     )
-    ranking, count, start, spent = (
-        np.arange(frame.shape[1]),
-        frame.shape[1],
-        time.process_time(),
-        0.0,
-    )
+    ranking, count = np.arange(frame.shape[1]), frame.shape[1]
+    start, spent = time.process_time(), 0.0
     while count > 1:
         columns = np.sort(ranking[:count])
         gains = model.fit(frame.iloc[:, columns], rows.labels).feature_importances_
@@ -144,19 +151,23 @@ def _eliminated(rows: LabelledRows, least: int) -> tuple[Ints, float]:
 
 def _mrmr(rows: LabelledRows, _: int) -> tuple[Ints, float]:
     X, start = impute(rows.X, distinct_values(rows.X, rows.categorical)), time.process_time()
-    ranker = MRMR(n_features=min(50, X.shape[1]), categorical_features=rows.categorical)
+    ranker = MRMR(n_features=min(_MOST_NEEDED, X.shape[1]), categorical_features=rows.categorical)
     return ranker.fit(X, rows.labels).selected_, time.process_time() - start
 
 
 def _lassonet(rows: LabelledRows, _: int) -> tuple[Ints, float]:
-    """By when each column leaves the path, which is coarser than its default, to save time."""
+    """By when each column leaves the path, which is coarser and shorter than its default.
+
+    It starts below the penalty that drops a first column: its own search for that takes minutes.
+    """
     import torch
     from lassonet import LassoNetClassifier
 
     torch.set_num_threads(1)
     model = LassoNetClassifier(
         hidden_dims=(32,),
-        path_multiplier=1.15,
+        lambda_start=3.0,
+        path_multiplier=1.05,
         n_iters=(100, 10),
         verbose=0,
         random_state=0,
@@ -164,9 +175,8 @@ def _lassonet(rows: LabelledRows, _: int) -> tuple[Ints, float]:
     )
     start = time.process_time()
     model.path(scale(rows.X), rows.labels, return_state_dicts=False)
-    return np.argsort(
-        -model.feature_importances_.numpy(), kind="stable"
-    ), time.process_time() - start
+    ranking = np.argsort(-model.feature_importances_.numpy(), kind="stable")
+    return ranking, time.process_time() - start
 
 
 def _one_table(name: str, scores: pd.DataFrame, costs: pd.DataFrame) -> Iterator[Comparison]:
@@ -183,7 +193,7 @@ def _one_table(name: str, scores: pd.DataFrame, costs: pd.DataFrame) -> Iterator
     yield _against_best("mean AUC", name, by_fold.mean(), note)
     means, is_wide = costs.groupby("method")[["seconds", "needed"]].mean(), name in real_tables.WIDE
     ours, theirs = means["seconds"][[_OURS, _ELIMINATION]]
-    note = "" if is_wide else f"columns needed by LightGBM: {_listed(means['needed'], 0)}"
+    note = f"columns needed: {_listed(means['needed'])}"
     yield Comparison("ranking", name, _ELIMINATION, ours, theirs, 2 if is_wide else 0.5, note)
 
 

@@ -15,7 +15,7 @@ from hybridsel.networks.base import ClassWeight, Network, training_examples
 from hybridsel.networks.engine.activations import LOGISTIC, RELU
 from hybridsel.networks.engine.early_stopping import EarlyStop
 from hybridsel.networks.engine.inference import outputs
-from hybridsel.networks.engine.layers import Net, assign, new_net, views
+from hybridsel.networks.engine.layers import Net, assign, new_net, randomise, views
 from hybridsel.networks.engine.passes import Examples
 from hybridsel.networks.engine.schedule import default_decay, default_units, new_schedule
 from hybridsel.networks.engine.training import Trainer
@@ -169,9 +169,7 @@ class MLPClassifier(Network):
 
     def _random_net(self, sizes: list[int], rng: np.random.Generator) -> Net:
         net = self._empty_net(sizes)
-        for matrix in views(net.parameters, net.layers)[0]:
-            limit = (6 / sum(matrix.shape)) ** 0.5  # Glorot and Bengio (2010)
-            matrix[:] = rng.uniform(-limit, limit, matrix.shape)
+        randomise(net, rng)
         return net
 
     def _fitted_sizes(self) -> list[int]:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.threads import checkpoint
 from hybridsel.networks.engine.schedule import new_schedule
 from hybridsel.networks.mlp import MLPClassifier
 
@@ -44,11 +43,6 @@ class BriefNetwork:
         steps = max(budget.least_steps, min(budget.epochs * batches, budget.most_steps))
         return cls(network.set_params(max_iter=-(-steps // batches)).fit(X, labels, **targets))
 
-    @property
-    def classes(self) -> Ints:
-        """Those that it was trained on."""
-        return self._network.classes_
-
     def probabilities(self, X: Float32) -> Float64:
         """A column for each class that it was trained on."""
         return self._network.predict_proba(X)
@@ -71,32 +65,3 @@ class BriefNetwork:
         slopes *= np.sqrt(probabilities[rows, labels] * weights[rows])[:, None]
         values, vectors = np.linalg.eigh((slopes.T @ slopes).astype(np.float64))
         return np.asarray(first @ (vectors * np.sqrt(values.clip(min=0))))
-
-    def input_importances(
-        self, X: Float32, labels: Ints, weights: Float32, precision: Float64
-    ) -> Float64:
-        """Each input's rise in the summed Brier score when the others' regression replaces it.
-
-        `precision` is the inverse of the inputs' correlations.
-        """
-        first, second = self._network.coefs_
-        sums = first.T @ X.T + self._network.intercepts_[0][:, None]  # unit, row
-        truth = (self.classes[:, None] == labels).astype(np.float32)
-        residuals = (precision / precision.diagonal()[:, None]).astype(np.float32) @ X.T
-
-        def brier(sums: Float32) -> float:
-            logits = (
-                second.T @ np.maximum(sums, 0, out=sums) + self._network.intercepts_[1][:, None]
-            )
-            odds = np.exp(np.maximum(logits - logits.max(axis=0), -30))
-            return float(
-                (np.square(odds / odds.sum(axis=0) - truth) * weights).sum(dtype=np.float64)
-            )
-
-        before, importances = brier(sums.copy()), np.empty(len(first))
-        for at, residual in enumerate(residuals):
-            checkpoint()
-            changed = np.outer(-first[at], residual)
-            changed += sums
-            importances[at] = brier(changed) - before
-        return importances

@@ -26,20 +26,3 @@ def test_fisher_information_equals_finite_differences():
     expected = np.einsum("irc,jrc,rc->ij", slopes, slopes, np.exp(logs(X)) * weights[:, None])
     factor = BriefNetwork(network).fisher_factor(X, weights)
     np.testing.assert_allclose(factor @ factor.T, expected, rtol=1e-3, atol=1e-3)
-
-
-def test_importances_equal_replacing_columns_by_their_regressions():
-    X = normal(200, 5) + normal(200, 1)
-    network, y = trained(X)
-    weights = np.linspace(0, 2, 200, dtype=np.float32)
-
-    def brier(rows):
-        return ((network.predict_proba(rows) - np.eye(3)[y]) ** 2).sum(axis=1) @ weights
-
-    expected = []
-    for at in range(5):
-        others, changed = np.delete(X, at, axis=1), X.copy()
-        changed[:, at] = others @ np.linalg.lstsq(others, X[:, at], rcond=None)[0]
-        expected.append(brier(changed) - brier(X))
-    importances = BriefNetwork(network).input_importances(X, y, weights, np.linalg.inv(X.T @ X))
-    np.testing.assert_allclose(importances, expected, atol=0.01)

@@ -69,6 +69,13 @@ def test_words_gaps_and_weekdays_count_and_many_idle_levels_do_not(ranker):
     }
 
 
+def test_a_category_that_only_matters_through_a_number_ranks_beside_it():
+    rng, X = np.random.default_rng(0), normal(6000, 12)
+    X[:, 3] = rng.integers(20, size=6000)
+    y = np.where(X[:, 3] % 2, X[:, 7], -X[:, 7]) + 0.3 * X[:, 0] > 0
+    assert first(2, X, y, categorical_features=[3]) == {3, 7}
+
+
 @RANKERS
 def test_a_column_to_keep_comes_first_and_spares_its_copy(ranker):
     X = normal(1000, 8)

@@ -6,14 +6,19 @@ from scipy.special import softmax
 
 from hybridsel import GuidedColumns
 from hybridsel.reduction.stepwise.bins import BinnedRows, levelled_draw
+from hybridsel.reduction.stepwise.column_inputs import ColumnInputs
 from hybridsel.reduction.stepwise.discriminant import Discriminant
+from hybridsel.reduction.stepwise.dropout_network import DropoutNetwork
+from hybridsel.reduction.stepwise.folds import InnerFold
 from hybridsel.reduction.stepwise.trees import Growth, TreeRows, boost, first_logits
 from hybridsel.teacher import LabelledRows
 
 
-def binned(X, y):
+def binned(X, y, categorical=None):
     return BinnedRows.of(
-        LabelledRows.checked(GuidedColumns(), X, y), 9999, np.random.default_rng(0)
+        LabelledRows.checked(GuidedColumns(categorical_features=categorical), X, y),
+        9999,
+        np.random.default_rng(0),
     )
 
 
@@ -113,3 +118,38 @@ def test_a_levelled_draw_keeps_the_small_classes_whole():
     labels = np.repeat([0, 1, 2], [1000, 10, 500])
     rows = levelled_draw(labels, 210, np.random.default_rng(0))
     assert np.bincount(labels[rows]).tolist() == [100, 10, 100] and (np.diff(rows) > 0).all()
+
+
+def test_a_networks_inputs_equal_numpys_and_a_hidden_column_gives_zeros():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(3000, 2)), rng.integers([3, 40, 900], size=(3000, 3))])
+    X[::9, 1] = np.nan
+    origins = np.array([0, 1, 2, 3, 1])
+    inputs = ColumnInputs.of(binned(X, np.arange(3000) % 2, [2, 3, 4]), origins, np.arange(4))
+    assert np.bincount(inputs.owners).tolist() == [3, 3 + 3, 3, 40]
+    rows, hidden = rng.integers(3000, size=200), rng.random((200, 4)) < 0.3
+    lookups = zip(inputs.tables, inputs.codes[rows].T, inputs.widths, strict=True)
+    shown = np.hstack([table[codes, :width] for table, codes, width in lookups])
+    assert all(shown[:, inputs.owners == column].any(axis=1).all() for column in range(4))
+    np.testing.assert_array_equal(inputs.matrix(rows), shown)
+    np.testing.assert_array_equal(inputs.matrix(rows, hidden), shown * ~hidden[:, inputs.owners])
+    np.testing.assert_array_equal(inputs.without([1]).matrix(rows), shown[:, inputs.owners != 1])
+
+
+def test_a_dropout_network_misses_a_column_only_if_it_has_no_copy():
+    X = np.random.default_rng(0).normal(size=(3000, 4))
+    X[:, 1] = X[:, 0]
+    y = (X[:, 0] + X[:, 2] > 0) * 1
+    rows, fold = binned(X, y), InnerFold(np.arange(2000), np.arange(2000, 3000))
+    inputs = ColumnInputs.of(rows, np.arange(4), np.arange(4))
+    network = DropoutNetwork(inputs, rows.targets, fold, np.random.default_rng(0))
+
+    def accuracy_without(*columns):
+        found = network.probabilities(np.isin(inputs.owners, columns))
+        return np.mean(found.argmax(axis=0) == y[fold.aside])
+
+    assert min(map(accuracy_without, [0, 1, 3])) > 0.9
+    assert max(accuracy_without(2), accuracy_without(0, 1)) < 0.8
+    inputs = inputs.without([0])
+    network.narrow(inputs)
+    assert accuracy_without() > 0.95 and accuracy_without(1) < 0.8

@@ -90,6 +90,13 @@ def views(parameters: Float32, layers: NDArray[Any]) -> tuple[list[Float32], lis
     return matrices, vectors
 
 
+def randomise(net: Net, rng: np.random.Generator) -> None:
+    """Draw the first weights, as Glorot and Bengio (2010) do."""
+    for matrix in views(net.parameters, net.layers)[0]:
+        limit = (6 / sum(matrix.shape)) ** 0.5
+        matrix[:] = rng.uniform(-limit, limit, matrix.shape)
+
+
 def assign(parameters: Float32, layers: NDArray[Any], arrays: Sequence[ArrayLike]) -> None:
     """Copy in all weights and then all biases, in the shapes that `views` gives."""
     matrices, vectors = views(parameters, layers)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from hybridsel._core.arrays import Ints
@@ -29,8 +30,13 @@ class RankingFilter(ColumnFilter, ABC):
     random_state: Seed = None
 
     @abstractmethod
-    def _rank(self, rows: LabelledRows, first: list[int], rng: np.random.Generator) -> Ints:
-        """`first`, and then the other columns that vary."""
+    def _rank(
+        self, rows: LabelledRows, origins: Ints, first: list[int], rng: np.random.Generator
+    ) -> Ints:
+        """The user's columns: those behind the features `first`, and then the others that vary.
+
+        `origins` gives the column behind each feature of `rows`, since a date makes several.
+        """
 
     def fit(
         self,
@@ -56,15 +62,14 @@ class RankingFilter(ColumnFilter, ABC):
         rows = LabelledRows.checked(self, X, y, sample_weight, groups, time)
         if rows.weights is not None:
             rows = rows.take(np.flatnonzero(rows.weights))
-        # A date takes the best place of its trend, its season, its weekday and so on.
         calendar = Calendar.fit(rows.X, rows.dates)
         origins, keep = calendar.origins(self.n_features_in_), categorical_mask(self, "keep")
         if len(calendar.sources):
             categorical, dates = rows.categorical[origins], np.zeros(len(origins), np.bool_)
             rows = replace(rows, X=calendar.transform(rows.X), categorical=categorical, dates=dates)
         first = np.flatnonzero(keep[origins]).tolist()
-        ranked = origins[self._rank(rows, first, generator(self.random_state))]
-        self.ranking_ = np.array(list(dict.fromkeys([*ranked.tolist(), *range(len(keep))])))
+        ranked = self._rank(rows, origins, first, generator(self.random_state))
+        self.ranking_ = pd.unique(np.append(ranked, np.arange(len(keep))))
         return lambda budget: copy(self).set_params(n_features=budget)._keep_first(budget)
 
     def _keep_first(self, budget: Budget | None) -> Self:

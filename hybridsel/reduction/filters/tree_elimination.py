@@ -32,7 +32,9 @@ class TreeElimination(RankingFilter):
 
     n_estimators: Count = 60
 
-    def _rank(self, rows: LabelledRows, first: list[int], rng: np.random.Generator) -> Ints:
+    def _rank(
+        self, rows: LabelledRows, origins: Ints, first: list[int], rng: np.random.Generator
+    ) -> Ints:
         binned, kept = BinnedRows.of(rows, _MOST_ROWS, rng), np.array(first, dtype=np.intp)
         training = tree_rows(binned, np.arange(len(binned.rows)), kept[:0])
 
@@ -41,4 +43,4 @@ class TreeElimination(RankingFilter):
             return split_gains(training, classes, offered, self.n_estimators, _GROWTH)[len(kept) :]
 
         free = np.setdiff1d(np.flatnonzero(binned.varies), kept)
-        return np.append(kept, by_elimination(free, gains, dropped_shares=(0.25, 0.6)))
+        return origins[np.append(kept, by_elimination(free, gains, dropped_shares=(0.25, 0.6)))]

@@ -1,59 +1,69 @@
-"""Backward elimination, on the advice of brief networks and of the forward ranking."""
+"""Backward elimination: the column that some networks miss least goes, and then the next."""
 
 from functools import partial
 
 import numpy as np
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Ints
 from hybridsel._core.threads import parallel_map
-from hybridsel.reduction.stepwise.folds import Folds, distinct_sets
-from hybridsel.reduction.stepwise.network_models import NetworkModels
-from hybridsel.reduction.stepwise.tree_models import TreeModels
+from hybridsel.reduction.stepwise.bins import BinnedRows
+from hybridsel.reduction.stepwise.column_inputs import ColumnInputs
+from hybridsel.reduction.stepwise.dropout_network import DropoutNetwork
+from hybridsel.reduction.stepwise.folds import Folds, Predictions
 
-_DROPPED_SHARE = 0.25
-_LEAST_ASIDE_TO_TRY = 1000  # on fewer rows, a trial of the offers is mostly chance
+_DROPPED_SHARE = 0.2  # of the columns, before the networks train again
+_FINALISTS = 3
+_METRIC_COLUMNS = 16  # among more, no one column moves a metric
+# In nats of the summed loss, from the shortlist's last column to its first. So where the rows are
+# too few for the networks to tell, the shortlist's order holds.
+_HEAD_START = 8.0
 
 
 def backward_ranking(
-    forward: Ints, protected: int, folds: Folds, networks: NetworkModels, trees: TreeModels | None
+    binned: BinnedRows,
+    origins: Ints,
+    shortlist: Ints,
+    protected: int,
+    folds: Folds,
+    rng: np.random.Generator,
 ) -> Ints:
-    """The forward ranking's columns in a new order. The first `protected` keep their places."""
-    columns, dropped = forward, forward[:0]
-    while len(columns) > max(1, protected):
-        offers = _offers_to_drop(columns, protected, networks)
-        rests, best = [columns[~np.isin(columns, each)] for each in offers], 0
-        if len(offers) > 1 and len(folds.aside) >= _LEAST_ASIDE_TO_TRY:
-            best = _best_set(rests, folds, networks, trees)
-        columns, dropped = rests[best], np.append(dropped, offers[best])
-    return np.append(columns, dropped[::-1])
+    """The shortlist in a new order. Its first `protected` columns keep their places."""
+    kept, free = shortlist[:protected], shortlist[protected:].tolist()
+    dropped: list[int] = []
+    inputs = ColumnInputs.of(binned, origins, shortlist)
+    networks = parallel_map(
+        lambda own: DropoutNetwork(inputs, binned.targets, *own),
+        zip(folds.splits, rng.spawn(len(folds.splits)), strict=True),
+    )
+    while True:
+        weakest = _weakest(free, networks, inputs.owners, folds)
+        free, dropped = [each for each in free if each not in weakest], dropped + weakest
+        if len(free) == 1:
+            return np.array([*kept, *free, *reversed(dropped)])
+        inputs = inputs.without(weakest)
+        parallel_map(partial(DropoutNetwork.narrow, inputs=inputs), networks)
 
 
-def _offers_to_drop(columns: Ints, protected: int, networks: NetworkModels) -> list[Ints]:
-    """Sets of equal size, the safest first: the weakest by both, by the networks, and forward."""
-    free, importances = columns[protected:], networks.importances(columns)[protected:]
-    count = max(1, int(_DROPPED_SHARE * len(free)))
-    weakest = free[np.argsort(-importances, kind="stable")[::-1][:count]]
-    weakest = networks.still_replaceable(columns, weakest)
-    offers = [weakest, free[::-1][: len(weakest)]]
-    if count > 1:
-        offers.insert(0, free[_weak_by_both(importances)[: len(weakest)]])
-    return distinct_sets(offers)
+def _weakest(
+    free: list[int], networks: list[DropoutNetwork], owners: Ints, folds: Folds
+) -> list[int]:
+    """They are picked one by one, or else two copies would go together."""
+    weakest: list[int] = []
+    head_starts = dict(zip(free, _HEAD_START * np.linspace(1, 0, len(free)), strict=True))
 
+    def without(column: int) -> Predictions:
+        hidden = np.isin(owners, [*weakest, column])
+        return folds.predictions([each.probabilities(hidden) for each in networks])
 
-def _weak_by_both(importances: Float64) -> Ints:
-    """Places in the forward ranking, the worst first, each by the better of its two ranks."""
-    forward = np.arange(len(importances))
-    backward = np.argsort(-importances, kind="stable").argsort()
-    return np.lexsort((forward + backward, np.minimum(forward, backward)))[::-1]
-
-
-def _best_set(
-    column_sets: list[Ints], folds: Folds, networks: NetworkModels, trees: TreeModels | None
-) -> int:
-    """By the mean of both kinds of model, so that the columns suit either."""
-    jobs = [partial(networks.predictions, columns) for columns in column_sets]
-    if trees:
-        jobs += [partial(trees.predictions, columns) for columns in column_sets]
-    found = [each.probabilities for each in parallel_map(lambda job: job(), jobs)]
-    means = [np.mean(found[at :: len(column_sets)], axis=0) for at in range(len(column_sets))]
-    return folds.best([folds.predictions([each]) for each in means])
+    queue, tried = free, free
+    for _ in range(max(1, int(_DROPPED_SHARE * len(free)))):
+        found = dict(zip(tried, parallel_map(without, tried), strict=True))
+        order = sorted(tried, key=lambda each: found[each].losses.sum() + head_starts[each])
+        best = 0
+        if len(free) <= _METRIC_COLUMNS:
+            best = folds.best_by_metric([found[each] for each in order[:_FINALISTS]], 0)
+        weakest.append(order.pop(best))
+        # The other columns have hardly become less needed, so only the next few are tried again.
+        queue = order + queue[len(tried) :]
+        tried = queue[:_FINALISTS]
+    return weakest

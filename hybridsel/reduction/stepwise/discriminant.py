@@ -1,17 +1,33 @@
 """Stepwise linear discriminant analysis, which turns to relevance where its gains are chance."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import chdtri, xlogy
 
 from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.threads import checkpoint
 from hybridsel.reduction.stepwise.bins import BINS, BinnedRows
 
 _FALSE_ALARMS = 0.3  # the chance that some column of noise passes for a useful one
 _LEAST_RIDGE = 0.01
 _QUARTERS = 4
+_MOST_STEPS = 128  # later columns are ranked all at once
+_NONLINEAR_SHARE = 0.35  # of a column's relevance: the quarters see any shape, but are noisier
 _LEAST_PAIRED, _MOST_PAIRED, _PAIR_PRODUCTS = 32, 2048, 1 << 31
+
+
+def forward_ranking(binned: BinnedRows, first: Sequence[int]) -> Ints:
+    """`first`, and then all the columns that vary."""
+    discriminant, chosen = Discriminant(binned), list(first)
+    for column in first:
+        discriminant.add(column)
+    while discriminant.free.sum() > 1 and len(chosen) - len(first) < _MOST_STEPS:
+        checkpoint()
+        chosen.append(discriminant.proposal())
+        discriminant.add(chosen[-1])
+    return np.append(chosen, discriminant.remainder()).astype(np.intp)
 
 
 class Discriminant:
@@ -34,17 +50,18 @@ class Discriminant:
         between = np.square(self._means).sum(axis=1, dtype=np.float64).clip(max=0.999)
         self._total = _Residuals(np.full(columns, 1 + ridge))
         self._within = _Residuals(1 + ridge - between)
-        self._fitted = np.maximum(
-            binned.fitted_orders - 2, 0
-        )  # what ordering levels gains by chance
+        # Ordering a column's levels by these very labels gains this much by chance.
+        self._fitted = np.maximum(binned.fitted_orders - 2, 0)
         self._threshold = chdtri(freedom, _FALSE_ALARMS / columns)
         linear = -self._rows * np.log1p(-between) - freedom - self._fitted
-        self._relevance = np.maximum(_dependence(binned, weights, self._rows), 0.8 * linear).clip(
-            1e-3
-        )
+        any_shape = _dependence(binned, weights, self._rows)
+        self._relevance = (linear + _NONLINEAR_SHARE * (any_shape - linear)).clip(1e-3)
+        self._is_crowded = columns > self._rows
+        # Among so many, a column that is nearly constant stands out by the luck of a few rows.
+        self._trust = _evenness(binned) ** 2 if self._is_crowded else np.ones(columns)
+        self._relevance *= self._trust
         if _LEAST_PAIRED < columns <= min(_MOST_PAIRED, len(weights)):
             self._relevance = np.maximum(self._relevance, _pair_evidence(scores, members))
-        self._is_crowded = columns > self._rows
         self._overlaps = np.zeros(columns)  # the largest squared correlation with a chosen column
         self.free = binned.varies
 
@@ -55,16 +72,15 @@ class Discriminant:
         needed = max(self._threshold, merits.max()) if self._is_crowded else self._threshold
         return int(gains.argmax() if gains.max() > needed else merits.argmax())
 
-    def add(self, column: int, evidence: float = 0) -> None:
-        """Choose a column, for which another model may have found `evidence`."""
+    def add(self, column: int) -> None:
         covariances, gain = self._scores @ self._scores[column], self._gains()[column]
         self._total.remove(column, covariances)
         self._within.remove(column, covariances - self._means @ self._means[column])
         overlaps = np.square(covariances).clip(max=1)
         self._overlaps = np.maximum(self._overlaps, overlaps)
         # What resembles a useful column is no noise, even if it tells nothing by itself.
-        evidence = max(evidence, gain if gain > self._threshold else 0)
-        self._relevance = np.maximum(self._relevance, overlaps * evidence)
+        if gain > self._threshold:
+            self._relevance = np.maximum(self._relevance, overlaps * gain)
         self.free[column] = False
 
     def remainder(self) -> Ints:
@@ -72,7 +88,8 @@ class Discriminant:
         return np.argsort(-self._merits(), kind="stable")[: self.free.sum()]
 
     def _gains(self) -> Float64:
-        return self._rows * np.log(self._total.variances / self._within.variances) - self._fitted
+        gains = self._rows * np.log(self._total.variances / self._within.variances)
+        return (gains - self._fitted) * self._trust
 
     def _merits(self) -> Float64:
         return np.where(self.free, self._relevance * np.sqrt(1 - self._overlaps), -1)
@@ -120,3 +137,10 @@ def _dependence(binned: BinnedRows, weights: Float32, rows: float) -> Float64:
     freedom = (np.count_nonzero(shares.sum(axis=2), axis=1) - 1) * (masses.shape[1] - 1)
     information = xlogy(shares, shares / np.maximum(expected, 1e-30)).sum(axis=(1, 2), dtype=float)
     return np.asarray(2 * rows * information - freedom)
+
+
+def _evenness(binned: BinnedRows) -> Float64:
+    """For each column, 1 if some cut halves the rows, and 0 if no cut parts them at all."""
+    middles = np.sort(binned.bins, axis=1, kind="stable")[:, [len(binned.rows) // 2]]
+    below, above = (binned.bins < middles).mean(axis=1), (binned.bins > middles).mean(axis=1)
+    return np.asarray(2 * np.maximum(below, above))

@@ -9,9 +9,10 @@ from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.evaluation.metrics import METRICS, Answers
 from hybridsel.reduction.stepwise.bins import BinnedRows
 
-_SINGLE_SHARE = 0.3  # what one fold alone sets aside
+LEAST_ASIDE = 16  # fewer rows can judge nothing
+
 _LEAST_PROBABILITY = 1e-4
-_LEAST_LEAD = 1.0  # in standard errors
+_LEAST_LOSS_LEAD, _LEAST_METRIC_LEAD = 1.0, 2.0  # in standard errors
 
 
 class InnerFold(NamedTuple):
@@ -32,16 +33,17 @@ class Predictions(NamedTuple):
 
 
 class Folds:
-    """With times there is one fold, which sets the latest rows aside."""
+    """Each sets a share of the rows aside: other ones or, with times, the latest."""
 
     def __init__(
-        self, binned: BinnedRows, count: int, metrics: Sequence[str], rng: np.random.Generator
+        self,
+        binned: BinnedRows,
+        count: int,
+        share: float,
+        metrics: Sequence[str],
+        rng: np.random.Generator,
     ) -> None:
-        splitter = binned.rows.splitter
-        if splitter.times is None and count > 1:
-            sets = splitter.validation_sets(count, 1 / count, rng)
-        else:
-            sets = splitter.validation_sets(1, _SINGLE_SHARE, rng)
+        sets = binned.rows.splitter.validation_sets(count, share, rng)
         self.splits = [
             InnerFold(np.flatnonzero(~each), np.flatnonzero(each)) for each in sets if each.any()
         ]
@@ -60,7 +62,7 @@ class Folds:
     def best(self, rivals: Sequence[Predictions]) -> int:
         """The first one's place, unless the log loss or, above it, the metrics favour another."""
         best = int(np.argmin([each.losses.sum() for each in rivals]))
-        if rivals[best].lead_over(rivals[0]) <= _LEAST_LEAD:
+        if rivals[best].lead_over(rivals[0]) <= _LEAST_LOSS_LEAD:
             best = 0
         return self.best_by_metric(rivals, best)
 
@@ -69,7 +71,7 @@ class Folds:
         values, influences = zip(*map(self._score, rivals), strict=True)
         best = int(np.argmax(values))
         error = np.linalg.norm(influences[best] - influences[favourite])
-        return best if values[best] - values[favourite] > _LEAST_LEAD * error else favourite
+        return best if values[best] - values[favourite] > _LEAST_METRIC_LEAD * error else favourite
 
     def _score(self, predictions: Predictions) -> tuple[float, Float64]:
         """The sum of the metrics at the whole table's class shares, and each row's influence."""
@@ -83,11 +85,3 @@ class Folds:
             value += factor * np.nan_to_num(score.value)
             influences += factor * score.influences
         return value, influences
-
-
-def distinct_sets(column_sets: list[Ints]) -> list[Ints]:
-    """The first of each that hold the same columns."""
-    firsts: dict[frozenset[int], Ints] = {}
-    for columns in column_sets:
-        firsts.setdefault(frozenset(columns.tolist()), columns)
-    return list(firsts.values())

@@ -23,7 +23,7 @@ def stand_ins(rows: LabelledRows, kept: Ints, rng: np.random.Generator) -> list[
     """
     binned = BinnedRows.of(rows, _MOST_ROWS, rng)
     scores = binned.normal_scores(np.arange(len(binned.bins)))
-    folds = Folds(binned, 2, [], rng)
+    folds = Folds(binned, 2, 0.5, [], rng)
     trees = TreeModels(binned, folds, int(rng.integers(2**31)))
 
     def of_column(place: int) -> list[int]:

@@ -13,8 +13,6 @@ from hybridsel.reduction.stepwise.bins import FEW_ROWS, BinnedRows
 from hybridsel.reduction.stepwise.folds import Folds, Predictions
 from hybridsel.reduction.stepwise.trees import Growth, TreeRows, boost, first_logits, split_gains
 
-MOST_TREE_CLASSES = 8  # with more, so few trees are too weak to be judged by a metric
-
 _TREES, _COLUMNS_A_TREE = 16, 8
 _TRIAL_TREES, _PARTNERS = 4, 4
 _SCREENING_TREES, _SCREENING_ROWS = 6, 3000
@@ -30,12 +28,7 @@ class TreeModels:
         self._binned, self._folds, self._seed = binned, folds, seed
         self._rows = [tree_rows(binned, *split) for split in folds.splits]
         self._classes = len(binned.factors)
-        count = len(binned.rows)
-        depth = min(5, max(2, int(math.log2(count / 30 + 1))))
-        self._growth = Growth(depth, 0.4, 0 if count >= FEW_ROWS else 2)
-
-    def predictions(self, columns: Ints) -> Predictions:
-        return self.fit(columns.tolist()).predictions
+        self._growth = _growth(len(binned.rows))
 
     def fit(self, columns: Sequence[int]) -> Boosted:
         lines = self._in_turns(columns, _COLUMNS_A_TREE, _TREES)
@@ -64,23 +57,6 @@ class TreeModels:
 
         return parallel_map(extend, candidates)
 
-    def screened(self, columns: Ints) -> Ints:
-        """The columns, best first, by a brief elimination on two samples of the rows."""
-        labels, rng = self._binned.rows.labels, np.random.default_rng(self._seed)
-        count = min(_SCREENING_ROWS, len(labels) * 3 // 4)
-        draws = [np.sort(stratified_draw(labels, count, rng)) for _ in range(2)]
-        samples = [tree_rows(self._binned, rows, rows[:0]) for rows in draws]
-        growth = self._growth._replace(coarseness=2)
-
-        def gains(columns: Ints) -> Float64:
-            found = parallel_map(
-                lambda rows: split_gains(rows, self._classes, columns, _SCREENING_TREES, growth),
-                samples,
-            )
-            return np.asarray(np.sum(found, axis=0))
-
-        return by_elimination(columns, gains, dropped_shares=(0.5, 0.75))
-
     def _in_turns(self, columns: Sequence[int], count: int, trees: int) -> Ints:
         """For each tree, so many of the columns. Any thread may ask, so no generator is shared."""
         order = np.random.default_rng([self._seed, len(columns)]).permutation(columns)
@@ -95,6 +71,28 @@ class TreeModels:
             odds = np.exp(aside - aside.max(axis=0))
             by_fold.append(odds / odds.sum(axis=0))
         return Boosted(logits, self._folds.predictions(by_fold))
+
+
+def _growth(rows: int) -> Growth:
+    depth = min(5, max(2, int(math.log2(rows / 30 + 1))))
+    return Growth(depth, 0.4, 0 if rows >= FEW_ROWS else 2)
+
+
+def screened(binned: BinnedRows, rng: np.random.Generator) -> Ints:
+    """The columns that vary, best first, by a brief elimination on two samples of the rows."""
+    labels, classes = binned.rows.labels, len(binned.factors)
+    count = min(_SCREENING_ROWS, len(labels) * 3 // 4)
+    draws = [np.sort(stratified_draw(labels, count, rng)) for _ in range(2)]
+    samples = [tree_rows(binned, rows, rows[:0]) for rows in draws]
+    growth = _growth(len(labels))._replace(coarseness=2)
+
+    def gains(columns: Ints) -> Float64:
+        found = parallel_map(
+            lambda rows: split_gains(rows, classes, columns, _SCREENING_TREES, growth), samples
+        )
+        return np.asarray(np.sum(found, axis=0))
+
+    return by_elimination(np.flatnonzero(binned.varies), gains, dropped_shares=(0.5, 0.75))
 
 
 def tree_rows(binned: BinnedRows, train: Ints, aside: Ints) -> TreeRows:
