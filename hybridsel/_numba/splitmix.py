@@ -3,9 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hybridsel._core.arrays import Float32
 from hybridsel._numba.jit import inline
 
 State = NDArray[np.uint64]
+
+_STEP = 0x9E3779B97F4A7C15
 
 
 def new_state(rng: np.random.Generator) -> State:
@@ -15,8 +18,22 @@ def new_state(rng: np.random.Generator) -> State:
 @inline
 def uniform(state: State) -> float:
     """A number in [0, 1)."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    state[0] += np.uint64(_STEP)
+    return _mixed(state[0])
+
+
+@inline
+def fill_uniform(state: State, numbers: Float32) -> None:
+    """As `uniform` for each of the numbers in turn, in a loop that the compiler can vectorise."""
     word = state[0]
+    for at in range(len(numbers)):
+        word += np.uint64(_STEP)
+        numbers[at] = _mixed(word)
+    state[0] = word
+
+
+@inline
+def _mixed(word: np.uint64) -> float:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return float(np.int64((word ^ (word >> np.uint64(31))) >> np.uint64(11))) * 2.0**-53

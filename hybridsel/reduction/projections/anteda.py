@@ -10,7 +10,7 @@ from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Budget, Count, Positive, Seed, Share, estimator
 from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
-from hybridsel._numba.splitmix import State, uniform
+from hybridsel._numba.splitmix import State, fill_uniform
 from hybridsel._numba.vectors import LANES, aligned_zeros, load, minimum, padded, rint, store, where
 from hybridsel.errors import InputError
 from hybridsel.reduction.projections.evolved import Elite, ErrorRate, EvolvedProjection
@@ -129,8 +129,7 @@ def _next_colony(
         for mark in range(lengths[weight]):
             bounds[mark] = total
             total += _attractiveness(pheromone[mark, weight], rules) - base
-        for ant in range(ants.shape[1]):
-            ants[weight, ant] = uniform(state)
+        fill_uniform(state, ants[weight])
         for first in range(0, ants.shape[1], LANES):
             draw = load(ants, (weight, first)) * total
             step = minimum(rint(draw * (1 / base) - 0.5), n_values - 1)
