@@ -39,6 +39,13 @@ def test_exactly_one_copy_of_a_needed_column_stays(copies):
     assert copy < copies and others == [20, 21]
 
 
+def test_a_weak_column_comes_before_the_copies_of_strong_ones_and_those_before_noise():
+    X = normal(1500, 8)
+    X[:, 6], X[:, 7] = np.exp(X[:, 0]), -X[:, 1]
+    ranking = GuidedColumns(random_state=0).fit(X, X[:, :3] @ [3, 3, 1] > 0).ranking_
+    assert ranking[2] == 2 and set(ranking[5:]) == {3, 4, 5}
+
+
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.slow
 def test_one_positive_row_in_a_thousand_is_enough(seed):

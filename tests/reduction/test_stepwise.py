@@ -8,8 +8,9 @@ from hybridsel import GuidedColumns
 from hybridsel.reduction.stepwise.bins import BinnedRows, levelled_draw
 from hybridsel.reduction.stepwise.column_inputs import ColumnInputs
 from hybridsel.reduction.stepwise.discriminant import Discriminant
-from hybridsel.reduction.stepwise.dropout_network import DropoutNetwork
+from hybridsel.reduction.stepwise.dropout_network import DropoutNetwork, Removal
 from hybridsel.reduction.stepwise.folds import InnerFold
+from hybridsel.reduction.stepwise.regressions import Regressions
 from hybridsel.reduction.stepwise.trees import Growth, TreeRows, boost, first_logits
 from hybridsel.teacher import LabelledRows
 
@@ -126,14 +127,15 @@ def test_a_networks_inputs_equal_numpys_and_a_hidden_column_gives_zeros():
     X[::9, 1] = np.nan
     origins = np.array([0, 1, 2, 3, 1])
     inputs = ColumnInputs.of(binned(X, np.arange(3000) % 2, [2, 3, 4]), origins, np.arange(4))
-    assert np.bincount(inputs.owners).tolist() == [3, 3 + 3, 3, 40]
+    owners = np.repeat(inputs.columns, inputs.widths)
+    assert np.bincount(owners).tolist() == [3, 3 + 3, 3, 40]
     rows, hidden = rng.integers(3000, size=200), rng.random((200, 4)) < 0.3
     lookups = zip(inputs.tables, inputs.codes[rows].T, inputs.widths, strict=True)
     shown = np.hstack([table[codes, :width] for table, codes, width in lookups])
-    assert all(shown[:, inputs.owners == column].any(axis=1).all() for column in range(4))
+    assert all(shown[:, owners == column].any(axis=1).all() for column in range(4))
     np.testing.assert_array_equal(inputs.matrix(rows), shown)
-    np.testing.assert_array_equal(inputs.matrix(rows, hidden), shown * ~hidden[:, inputs.owners])
-    np.testing.assert_array_equal(inputs.without([1]).matrix(rows), shown[:, inputs.owners != 1])
+    np.testing.assert_array_equal(inputs.matrix(rows, hidden), shown * ~hidden[:, owners])
+    np.testing.assert_array_equal(inputs.without([1]).matrix(rows), shown[:, owners != 1])
 
 
 def test_a_dropout_network_misses_a_column_only_if_it_has_no_copy():
@@ -144,12 +146,21 @@ def test_a_dropout_network_misses_a_column_only_if_it_has_no_copy():
     inputs = ColumnInputs.of(rows, np.arange(4), np.arange(4))
     network = DropoutNetwork(inputs, rows.targets, fold, np.random.default_rng(0))
 
-    def accuracy_without(*columns):
-        found = network.probabilities(np.isin(inputs.owners, columns))
-        return np.mean(found.argmax(axis=0) == y[fold.aside])
+    def accuracy(**removal):
+        return np.mean(network.probabilities(Removal(**removal)).argmax(axis=0) == y[fold.aside])
 
-    assert min(map(accuracy_without, [0, 1, 3])) > 0.9
-    assert max(accuracy_without(2), accuracy_without(0, 1)) < 0.8
-    inputs = inputs.without([0])
-    network.narrow(inputs)
-    assert accuracy_without() > 0.95 and accuracy_without(1) < 0.8
+    assert min(accuracy(hidden=(3,)), accuracy(replaced=(0,)), accuracy(replaced=(1,))) > 0.95
+    assert max(accuracy(hidden=(2,)), accuracy(replaced=(2,)), accuracy(replaced=(0, 1))) < 0.8
+    network.narrow(Removal(hidden=(3,), replaced=(0,)))
+    assert accuracy() > 0.95 and accuracy(hidden=(1,)) < 0.8
+
+
+def test_regressions_equal_least_squares():
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(5000, 7)) + rng.normal(size=(5000, 1)) + 3).astype(np.float32)
+    regressions, X = Regressions.of(X).among(np.arange(7) < 6), X[:, :6] - X[:, :6].mean(axis=0)
+    removed, wanted = np.isin(range(6), [1, 2, 4]), np.isin(range(6), [1, 4])
+    slopes, squares, *_ = np.linalg.lstsq(X[:, ~removed], X[:, wanted], rcond=None)
+    np.testing.assert_allclose(regressions.slopes(removed, wanted), slopes, atol=1e-3)
+    explained = 1 - squares.sum() / np.square(X[:, wanted]).sum()
+    assert regressions.explained_share(removed, wanted) == pytest.approx(explained, abs=1e-3)

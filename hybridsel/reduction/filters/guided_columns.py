@@ -6,7 +6,7 @@ from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import Learner, Metrics, estimator, metric_names
 from hybridsel.reduction.filters.ranking_filter import RankingFilter
 from hybridsel.reduction.stepwise.bins import BinnedRows
-from hybridsel.reduction.stepwise.rankings import Rankings
+from hybridsel.reduction.stepwise.ranker import Ranker
 from hybridsel.reduction.stepwise.teachers_choice import teachers_choice
 from hybridsel.teacher import LabelledRows
 
@@ -28,8 +28,8 @@ class GuidedColumns(RankingFilter):
     Args:
         n_features: Columns to keep, as a count or a share; by default half, rounded up.
         keep: A mask, or the positions, of columns that must stay. They count among `n_features`.
-        teacher: The classifier that the columns are for. In up to nine fits, it chooses
-            between this ranking, the discriminant's and the trees'. Default: none has a say.
+        teacher: The classifier that the columns are for. In up to six fits, it chooses
+            between this ranking and the discriminant's. Default: none has a say.
         metric: What they are to score well by. Default: accuracy and AUC.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: The same for the columns that hold days since 1970.
@@ -40,16 +40,11 @@ class GuidedColumns(RankingFilter):
     metric: Metrics = None
 
     def _rank(
-        self, rows: LabelledRows, origins: Ints, first: list[int], rng: np.random.Generator
+        self, rows: LabelledRows, origins: Ints, first: Ints, rng: np.random.Generator
     ) -> Ints:
-        binned, metrics = BinnedRows.of(rows, _MOST_ROWS, rng), metric_names(self.metric)
-        rankings = Rankings(binned, origins, first, rng)
-        if not rankings.has_a_choice:
-            return rankings.forward
-        ranking = rankings.backward(metrics)
-        if self.teacher is None:
-            return ranking
-        offers = [ranking, rankings.forward, rankings.by_trees]
-        return teachers_choice(
-            offers, rankings.protected, self.teacher, binned, origins, metrics, rng
+        ranker = Ranker(
+            BinnedRows.of(rows, _MOST_ROWS, rng), origins, metric_names(self.metric), rng
         )
+        if self.teacher is None:
+            return ranker.backward(first)
+        return teachers_choice(ranker, first, self.teacher)

@@ -31,9 +31,9 @@ class RankingFilter(ColumnFilter, ABC):
 
     @abstractmethod
     def _rank(
-        self, rows: LabelledRows, origins: Ints, first: list[int], rng: np.random.Generator
+        self, rows: LabelledRows, origins: Ints, first: Ints, rng: np.random.Generator
     ) -> Ints:
-        """The user's columns: those behind the features `first`, and then the others that vary.
+        """The columns `first`, and then the user's other columns that vary.
 
         `origins` gives the column behind each feature of `rows`, since a date makes several.
         """
@@ -67,8 +67,7 @@ class RankingFilter(ColumnFilter, ABC):
         if len(calendar.sources):
             categorical, dates = rows.categorical[origins], np.zeros(len(origins), np.bool_)
             rows = replace(rows, X=calendar.transform(rows.X), categorical=categorical, dates=dates)
-        first = np.flatnonzero(keep[origins]).tolist()
-        ranked = self._rank(rows, origins, first, generator(self.random_state))
+        ranked = self._rank(rows, origins, np.flatnonzero(keep), generator(self.random_state))
         self.ranking_ = pd.unique(np.append(ranked, np.arange(len(keep))))
         return lambda budget: copy(self).set_params(n_features=budget)._keep_first(budget)
 

@@ -33,9 +33,9 @@ class TreeElimination(RankingFilter):
     n_estimators: Count = 60
 
     def _rank(
-        self, rows: LabelledRows, origins: Ints, first: list[int], rng: np.random.Generator
+        self, rows: LabelledRows, origins: Ints, first: Ints, rng: np.random.Generator
     ) -> Ints:
-        binned, kept = BinnedRows.of(rows, _MOST_ROWS, rng), np.array(first, dtype=np.intp)
+        binned, kept = BinnedRows.of(rows, _MOST_ROWS, rng), np.flatnonzero(np.isin(origins, first))
         training = tree_rows(binned, np.arange(len(binned.rows)), kept[:0])
 
         def gains(columns: Ints) -> Float64:

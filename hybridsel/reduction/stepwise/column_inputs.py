@@ -1,5 +1,6 @@
 """A network's inputs for each column, kept as small tables that a cell's byte looks up."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -47,9 +48,12 @@ class ColumnInputs(NamedTuple):
         )
 
     @property
-    def owners(self) -> Ints:
-        """The column of each input."""
-        return np.repeat(self.columns, self.widths)
+    def width(self) -> int:
+        return int(self.widths.sum())
+
+    def of_columns(self, columns: Sequence[int]) -> Mask:
+        """Which inputs are theirs."""
+        return np.repeat((self.columns[:, None] == columns).any(axis=1), self.widths)
 
     def without(self, columns: list[int]) -> "ColumnInputs":
         kept = np.flatnonzero(~np.isin(self.columns, columns))
@@ -62,7 +66,7 @@ class ColumnInputs(NamedTuple):
         distinct, places = np.unique(self.columns, return_inverse=True)
         if hidden is None:
             hidden = np.zeros((len(rows), len(distinct)), np.bool_)
-        size = len(rows) * int(self.widths.sum())
+        size = len(rows) * self.width
         cells = np.empty(size + LANES, np.float32)
         _fill(self.codes, self.tables, self.widths, places, rows, hidden, cells)
         return cells[:size].reshape(len(rows), -1)

@@ -4,10 +4,11 @@ It stays warm while columns go, which costs about one training in all.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32, Float64, Mask
+from hybridsel._core.arrays import Float32, Float64
 from hybridsel.networks.engine.activations import RELU
 from hybridsel.networks.engine.inference import mean_loss, outputs
 from hybridsel.networks.engine.layers import Net, assign, new_net, randomise, views
@@ -18,6 +19,7 @@ from hybridsel.preprocessing.targets import Targets
 from hybridsel.reduction.stepwise.bins import FEW_ROWS
 from hybridsel.reduction.stepwise.column_inputs import ColumnInputs
 from hybridsel.reduction.stepwise.folds import InnerFold
+from hybridsel.reduction.stepwise.regressions import Regressions
 
 _HIDDEN_SHARE, _MOST_HIDDEN = 0.12, 2.5  # of a row's columns, on average
 _ROUND_EPOCHS, _LEAST_VISITS, _MOST_VISITS = 6, 2000, 24_000  # a round visits so many rows
@@ -27,6 +29,18 @@ _RETRAINING_SHARE = 0.25  # of the first training's rounds
 _FIRST_RATE, _LATER_RATE = 0.015, 0.008
 _LEAST_DECAY, _MOST_DECAY, _DECAY_ROWS = 0.1, 3, 1000
 _DEEP_ROWS, _MOST_DEEP_CLASSES = 1500, 10  # a second layer needs rows, and starves many classes
+_REGRESSION_ROWS = 3000
+
+
+class Removal(NamedTuple):
+    """Columns to do without. Each is hidden, or replaced by its regression on those that stay."""
+
+    hidden: tuple[int, ...] = ()
+    replaced: tuple[int, ...] = ()
+
+    @property
+    def columns(self) -> list[int]:
+        return [*self.hidden, *self.replaced]
 
 
 class DropoutNetwork:
@@ -39,6 +53,9 @@ class DropoutNetwork:
         is_deep = len(fold.train) >= _DEEP_ROWS and targets.classes <= _MOST_DEEP_CLASSES
         self._hidden_layers = [32, 32] if is_deep else [64]
         self._net, self._aside = self._empty_net(), inputs.matrix(fold.aside)
+        self._regressions = Regressions.of(
+            inputs.matrix(rng.permutation(fold.train)[:_REGRESSION_ROWS])
+        )
         randomise(self._net, rng)
         _, biases = views(self._net.parameters, self._net.layers)
         biases[-1][:] = np.log(targets.shares().clip(min=1e-6))
@@ -50,28 +67,44 @@ class DropoutNetwork:
                 break
         self._later_rounds = math.ceil(_RETRAINING_SHARE * len(losses))
 
-    def narrow(self, inputs: ColumnInputs) -> None:
-        """Go on with these, which are some of its columns, and learn to do without the others."""
-        (first, *others), biases = views(self._net.parameters, self._net.layers)
-        first = first[np.isin(self._inputs.owners, inputs.columns)]
-        self._inputs = inputs
-        self._net, self._aside = self._empty_net(), inputs.matrix(self._fold.aside)
-        assign(self._net.parameters, self._net.layers, [first, *others, *biases])
+    def narrow(self, removal: Removal) -> None:
+        """Go on without those columns, and learn to do without them."""
+        net, stays = self._without(removal), ~self._inputs.of_columns(removal.columns)
+        (first, *others), biases = views(net.parameters, net.layers)
+        self._inputs = self._inputs.without(removal.columns)
+        self._regressions = self._regressions.among(stays)
+        self._net, self._aside = self._empty_net(), self._inputs.matrix(self._fold.aside)
+        assign(self._net.parameters, self._net.layers, [first[stays], *others, *biases])
         self._train(_LATER_RATE, self._later_rounds)
 
-    def probabilities(self, hidden_inputs: Mask) -> Float32:
-        """Classes x the rows set aside. An input without weights is as good as hidden."""
+    def probabilities(self, removal: Removal) -> Float32:
+        """Classes x the rows set aside."""
+        return self._outputs(self._without(removal)).T.astype(np.float32)
+
+    def explained_share(self, column: int, gone: Removal) -> float:
+        """How much of the column's inputs a regression on the remaining ones gives back."""
+        removed = self._inputs.of_columns([*gone.columns, column])
+        return self._regressions.explained_share(removed, self._inputs.of_columns([column]))
+
+    def _without(self, removal: Removal) -> Net:
+        """A copy whose first layer has no weights for those columns."""
         net = self._empty_net()
         net.parameters[:] = self._net.parameters
-        weights, _ = views(net.parameters, net.layers)
-        weights[0][hidden_inputs] = 0
-        return self._outputs(net).T.astype(np.float32)
+        (weights, *_), (biases, *_) = views(net.parameters, net.layers)
+        removed = self._inputs.of_columns(removal.columns)
+        if removal.replaced:
+            replaced, means = self._inputs.of_columns(removal.replaced), self._regressions.means
+            moved = self._regressions.slopes(removed, replaced) @ weights[replaced]
+            biases += means[replaced] @ weights[replaced] - means[~removed] @ moved
+            weights[~removed] += moved
+        weights[removed] = 0
+        return net
 
     def _outputs(self, net: Net) -> Float64:
         return outputs(net, None, self._aside)
 
     def _empty_net(self) -> Net:
-        sizes = [len(self._inputs.owners), *self._hidden_layers, self._targets.classes]
+        sizes = [self._inputs.width, *self._hidden_layers, self._targets.classes]
         return new_net(sizes, RELU)
 
     def _train(self, rate: float, rounds: int) -> None:

@@ -1,6 +1,5 @@
-"""Letting the user's learner choose among rankings, in a few fits."""
+"""Letting the user's learner choose between the networks' columns and the discriminant's."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from hybridsel._core.arrays import Ints
 from hybridsel._core.threads import parallel_map
 from hybridsel.preprocessing.sampling import stratified_draw
-from hybridsel.reduction.stepwise.bins import BinnedRows
 from hybridsel.reduction.stepwise.folds import LEAST_ASIDE, Folds, Predictions
+from hybridsel.reduction.stepwise.ranker import Ranker
 from hybridsel.teacher import Teacher
 
 _COUNTS = (2, 5, 12)
@@ -17,45 +16,30 @@ _MOST_TRAINING_ROWS = 12_000
 _ASIDE_SHARE, _MOST_ASIDE = 0.3, 6000
 
 
-def teachers_choice(
-    rankings: list[Ints],
-    protected: int,
-    learner: Any,
-    binned: BinnedRows,
-    origins: Ints,
-    metrics: Sequence[str],
-    rng: np.random.Generator,
-) -> Ints:
-    """Fill the places up to each of a few counts from the ranking whose columns suit it best.
+def teachers_choice(ranker: Ranker, first: Ints, learner: Any) -> Ints:
+    """Fill the places up to each of a few counts from the ranking that suits the learner.
 
-    The first ranking wins unless another is clearly better, and fills the remaining places.
+    The networks' wins unless the discriminant's is clearly better. The later places are then
+    ranked anew, or a copy of a column that has just come in could be next.
     """
-    folds = Folds(binned, 1, min(_ASIDE_SHARE, _MOST_ASIDE / len(binned.rows)), metrics, rng)
-    if len(folds.aside) < LEAST_ASIDE:
-        return rankings[0]
+    ranking, rows, rng = ranker.backward(first), ranker.binned.rows, ranker.rng
+    share = min(_ASIDE_SHARE, _MOST_ASIDE / len(rows))
+    folds = Folds(ranker.binned, 1, share, ranker.metrics, rng)
+    if len(folds.aside) < LEAST_ASIDE or len(rows.classes) == 1:
+        return ranking
     ((train, aside),), seed = folds.splits, int(rng.integers(2**31))
     if len(train) > _MOST_TRAINING_ROWS:
-        train = np.sort(train[stratified_draw(binned.rows.labels[train], _MOST_TRAINING_ROWS, rng)])
+        train = np.sort(train[stratified_draw(rows.labels[train], _MOST_TRAINING_ROWS, rng)])
 
     def predictions(columns: Ints) -> Predictions:
-        own = binned.rows.with_columns(np.flatnonzero(np.isin(origins, columns)))
+        own = rows.with_columns(ranker.features(columns))
         teacher = Teacher.train(learner, own.take(train), np.random.default_rng(seed))
         return folds.predictions([teacher.probabilities(own.X[aside]).T.astype(np.float32)])
 
-    chosen = rankings[0][:protected]
+    chosen = first
     for count in _COUNTS:
-        offers = _distinct([_continued(chosen, each)[: protected + count] for each in rankings])
-        chosen = offers[folds.best(parallel_map(predictions, offers)) if offers[1:] else 0]
-    return _continued(chosen, rankings[0])
-
-
-def _continued(chosen: Ints, ranking: Ints) -> Ints:
-    return np.append(chosen, ranking[~np.isin(ranking, chosen)])
-
-
-def _distinct(column_sets: list[Ints]) -> list[Ints]:
-    """The first of each that hold the same columns."""
-    firsts: dict[frozenset[int], Ints] = {}
-    for columns in column_sets:
-        firsts.setdefault(frozenset(columns.tolist()), columns)
-    return list(firsts.values())
+        places = len(first) + count
+        chosen, linear = ranking[:places], ranker.forward(chosen)[:places]
+        if set(chosen) != set(linear) and folds.best(parallel_map(predictions, [chosen, linear])):
+            chosen, ranking = linear, ranker.backward(linear)
+    return ranking
