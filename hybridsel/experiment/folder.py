@@ -60,6 +60,8 @@ class Folder:
                         f"{self.path} holds another experiment: {reason}. "
                         "Choose another --output, or replace it with --overwrite."
                     )
+                if reuse:  # a damaged cell cannot stand in for a new one
+                    stored = [key for key in stored if self._cells.read([key])]
                 growth.adopt(old, record, stored, reuse)
             self._remove(*_TABLES, _PAGE)  # they derive from the cells, and show the run before
             for subfolder in ("", "cells/", "datasets/"):

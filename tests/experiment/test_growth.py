@@ -102,6 +102,20 @@ def test_an_edit_is_named_and_affects_only_the_cells_that_depend_on_it(reuse, ca
     assert recorded == ([{"cells": 3, "changed": changed}] if reuse else [])
 
 
+def test_a_damaged_cell_of_older_code_is_computed_again_in_spite_of_reuse(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    config = BASE | {"selector": {"class": "my_selector.Thin"}, "controls": False}
+    Path("my_selector.py").write_text(MINE)
+    for step in (2, 3):
+        for path in sorted(Path("out/cells").glob("*.npz"))[:1]:
+            path.write_bytes(b"cut short")
+        Path("my_step.py").write_text(f"STEP = {step}")
+        for name in ("my_selector", "my_step"):
+            sys.modules.pop(name, None)
+        results = hybridsel.run(config, output="out", allow_import=True, reuse=True)
+    assert sorted(results.folds["rows_kept"] > 50) == [False, True, True]
+
+
 def test_a_cell_depends_on_its_own_methods_and_libraries_alone():
     config = BASE | {"selector": "enn", "network": {"class": "lightgbm.LGBMClassifier"}}
     found = provenance(load_config(config, allow_import=True).all_pipelines()[0])
