@@ -9,6 +9,7 @@ pipelines:
       - {name: guided, rows: [0.1, 0.2]}
   - reducer:
       - {name: mrmr, features: 0.5}
+      - {name: rfe, features: 0.5}
       - {name: guided-columns, features: 0.5}
       - {name: pca, features: 0.5}
       - {name: guided, features: 0.5}

@@ -10,6 +10,7 @@ reducer:
   - fda
   - [fcbf, cfs, cns, spbi-cfs, spbi-cns, cnbi-cns]
   - {name: mrmr, features: 0.5}
+  - {name: rfe, features: 0.5}
   - {name: guided-columns, features: 0.5}
 network: mlp
 evaluation: {protocol: cv, folds: 5, repeats: 10}
