@@ -118,15 +118,13 @@ def _line(learner: str, name: str, outcome: Outcome) -> Comparison:
 
 def _against_catboost(outcomes: dict[str, Outcome]) -> Iterator[Comparison]:
     """The whole search, with reading and writing, against one default fit on the same rows."""
-    shares = []
-    for name, ours in outcomes.items():
-        theirs = rivals.outcome("catboost", name).seconds
-        shares.append(ours.seconds / theirs)
-        target = 2 if name == "adult" else None
-        yield Comparison("shrink", name, "one CatBoost fit", ours.seconds, theirs, target)
-    yield Comparison(
-        "shrink", "tall sets", "one CatBoost fit", np.mean(shares), 1, 2, "the mean", "fits"
-    )
+    peer = "one CatBoost fit"
+    ours = np.array([outcome.seconds for outcome in outcomes.values()])
+    theirs = np.array([rivals.outcome("catboost", name).seconds for name in outcomes])
+    for name, own, rival in zip(outcomes, ours, theirs, strict=True):
+        yield Comparison("shrink", name, peer, own, rival, 2 if name == "adult" else None)
+    yield Comparison("shrink", "tall sets", peer, np.mean(ours / theirs), 1, 2, "the mean", "fits")
+    yield Comparison("shrink", "all tall sets", peer, ours.sum(), theirs.sum(), None, "the totals")
 
 
 def _means(

@@ -93,7 +93,11 @@ class Threads:
     """Computes on this machine. A search comes back to its folds, and so has them kept."""
 
     def __init__(self, keep_folds: bool) -> None:
-        self._fold = cache(Setting.fold) if keep_folds else Setting.fold
+        self._keep_folds = keep_folds
+        self.release_folds()
+
+    def release_folds(self) -> None:
+        self._fold = cache(Setting.fold) if self._keep_folds else Setting.fold
 
     def compute(self, work: Work, finished: Finished) -> None:
         def compute_fold(job: tuple[Setting, FoldTask]) -> None:

@@ -110,6 +110,7 @@ class MLPClassifier(Network):
         rows, classes = len(examples.order), examples.targets.classes
         sizes = self._sizes(examples, tuning.member_layers(rows, classes))
         kept = self.n_members or (tuning.MEMBERS if self.hidden_layer_sizes is None else 1)
+        # With few rows, more members than are kept validate, unless the user gave their number.
         count = self.n_members or (tuning.MEMBERS if rows <= tuning.FEW_ROWS else kept)
         sets = splitter.validation_sets(count, tuning.validation_share(examples, count), rng)
         if not tuning.can_judge(examples, sets):

@@ -32,7 +32,8 @@ _LEAST_TELLING_ROWS = 6
 _LEAST_GAIN, _NOTHING_LEARNT = 0.004, 0.98
 _STAGES_IN_VAIN = 4  # strong decay can hide all that there is to learn
 _CONFIDENCES = 2.0 ** np.linspace(0, -3.5, 15)
-_SELECTED_ROWS = 60
+_SELECTED_ROWS = 60  # so few rows may well be a selector's
+_LEAST_BATCH, _BATCH_DOUBLES_AT = 64, (4000, 16_000, 200_000)  # rows
 
 
 class Stage(NamedTuple):
@@ -75,9 +76,11 @@ def plan_stages(
     estimator: Any, rows: int, sizes: list[int], rate: float, decay_factor: float
 ) -> list[Stage]:
     """The path. What the estimator sets holds in every stage."""
-    batch_size = estimator.batch_size or 64 << int(np.searchsorted([4e3, 16e3, 2e5], rows))
+    doublings = int(np.searchsorted(_BATCH_DOUBLES_AT, rows))
+    batch_size = estimator.batch_size or _LEAST_BATCH * 2**doublings
     batches = math.ceil(rows / batch_size)
     least_steps = np.clip(40_000 / sizes[0], 10, 80)  # many inputs fit their few rows at once
+    # Few rows need strong decay. It bounds each weight, so few inputs or many classes need less.
     first_decay = np.clip(200 / rows**0.5, 1.5, 6) * min(1, 1e5 / rows) ** 0.5
     first_decay *= decay_factor * (2 / sizes[-1] * min(1, sizes[0] / 12)) ** 0.5
     stages = []

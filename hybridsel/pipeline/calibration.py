@@ -17,6 +17,7 @@ from hybridsel.pipeline.fitting import Fitter
 
 _FOLDS = 5
 _ENOUGH_ROWS = 500  # of the rarest class
+_PRIOR = 0.25  # the precision of each slope and offset, before any row is seen
 
 
 def calibrated(
@@ -45,7 +46,8 @@ def calibrated(
         other = inner.train(_within(pipeline, len(train))).model
         return rows[test], _as_confident_as(own_logs[test], _logs(other, dataset, rows[test]))
 
-    fold_ids = splitter.fold_ids()[-math.ceil(folds * _ENOUGH_ROWS / rarest) :]
+    needed = math.ceil(folds * _ENOUGH_ROWS / rarest)
+    fold_ids = splitter.fold_ids()[-needed:]  # with a time, the last are most like the model's own
     tested, logs = map(np.concatenate, zip(*parallel_map(left_out, fold_ids), strict=True))
     slopes = fit_calibration(logs, dataset.y[tested], weights[tested]).slopes
     calibration = fit_calibration(own_logs, facts.labels, weights[rows], slopes)
@@ -88,7 +90,7 @@ def fit_calibration(
 
     def loss(point: Float64) -> tuple[float, Float64]:
         new_logs = log_softmax(point[:classes] * logs + point[classes:], axis=1)
-        errors, pull = weights[:, None] * (np.exp(new_logs) - truth), 0.25 * (point - start)
+        errors, pull = weights[:, None] * (np.exp(new_logs) - truth), _PRIOR * (point - start)
         value = -weights @ new_logs[np.arange(len(y)), y] + pull @ (point - start) / 2
         return value, np.append((errors * logs).sum(axis=0), errors.sum(axis=0)) + pull
 

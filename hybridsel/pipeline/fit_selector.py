@@ -33,7 +33,9 @@ class Selection:
         return replace(kept, **self.changes)
 
     def count(self, total: int) -> int:
-        return len(self.made.y) if self.made else total if self.rows is None else len(self.rows)
+        if self.made:
+            return len(self.made.y)
+        return total if self.rows is None else len(self.rows)
 
     def narrowed(self, chosen: Ints, changes: dict[str, Any], log: Log) -> "Selection":
         changes = {name: values[chosen] for name, values in self.changes.items()} | changes
@@ -55,6 +57,7 @@ def teaching_step(step: Step) -> Step | None:
     """What decides the lesson of a selector with a teacher. Equal ones can share it."""
     if not (step.is_registered and hasattr(step.prototype, "path_from")):
         return None
+    # Steps are compared by name and options, so any such selector's prototype may serve the others.
     options = {name: step.options.get(name) for name in ("teacher", "prescaled", "random_state")}
     return Step(step.role, "lesson", step.prototype, options)
 
@@ -154,8 +157,16 @@ def _resample(
     else:
         made_X = encoder.invert(new_X, sample.categorical)
     numbers = np.arange(len(labels))
-    made = replace(sample, X=made_X, y=labels, groups=numbers, ids=-1 - numbers)
-    made = replace(made, weights=weights, time=None, soft_labels=None)
+    made = replace(
+        sample,
+        X=made_X,
+        y=labels,
+        groups=numbers,
+        ids=-1 - numbers,  # which no real row has
+        weights=weights,
+        time=None,
+        soft_labels=None,
+    )
     return Selection(None, made, {}, before.log + log)
 
 

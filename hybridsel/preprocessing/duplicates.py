@@ -44,13 +44,18 @@ def join_copies(X: NDArray[Any], groups: Ints) -> Ints:
     return groups if 5 * np.bincount(joined).max() > len(X) else joined
 
 
+def has_few_combinations(rows: int, distinct: int) -> bool:
+    """Whether rows repeat so often that they are no copies, however their columns are related."""
+    return rows >= 20 * distinct
+
+
 def _by_chance(X: NDArray[Any], counts: Ints) -> bool:
     """Whether about as many rows are equal when each column is shuffled on its own."""
     rows, distinct = len(X), len(counts)
     if distinct >= 30 and np.gcd.reduce(counts) > 1:
         return False  # the whole table, several times over
-    if rows >= 20 * distinct:
-        return True  # a few combinations, of columns that may well depend on each other
+    if has_few_combinations(rows, distinct):
+        return True
     # Sorted first, so that the order of the rows does not matter.
     shuffled = np.random.default_rng(0).permuted(np.sort(X, axis=0), axis=0)
     expected = int(number_rows(shuffled).max()) + 1

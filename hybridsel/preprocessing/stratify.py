@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._numba.jit import kernel
 from hybridsel.errors import InputError
-from hybridsel.preprocessing.duplicates import default_groups, number_rows
+from hybridsel.preprocessing.duplicates import default_groups, has_few_combinations, number_rows
 
 
 class InnerSplitter(NamedTuple):
@@ -70,7 +70,7 @@ def group_equal_inputs(X: Float32) -> Ints:
     """A quick `default_groups` for encoded rows, which are wide, and whose columns are related."""
     mixture = np.random.default_rng(0).normal(size=X.shape[1])
     codes = number_rows(np.einsum("ij,j->i", X, mixture)[:, None])
-    return np.arange(len(X)) if len(X) >= 20 * (codes.max() + 1) else codes
+    return np.arange(len(X)) if has_few_combinations(len(X), codes.max() + 1) else codes
 
 
 def _numbered(name: str, values: ArrayLike, rows: int) -> Ints:

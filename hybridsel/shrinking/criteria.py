@@ -47,9 +47,8 @@ class Criteria:
         first = limits[0]
         useless = [(_constant_answer(cell, truth, first.metric), cell) for cell in full]
         skill = first.loss(estimate_over_rows(useless, first.metric, truth))
-        if (
-            skill.low > 0
-        ):  # then no size passes by a tie with a useless model, however wide the tolerance
+        if skill.low > 0:
+            # No size may pass by a tie with a useless model, however wide the tolerance.
             limits[0] = first._replace(most=min(first.most, _MOST_OF_THE_SKILL * skill.mean))
         return cls(limits, skill.low > 0)
 
@@ -58,11 +57,21 @@ class Criteria:
         return [each.loss(estimate_over_rows(pairs, each.metric, truth)) for each in self.limits]
 
     def pass_with_reserve(self, losses: list[Estimate], least_reserves: list[float]) -> bool:
-        return all(
-            loss.mean + max(_CAUTION * max(loss.high - loss.mean, limit.most), least) <= limit.most
-            for loss, limit, least in zip(losses, self.limits, least_reserves, strict=True)
-            if not np.isnan(loss.mean)
-        ) and not np.isnan(losses[0].high)
+        """The first metric must have an interval. Another has no say if the rows cannot give it."""
+        if np.isnan(losses[0].high):
+            return False
+        for loss, limit, least in zip(losses, self.limits, least_reserves, strict=True):
+            reserve = max(_CAUTION * max(loss.high - loss.mean, limit.most), least)
+            if not (np.isnan(loss.mean) or loss.mean + reserve <= limit.most):
+                return False
+        return True
+
+    def are_out_of_reach(self, losses: list[Estimate]) -> bool:
+        """Whether some loss is about a standard error beyond its limit, instead of within it."""
+        return any(
+            loss.mean - _CAUTION * (loss.mean - loss.low) > limit.most
+            for loss, limit in zip(losses, self.limits, strict=True)
+        )
 
     def exceeded(self, losses: list[Estimate]) -> bool:
         """Whether some loss was measured beyond its limit, if perhaps by chance."""

@@ -1,6 +1,7 @@
 """The sizes that the search scored, as a table and as a picture."""
 
-from collections.abc import Iterable
+from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -15,34 +16,45 @@ _COLOURS = ("#0072b2", "#e69f00", "#cc79a7")
 _GREEN, _GREY = "#009e73", "#888888"
 
 
-def curve_table(searches: Iterable[Search], rows: int, chosen: Size) -> pd.DataFrame:
+def curve_table(searches: list[Search], rows: int, chosen: Size) -> pd.DataFrame:
     """The first search is the one for the file. Shares count as those of `rows`."""
-    points, searches = [], list(searches)
-    for search in searches:
-        recipe, truth = search.recipe, search.trial.truth
-        name = "+".join(step.name for step in recipe.selector) or "none"
-        pipelines = {recipe.pipeline(size): size for size in search.tried}
-        if search is searches[0]:
-            pipelines.setdefault(recipe.full, recipe.whole)
-        for pipeline, size in pipelines.items():
-            cells = search.trial.cells(pipeline)
-            share = sum(c.measures["rows_kept"] / c.measures["train_rows"] for c in cells) / len(
-                cells
-            )
-            kept = round(rows * (size.rows if recipe.takes_rows else share))
-            features = round(mean_of(cells, "features_kept"))
-            accuracy = estimate_over_rows(
-                [(cell, None) for cell in cells], METRICS["accuracy"], truth
-            )
-            points.append(
-                {"selector": name, "rows": kept, "features": features, "values": kept * features}
-                | dict(zip(("accuracy", "accuracy_low", "accuracy_high"), accuracy, strict=False))
-                | {metric: mean_of(cells, metric) for metric in METRICS}
-                | {"passes": search.tried.get(size, True)}
-                | {"chosen": search is searches[0] and pipeline == recipe.pipeline(chosen)}
-            )
+    own, *others = searches
+    points = [
+        _point(own, size, rows) | {"chosen": size == chosen}
+        for size in dict.fromkeys([chosen, *own.tried])
+    ]
+    # Even the largest size may have a method without a budget, so all the data gets its own point.
+    full = replace(own, recipe=replace(own.recipe, selector=(), reducer=None), tried={})
+    whole = _point(full, own.recipe.whole, rows) | {"selector": _selector_name(own)}
+    points.append(whole | {"chosen": False})
+    for search in others:
+        points += [_point(search, size, rows) | {"chosen": False} for size in search.tried]
     keys = ["selector", "features", "rows"]
     return pd.DataFrame(points).drop_duplicates(keys).sort_values(keys, ignore_index=True)
+
+
+def _point(search: Search, size: Size, rows: int) -> dict[str, Any]:
+    cells, share = search.cells(size), size.rows
+    if not search.recipe.takes_rows:
+        share = fmean(cell.measures["rows_kept"] / cell.measures["train_rows"] for cell in cells)
+    kept, features = round(rows * share), round(mean_of(cells, "features_kept"))
+    unpaired = [(cell, None) for cell in cells]
+    accuracy = estimate_over_rows(unpaired, METRICS["accuracy"], search.trial.truth)
+    return {
+        "selector": _selector_name(search),
+        "rows": kept,
+        "features": features,
+        "values": kept * features,
+        "accuracy": accuracy.mean,
+        "accuracy_low": accuracy.low,
+        "accuracy_high": accuracy.high,
+        **{name: mean_of(cells, name) for name in METRICS},
+        "passes": search.tried.get(size, True),
+    }
+
+
+def _selector_name(search: Search) -> str:
+    return "+".join(step.name for step in search.recipe.selector) or "none"
 
 
 def draw_curve(curve: pd.DataFrame, verdict: Verdict) -> Any:
@@ -50,7 +62,10 @@ def draw_curve(curve: pd.DataFrame, verdict: Verdict) -> Any:
     from matplotlib.figure import Figure
 
     limits = {name: limit for name, (_, limit) in verdict.losses.items()}
-    figure = Figure(figsize=(max(7, 3.4 * len(limits)), 3.9), layout="constrained")
+    figure = Figure(figsize=(max(7, 3.4 * len(limits)), 3.9))
+    # Fixed margins, in inches: finding them would take longer than all the drawing.
+    width = figure.get_figwidth()
+    figure.subplots_adjust(0.85 / width, 0.26, 1 - 0.25 / width, 0.92, wspace=0.22)
     whole, chosen = curve.iloc[int(curve["values"].argmax())], curve[curve["chosen"]]
     curve = curve.assign(share=100 * curve["values"] / whole["values"])
     along = curve["features"].isin(chosen["features"])
@@ -76,5 +91,5 @@ def draw_curve(curve: pd.DataFrame, verdict: Verdict) -> Any:
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("on the search's validation rows")
     keys = panels[0].get_legend_handles_labels()
-    figure.legend(*keys, loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(*keys, loc="lower center", ncols=4, frameon=False)
     return figure

@@ -108,12 +108,13 @@ def _labelled(sample: Sample) -> LabelledRows:
 def draw_ranking(ranking: pd.DataFrame, verdict: Verdict) -> Any:
     """A line for each of the first columns: the metric with it, its folds, and its stand-ins."""
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     name = "auc" if "auc" in verdict.losses else next(iter(verdict.losses))
     kept = int(ranking["kept"].sum())
     shown = ranking.head(min(_SHOWN, max(_EVERY_COUNT, kept)))
     colours = np.where(shown["kept"], _BLUE, _GREY)
-    figure = Figure(figsize=(9, 1.5 + 0.24 * len(shown)), layout="constrained")
+    figure = Figure(figsize=(9, 1.5 + 0.24 * len(shown)))
     curve, folds, words = figure.subplots(1, 3, sharey=True, width_ratios=[3, 1.1, 2.2])
     scored = shown.dropna(subset=name)
     curve.plot(scored[name], scored["rank"], color=_GREY, linewidth=1, zorder=1)
@@ -137,6 +138,8 @@ def draw_ranking(ranking: pd.DataFrame, verdict: Verdict) -> Any:
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(left=False)
     figure.suptitle(f"{kept:,} of {len(ranking):,} columns are kept (blue), the most needed first")
+    # Laid out here, once. Saving would otherwise draw it twice.
+    ConstrainedLayoutEngine().execute(figure)
     return figure
 
 

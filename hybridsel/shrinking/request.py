@@ -56,25 +56,27 @@ class Request:
             multiples = {metric: 1}
         row_count = _count("rows", rows, len(training_rows(dataset)), recipe.takes_rows)
         feature_count = _count("features", features, recipe.features, recipe.takes_features)
+        rows_are_free = recipe.takes_rows and not rows
+        features_are_free = recipe.takes_features and not features
         # A method that decides for itself is a budget too: the other side then stays whole.
-        free = recipe.takes_rows and not rows, recipe.takes_features and not features
-        fixed = bool(recipe.selector) and not free[0], bool(recipe.reducer) and not free[1]
+        rows_are_fixed = bool(recipe.selector) and not rows_are_free
+        features_are_fixed = bool(recipe.reducer) and not features_are_free
         tolerance = check_value("tolerance", NonNegative | None, tolerance)
-        searches = tolerance is not None or not any(fixed)
+        searches = tolerance is not None or not (rows_are_fixed or features_are_fixed)
         if project and not (features or searches):
             raise InputError(
                 "A projection needs a number of features, or a tolerance to search with."
             )
         return cls(
             recipe,
-            row_count,
-            feature_count,
-            searches and free[0],
-            searches and free[1],
-            methods["selector"] is None and labels == "own",
-            DEFAULT_TOLERANCE if tolerance is None else tolerance,
-            metric,
-            multiples,
+            rows=row_count,
+            features=feature_count,
+            searches_rows=searches and rows_are_free,
+            searches_features=searches and features_are_free,
+            may_draw_at_random=methods["selector"] is None and labels == "own",
+            tolerance=DEFAULT_TOLERANCE if tolerance is None else tolerance,
+            metric=metric,
+            multiples=multiples,
         )
 
     @property

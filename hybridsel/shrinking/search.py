@@ -16,6 +16,8 @@ from hybridsel.shrinking.recipe import Recipe, Size
 from hybridsel.shrinking.trial import Trial
 
 _WIDER = 2  # steps of the ladder of features, between the counts for which rows are searched
+_MOST_WIDER_COUNTS = 3
+_FALLBACKS = 2  # before the whole table
 
 
 @dataclass
@@ -34,21 +36,27 @@ class Search:
         return self.tried[size]
 
     def cells(self, size: Size) -> list[Cell]:
-        """One for each fold."""
-        return self.trial.cells(self.recipe.pipeline(size))
+        """One for each fold. Of several rounds of folds, a hopeless size gets only the first."""
+        pipeline, trial = self.recipe.pipeline(size), self.trial
+        if trial.first_round < trial.folds:
+            first = trial.cells(pipeline, trial.first_round)
+            if self.criteria.are_out_of_reach(self._losses(first)):
+                return first
+        return trial.cells(pipeline)
 
     def _is_within_limits(self, size: Size) -> bool:
         if self.recipe.pipeline(size) == self.recipe.full:
             return True
-        losses, none = self._losses(self.cells(size)), [0.0] * len(self.criteria.limits)
-        if not self.criteria.pass_with_reserve(losses, none):
+        losses = self._losses(self.cells(size))
+        if not self.criteria.pass_with_reserve(losses, [0.0] * len(losses)):
             return False
         if size.rows == 1 or self.rows_ratio == 1:
             return True
         return self.criteria.pass_with_reserve(losses, self._gains_from_unseen_rows)
 
     def _losses(self, cells: list[Cell]) -> list[Estimate]:
-        return self.criteria.losses(cells, self.trial.cells(self.recipe.full), self.trial.truth)
+        full = self.trial.cells(self.recipe.full, len(cells))
+        return self.criteria.losses(cells, full, self.trial.truth)
 
     @cached_property
     def _gains_from_unseen_rows(self) -> list[float]:
@@ -79,7 +87,8 @@ class Search:
         first = bisect_left(counts[:-1], True, key=lambda n: self.passes(Size(shares[-1], n)))
         best = self.fewest_rows(shares, counts[first]) or Size(shares[-1], counts[first])
         # The fewest features spend the whole tolerance, so a few more can save many rows.
-        for count in dict.fromkeys([*counts[first + _WIDER :: _WIDER], counts[-1]][:3]):
+        wider = [*counts[first + _WIDER :: _WIDER], counts[-1]][:_MOST_WIDER_COUNTS]
+        for count in dict.fromkeys(wider):
             smaller = [share for share in shares if _values(Size(share, count)) < _values(best)]
             if smaller and self._trains_and_passes(Size(smaller[-1], count)):
                 best = self.fewest_rows(smaller, count) or best
@@ -96,12 +105,12 @@ class Search:
 def larger_sizes(size: Size, shares: Sequence[float], counts: Sequence[int]) -> list[Size]:
     """The size, and those to fall back on if its file fails the test."""
     row, column = shares.index(size.rows), counts.index(size.features)
-    steps = [
+    steps = [  # each doubles the rows, and goes one step up the ladder of features
         Size(
             shares[min(row + 2 * step, len(shares) - 1)],
             counts[min(column + step, len(counts) - 1)],
         )
-        for step in range(3)
+        for step in range(1 + _FALLBACKS)
     ]
     return list(dict.fromkeys([*steps, Size(shares[-1], counts[-1])]))
 

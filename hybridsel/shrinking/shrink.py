@@ -2,13 +2,16 @@
 
 import logging
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hybridsel._core.arrays import Ints
 from hybridsel._core.outputs import output_folder
@@ -18,6 +21,7 @@ from hybridsel._core.threads import only_threads
 from hybridsel.config.dataset_entries import frame_of, is_xy
 from hybridsel.data.describe import describe
 from hybridsel.data.options import WEIGHTS_NAME
+from hybridsel.data.readers.raw import kept_in_file
 from hybridsel.data.sources import load_source
 from hybridsel.data.writing import cells_of_rows, notes_on_reading_back
 from hybridsel.evaluation.splitters import CrossValidation
@@ -28,7 +32,7 @@ from hybridsel.experiment.provenance import versions
 from hybridsel.pipeline.splitting import check_splittable, row_facts, truth_of
 from hybridsel.shrinking.output import PROGRESS_FOLDER, SmallerTable, check_folder, write_folder
 from hybridsel.shrinking.request import Request
-from hybridsel.shrinking.shrinker import Progress, Shrinker
+from hybridsel.shrinking.shrinker import Progress, Shrinker, is_large
 from hybridsel.shrinking.verdict import Verdict
 
 _log = logging.getLogger("hybridsel")
@@ -111,29 +115,40 @@ def shrink(
     store = CellStore(folder / PROGRESS_FOLDER) if folder else None
     if store and (finished := store.keys()):
         _log.info("Going on from %d finished fits.", len(finished))
-    with only_threads(jobs), backend(scheduler, keep_folds=True) as workers:
+    with ExitStack() as stack:
+        if is_large(dataset) and not isinstance(source, pd.DataFrame):
+            # The cells' text is larger than their numbers, and is not needed until the end.
+            file = stack.enter_context(TemporaryFile())
+            loaded = loaded._replace(table=kept_in_file(loaded.table, file))
+            pa.default_memory_pool().release_unused()
+        stack.enter_context(only_threads(jobs))
+        workers = stack.enter_context(backend(scheduler, keep_folds=True))
         shrinker = Shrinker(setting, request, workers, store, progress)
         kept, lines, verdict, curve, ranking = shrinker.run()
+        if labels == "soft" and lines.weights is None and dataset.weights is None:
+            lines = lines._replace(weights=np.ones(len(lines.rows)))  # the column is expected
+        cells = cells_of_rows(
+            loaded, lines.rows, verdict.columns, labels=lines.labels, row_weights=lines.weights
+        )
     for note in (*kept.selection_log.notes, *(kept.reducer.log.notes if kept.reducer else ())):
         _log.warning(note)
     if labels == "soft" and verdict.labels == "own":
         _log.warning("So many rows are kept that none were selected: they have their own labels.")
-    if labels == "soft" and lines.weights is None and dataset.weights is None:
-        lines = lines._replace(weights=np.ones(len(lines.rows)))  # the column is expected
     projection = kept.reducer.reduction if kept.reducer and verdict.is_projected else None
-    cells = cells_of_rows(
-        loaded, lines.rows, verdict.columns, labels=lines.labels, row_weights=lines.weights
-    )
     table = SmallerTable(source, dataset, lines, cells, projection)
     if folder:
         about = {"hash": dataset.digest, "versions": versions([request.recipe.full])}
         write_folder(folder, table, verdict, curve, ranking, about)
         shutil.rmtree(folder / PROGRESS_FOLDER, ignore_errors=True)
-        for note in notes_on_reading_back(cells, dataset):
-            _log.warning(f"data.csv: {note}")
-        expected = {*verdict.columns, dataset.target, WEIGHTS_NAME}
-        if others := [repr(name) for name in cells.column_names if name not in expected]:
-            _log.warning(f"data.csv: These columns were not tested as features: {listed(others)}.")
+        _warn_of_the_file(table, verdict)
     return Shrunk(
         dataset.source_rows[np.unique(lines.rows)], verdict.columns, verdict, curve, ranking, table
     )
+
+
+def _warn_of_the_file(table: SmallerTable, verdict: Verdict) -> None:
+    for note in notes_on_reading_back(table.cells, table.dataset):
+        _log.warning(f"data.csv: {note}")
+    expected = {*verdict.columns, table.dataset.target, WEIGHTS_NAME}
+    if others := [repr(name) for name in table.cells.column_names if name not in expected]:
+        _log.warning(f"data.csv: These columns were not tested as features: {listed(others)}.")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from hybridsel import registry
 from hybridsel._core.parameters import count_of
+from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.experiment.backends import Setting, Threads
@@ -34,11 +35,11 @@ from hybridsel.shrinking.verdict import MetricResult, Verdict
 Progress = Callable[[int, None, str], None]  # the sizes scored, no total, and the state in words
 _log = logging.getLogger("hybridsel")
 
-# Most of a search is the students of the guided selectors. Its many sizes get cheaper ones than the
-# file does, and the count of soft-labelled rows, which is only advice, the cheapest.
+# Students are most of what guided selection costs. The search gets cheaper ones than the file does:
+# two members choose as well as four, and one slightly worse, which will do for mere advice.
 _SEARCH_STUDENTS = {"student_members": 2}
 _ADVICE_STUDENTS = {"student_members": 1, "max_rounds": 4}
-_LARGE_CELLS = 1 << 23  # of a larger table, pipelines take turns: each holds its encoded rows
+_LARGE_CELLS = 1 << 23
 
 
 class Findings(NamedTuple):
@@ -54,6 +55,11 @@ class RowsNeeded(NamedTuple):
 
     random: int | None = None
     soft: int | None = None
+
+
+def is_large(dataset: Dataset) -> bool:
+    """Whether to spare memory. Pipelines then take turns, as each holds its encoded rows."""
+    return dataset.X.size > _LARGE_CELLS
 
 
 class Shrinker:
@@ -76,7 +82,7 @@ class Shrinker:
         self._ladder = row_ladder(min(len(split.train) for split in inner), len(dataset.classes))
         self._shares = self._ladder
         if not request.searches_rows:
-            self._shares = [min(1.0, (request.rows or np.inf) / len(self.visible))]
+            self._shares = [min(1.0, request.rows / len(self.visible)) if request.rows else 1.0]
         self._counts = request.feature_counts(dataset)
         smallest = recipe.pipeline(Size(self._shares[0], self._counts[0]))
         for note in check_fit([smallest], dataset, len(self.visible)):
@@ -84,16 +90,15 @@ class Shrinker:
         self._searches: dict[Recipe, Search] = {}
         self.trial = Trial(on_splits(setting, inner, 0), workers, store, self._tell)
         self._verdict_setting = on_splits(setting, [outer], 1)
-        self._is_large = dataset.X.size > _LARGE_CELLS
 
     @cached_property
     def judge(self) -> Judge:
         """It copies its rows, and so is made only once the search has a size to test."""
-        return Judge(self._verdict_setting.fold(1, 0), in_turn=self._is_large)
+        return Judge(self._verdict_setting.fold(1, 0), in_turn=is_large(self.dataset))
 
     def run(self) -> Findings:
         request, recipe = self.request, self.recipe
-        if not self._is_large:
+        if not is_large(self.dataset):
             # The search will soon ask for the middle size, so a second core can start on it now.
             middle = Size(self._shares[-1], self._counts[(len(self._counts) - 1) // 2])
             self.trial.prepare([_as_searched(recipe).pipeline(middle), recipe.full])
@@ -103,9 +108,11 @@ class Shrinker:
         if request.searches and criteria.has_learnt:
             size = self._search(recipe, criteria).smallest(self._shares, self._counts)
             size = self._random_if_no_larger(size, criteria)
+        if is_large(self.dataset):
+            self.trial.release_folds()
         size, failed = self._first_to_hold(size, criteria)
         search = self._search(self.recipe, criteria)
-        search.passes(size)  # the curve shows it, even if the search never asked for it
+        search.passes(size)  # the search may never have asked for it
         rows_needed = RowsNeeded()
         if criteria.has_learnt and self._pipeline(size) != recipe.full:
             rows_needed = self._rows_needed(size, criteria, has_failed=failed > 0)
@@ -177,7 +184,8 @@ class Shrinker:
 
     def _with_controls(self, size: Size) -> list[Pipeline]:
         own = self._pipeline(size)
-        return list(filter(None, [own, self.recipe.full, own.random_control()]))
+        random = own.random_control()
+        return [own, self.recipe.full, random] if random else [own, self.recipe.full]
 
     def _lines(self, kept: Kept, size: Size) -> FileLines:
         if not len(kept.rows):
@@ -243,8 +251,8 @@ class Shrinker:
     def _tell(self) -> None:
         self._scored += 1
         search = self._searches.get(self.recipe)
-        best, state = search and search.best_so_far, "Searching"
-        if best:
+        state = "Searching"
+        if search and (best := search.best_so_far):
             rows = count_of(best.rows, len(self.visible))
             state = f"Best so far: {rows:,} rows x {best.features:,} features"
         self._progress(self._scored, None, state)

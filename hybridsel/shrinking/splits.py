@@ -21,7 +21,7 @@ from hybridsel.evaluation.splitters import (
 )
 from hybridsel.experiment.backends import Setting
 
-_FOLDS, _MOST_REPEATS = 5, 4
+_FOLDS, _MOST_REPEATS, _LATEST_PERIODS = 5, 4, 3
 _LEAST_GROUPS = 8
 # Enough to resolve about a third of a point: of accuracy, and of the metrics of a rare class.
 _SCORED_ROWS, _SCORED_RARE_ROWS = 6000, 500
@@ -37,10 +37,10 @@ def verdict_split(dataset: Dataset, rows: RowFacts, seed: int) -> tuple[Split, s
         _, _, train, test = dataset.splits[0]
         part = "the first fold of the" if dataset.splits[1:] else "the"
         return Split(train, test), f"{part} {dataset.split_source}"
-    split = (Holdout() if rows.time is None else LatestHoldout()).split(
-        rows, seed, _MOST_REPEATS, 0
-    )
-    return split, "a quarter of the table" if rows.time is None else "the latest quarter"
+    repeat = _MOST_REPEATS  # one that the search does not use
+    if rows.time is None:
+        return Holdout().split(rows, seed, repeat, 0), "a quarter of the table"
+    return LatestHoldout().split(rows, seed, repeat, 0), "the latest quarter"
 
 
 def search_splits(dataset: Dataset, rows: RowFacts, visible: Ints, seed: int) -> list[Split]:
@@ -49,8 +49,9 @@ def search_splits(dataset: Dataset, rows: RowFacts, visible: Ints, seed: int) ->
     # With many classes, each counts for little in a mean over them.
     rare_rows = np.count_nonzero(sizes) ** 2 / 4 / (1 / sizes[sizes > 0]).sum()
     times_over = max(_SCORED_ROWS / len(visible), min(1, _SCORED_RARE_ROWS / rare_rows))
-    if len(visible) * len(dataset.columns) > _REPEATED_CELLS:
-        times_over = min(1, times_over)
+    if times_over > 1:  # part of a round would count some rows twice, and so add noise
+        is_large = len(visible) * len(dataset.columns) > _REPEATED_CELLS
+        times_over = 1 if is_large else round(times_over)
     splits, scored = [], 0
     for split in _given_splits(dataset, visible) or _drawn_splits(rows, visible, seed):
         splits.append(split)
@@ -58,6 +59,17 @@ def search_splits(dataset: Dataset, rows: RowFacts, visible: Ints, seed: int) ->
         if scored >= math.floor(times_over * len(visible)):
             break
     return splits
+
+
+def first_round(splits: list[Split]) -> int:
+    """How many of the splits come before one that scores a row again."""
+    scored = np.zeros(0, dtype=np.intp)
+    for count, (_, test) in enumerate(splits):
+        assert test is not None
+        if np.isin(test, scored).any():
+            return count
+        scored = np.append(scored, test)
+    return len(splits)
 
 
 def on_splits(setting: Setting, splits: list[Split], first_repeat: int) -> Setting:
@@ -88,6 +100,6 @@ def _drawn_splits(rows: RowFacts, visible: Ints, seed: int) -> Iterator[Split]:
     else:  # the latest periods, whose training rows are most like the file's
         folds = max(1, min(_FOLDS, len(np.unique(time)) - 1))
         splitter = ForwardChaining(folds=folds)
-        ids = splitter.fold_ids()[:-4:-1]
+        ids = splitter.fold_ids()[::-1][:_LATEST_PERIODS]
     splits = (splitter.split(inner, seed, *fold) for fold in ids)
     return (Split(visible[train], visible[test]) for train, test in splits)

@@ -51,8 +51,12 @@ def _evidence(v: "Verdict") -> Iterator[str]:
             f" The file holds {v.untested_rows:,} rows set aside, which the test did not train on."
         )
     yield _wrapped(text + ("" if v.is_whole else " Differences have approximate 95 % intervals."))
-    header = ["", "this file", "all data", "difference", "may lose", "random rows"]
-    rows = [header[:2] if v.is_whole else header[: 6 if v.vs_random else 5]]
+    header = ["", "this file"]
+    if not v.is_whole:
+        header += ["all data", "difference", "may lose"]
+        if v.vs_random:
+            header.append("random rows")
+    rows = [header]
     for name, result in v.metrics.items():
         digits, random = METRICS[name].digits, result.vs_random
         cells = [
@@ -64,7 +68,7 @@ def _evidence(v: "Verdict") -> Iterator[str]:
             f"{result.value - random.mean:.{digits}f}" if random else "",
         ]
         if not math.isnan(result.value):
-            rows.append(cells[: len(rows[0])])
+            rows.append(cells[: len(header)])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for title, *cells in rows:
         numbers = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
@@ -72,7 +76,7 @@ def _evidence(v: "Verdict") -> Iterator[str]:
 
 
 def _interval(gain: Estimate, digits: int) -> str:
-    mean, low, high = (f"{value:+z.{digits}f}" for value in gain[:3])
+    mean, low, high = (f"{value:+z.{digits}f}" for value in (gain.mean, gain.low, gain.high))
     return mean if math.isnan(gain.low) else f"{mean} [{low}, {high}]"
 
 
@@ -99,14 +103,18 @@ def _round(count: int) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
-def _finding(v: "Verdict") -> str:
-    is_relative = v.metric is not None and METRICS[v.metric].is_loss
-    limit = f"the tolerance of {v.tolerance:g} " + (
-        "%" if is_relative else "point" if v.tolerance == 1 else "points"
-    )
+def _limit(v: "Verdict") -> str:
+    if v.metric is not None and METRICS[v.metric].is_loss:
+        return f"the tolerance of {v.tolerance:g} %"
+    text = f"the tolerance of {v.tolerance:g} {'point' if v.tolerance == 1 else 'points'}"
     for name, (_, most) in v.losses.items():
-        if most > v.tolerance and not is_relative:
-            limit += f" ({most:g} for {METRICS[name].title})"
+        if most > v.tolerance:
+            text += f" ({most:g} for {METRICS[name].title})"
+    return text
+
+
+def _finding(v: "Verdict") -> str:
+    limit = _limit(v)
     if not v.has_learnt:
         title = METRICS[v.metric].title if v.metric else "telling the classes apart"
         return (

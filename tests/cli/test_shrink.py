@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import hybridsel
 from hybridsel.experiment import backends
 from hybridsel.pipeline.evaluate import evaluate
 from hybridsel.selection.taught import base as taught_base
-from hybridsel.shrinking import output, search, splits
+from hybridsel.shrinking import output, search, shrinker, splits
 
 brief = pytest.mark.usefixtures("brief_search")
 
@@ -348,3 +349,29 @@ def test_selectors_with_one_teacher_share_its_lesson(easy, monkeypatch):
     )
     assert {"guided", "distilled"} <= set(hybridsel.shrink(easy, rows=100).curve["selector"])
     assert len(lessons) == 2  # the search's one fold, and the verdict's
+
+
+@brief
+def test_sparing_memory_changes_no_file(csv, mixed, monkeypatch):
+    source = csv(mixed)
+    hybridsel.shrink(source, rows=60, features=3, output="small")
+    monkeypatch.setattr(shrinker, "_LARGE_CELLS", 1)
+    hybridsel.shrink(source, rows=60, features=3, output="large")
+    for name in ("data.csv", "curve.csv", "ranking.csv", "verdict.txt"):
+        assert Path("small", name).read_bytes() == Path("large", name).read_bytes()
+
+
+def test_only_a_hopeless_size_is_spared_the_later_rounds(easy, monkeypatch):
+    folds = Counter()
+
+    def count(dataset, truth, fitter, pipeline, test, draw):
+        is_searching = fitter.context.seed[1] == 0
+        if is_searching and pipeline.reducer:
+            folds[pipeline.reducer.budget] += 1
+        return evaluate(dataset, truth, fitter, pipeline, test, draw)
+
+    monkeypatch.setattr(backends, "evaluate", count)
+    monkeypatch.setattr(shrinker.Shrinker, "_rows_needed", lambda *_, **__: shrinker.RowsNeeded())
+    options = {"selector": "none", "reducer": "mrmr", "network": "knn", "jobs": 1}
+    assert hybridsel.shrink(easy, **options).columns == ["f2", "f5"]
+    assert (folds[1], folds[2]) == (5, 15)

@@ -3,8 +3,9 @@
 import unicodedata
 from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -78,6 +79,22 @@ class RawTable:
         if name.isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
         raise InputError(f"There is no column {name!r} for `{option}`. {suggest(name, self.names)}")
+
+
+def kept_in_file(table: RawTable, file: IO[bytes]) -> RawTable:
+    """The table with its cells in an empty file, which must stay open, instead of in memory."""
+    starts = []
+    for index in range(len(table.header)):
+        starts.append(file.tell())
+        batch = pa.record_batch([table.column(index)], ["cells"])
+        with pa.ipc.new_stream(file, batch.schema) as writer:
+            writer.write_batch(batch)
+
+    def column(index: int) -> pa.Array:
+        file.seek(starts[index])
+        return pa.ipc.open_stream(file).read_next_batch()["cells"]
+
+    return replace(table, column=column)
 
 
 def tidy(text: str) -> str:

@@ -136,6 +136,8 @@ def add_in_rounds(
 
 def _student(learner: Learner, rows: LabelledRows, rng: np.random.Generator) -> Teacher:
     """The MLP stands in while the rows are too few for the learner, as for its inner folds."""
+    if isinstance(learner, MLPClassifier):
+        return Teacher.train(learner, rows, rng)
     try:
         student = Teacher.train(learner, rows, rng)
         student.probabilities(rows.X[:1])  # nearest neighbours refuse only here
