@@ -82,7 +82,7 @@ def reducer_path(step: Step, sample: Sample, context: FitContext, keep: Ints) ->
     def reduce(count: int | None) -> FittedReducer:
         if reduce_others is None or (count and count <= len(keep)):
             return FittedReducer(step, KeptColumns(keep), Log())
-        fitted = reduce_others(count and count - len(keep))
+        fitted = reduce_others(count - len(keep) if count else None)
         if not isinstance(fitted.reduction, KeptColumns):
             assert not isinstance(fitted.reduction, BesideColumns)
             return fitted._replace(reduction=BesideColumns(keep, others, fitted.reduction))

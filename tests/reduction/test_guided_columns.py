@@ -54,6 +54,36 @@ def test_one_positive_row_in_a_thousand_is_enough(seed):
     assert first(2, X, y) == {3, 7}
 
 
+@pytest.mark.slow
+def test_weights_that_balance_a_rare_class_do_not_let_noise_ahead():
+    for seed in range(3):
+        X, y = normal(20_000, 10, seed), np.arange(20_000) % 1000 == 0
+        X[np.ix_(y, [0, 1])] += 2
+        assert first(2, X, y, fit={"sample_weight": np.where(y, 999, 1)}) == {0, 1}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_column_whose_extremes_alone_matter_is_found_in_a_small_table(seed):
+    X = normal(1400, 21, seed)
+    y = (X[:, 0] + X[:, 1] + X[:, 20] / 2 > 2) | (np.abs(X[:, 2]) > 2.4)
+    assert first(3, X[:, :20], y) == {0, 1, 2}
+
+
+def test_a_telling_rare_word_is_not_buried_under_common_idle_ones():
+    rng, y = np.random.default_rng(0), np.arange(1000) % 2
+    X = rng.poisson(np.geomspace(1, 0.01, 1100), size=(1000, 1100))
+    X[:, -1] = rng.poisson(0.05 * y)
+    X[:, :8] += rng.poisson(0.6 * y[:, None], size=(1000, 8))
+    assert first(9, X, y) == {*range(8), 1099}
+
+
+@pytest.mark.slow
+def test_copies_are_told_apart_among_hundreds_of_needed_columns():
+    X = normal(4000, 150)
+    chosen = first(150, np.hstack((X, X)), X.sum(axis=1) > 0)
+    assert len({column % 150 for column in chosen}) == 150
+
+
 def test_a_few_columns_are_found_among_far_more_than_rows():
     X, y = normal(150, 3000), np.arange(150) % 2
     X[:, 100:103] += y[:, None]

@@ -9,7 +9,7 @@ from hybridsel.reduction.stepwise.bins import BinnedRows, levelled_draw
 from hybridsel.reduction.stepwise.column_inputs import ColumnInputs
 from hybridsel.reduction.stepwise.discriminant import Discriminant
 from hybridsel.reduction.stepwise.dropout_network import DropoutNetwork, Removal
-from hybridsel.reduction.stepwise.folds import InnerFold
+from hybridsel.reduction.stepwise.folds import Folds, InnerFold
 from hybridsel.reduction.stepwise.regressions import Regressions
 from hybridsel.reduction.stepwise.trees import Growth, TreeRows, boost, first_logits
 from hybridsel.teacher import LabelledRows
@@ -121,6 +121,11 @@ def test_a_levelled_draw_keeps_the_small_classes_whole():
     assert np.bincount(labels[rows]).tolist() == [100, 10, 100] and (np.diff(rows) > 0).all()
 
 
+def test_hundreds_of_classes_get_fewer_rows_set_aside():
+    rows = binned(np.arange(9000.0)[:, None], np.arange(9000) % 900)
+    assert len(Folds(rows, 1, 0.25, [], np.random.default_rng(0)).aside) in range(900, 1200)
+
+
 def test_a_networks_inputs_equal_numpys_and_a_hidden_column_gives_zeros():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=(3000, 2)), rng.integers([3, 40, 900], size=(3000, 3))])
@@ -138,7 +143,9 @@ def test_a_networks_inputs_equal_numpys_and_a_hidden_column_gives_zeros():
     np.testing.assert_array_equal(inputs.without([1]).matrix(rows), shown[:, owners != 1])
 
 
-def test_a_dropout_network_misses_a_column_only_if_it_has_no_copy():
+@pytest.mark.parametrize("most_cells", [1 << 25, 40_000])
+def test_a_dropout_network_misses_a_column_only_if_it_has_no_copy(monkeypatch, most_cells):
+    monkeypatch.setattr("hybridsel.reduction.stepwise.dropout_network._MOST_CELLS", most_cells)
     X = np.random.default_rng(0).normal(size=(3000, 4))
     X[:, 1] = X[:, 0]
     y = (X[:, 0] + X[:, 2] > 0) * 1

@@ -6,8 +6,8 @@ from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Count, estimator
 from hybridsel.reduction.filters.ranking_filter import RankingFilter
 from hybridsel.reduction.stepwise.bins import BinnedRows
-from hybridsel.reduction.stepwise.tree_models import by_elimination, tree_rows
-from hybridsel.reduction.stepwise.trees import Growth, split_gains
+from hybridsel.reduction.stepwise.tree_rankings import by_elimination
+from hybridsel.reduction.stepwise.trees import Growth, split_gains, tree_rows
 from hybridsel.teacher import LabelledRows
 
 _MOST_ROWS = 1 << 16
@@ -36,7 +36,7 @@ class TreeElimination(RankingFilter):
         self, rows: LabelledRows, origins: Ints, first: Ints, rng: np.random.Generator
     ) -> Ints:
         binned, kept = BinnedRows.of(rows, _MOST_ROWS, rng), np.flatnonzero(np.isin(origins, first))
-        training = tree_rows(binned, np.arange(len(binned.rows)), kept[:0])
+        training = tree_rows(binned, np.arange(len(binned.rows)))
 
         def gains(columns: Ints) -> Float64:
             offered, classes = np.append(kept, columns), len(rows.classes)

@@ -25,7 +25,6 @@ _SPARE_SHARE = 0.15
 
 class _Attempt(NamedTuple):
     removal: Removal
-    predictions: Predictions
     loss: float
 
 
@@ -63,9 +62,13 @@ def _weakest(
     for _ in range(max(1, int(_DROPPED_SHARE * len(free)))):
         attempts = parallel_map(partial(_without, gone=gone, networks=networks, folds=folds), tried)
         found = dict(zip(tried, attempts, strict=True))
-        order, best = sorted(tried, key=lambda each: found[each].loss + head_starts[each]), 0
+        order = sorted(tried, key=lambda each: found[each].loss + head_starts[each])
+        best = 0
         if len(free) <= _METRIC_COLUMNS:
-            best = folds.best_by_metric([found[each].predictions for each in order[:_FINALISTS]], 0)
+            # Predicted again, as every attempt's predictions would fill the memory.
+            removals = [found[each].removal for each in order[:_FINALISTS]]
+            finalists = parallel_map(partial(_predict, networks=networks, folds=folds), removals)
+            best = folds.best_by_metric(finalists, favourite=0)
         weakest.append(order.pop(best))
         # The other columns have hardly become less needed, so only the next few are tried again.
         queue, gone = order + queue[len(tried) :], found[weakest[-1]].removal
@@ -80,8 +83,7 @@ def _without(column: int, gone: Removal, networks: list[DropoutNetwork], folds: 
     """
 
     def attempt(removal: Removal) -> _Attempt:
-        predictions = folds.predictions([each.probabilities(removal) for each in networks])
-        return _Attempt(removal, predictions, float(predictions.losses.sum()))
+        return _Attempt(removal, float(_predict(removal, networks, folds).losses.sum()))
 
     hidden = attempt(gone._replace(hidden=(*gone.hidden, column)))
     if networks[0].explained_share(column, gone) < _LEAST_EXPLAINED:
@@ -90,3 +92,7 @@ def _without(column: int, gone: Removal, networks: list[DropoutNetwork], folds: 
     if hidden.loss <= replaced.loss:
         return hidden
     return replaced._replace(loss=replaced.loss + _SPARE_SHARE * (hidden.loss - replaced.loss))
+
+
+def _predict(removal: Removal, networks: list[DropoutNetwork], folds: Folds) -> Predictions:
+    return folds.predictions([each.probabilities(removal) for each in networks])

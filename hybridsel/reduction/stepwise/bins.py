@@ -19,8 +19,10 @@ BINS, GAP = 64, 0
 FEW_ROWS = 4000
 
 _MOST_CELLS, _LEAST_ROWS = 1 << 23, 2048
+_MOST_CLASS_CELLS = 1 << 24  # rows x classes
 _FIRST_BIN = 4  # of a known value, so that coarser bins still set the gaps apart
-_GAP_SCORE, _GAP_EVIDENCE = 2.0, 12.0
+_GAP_SCORE = 2.0  # in standard deviations
+_GAP_EVIDENCE = 12.0  # a chi-square statistic, beyond twice the classes
 _FEW_LEVELS, _ROWS_A_LEVEL = 12, 400
 _BLOCK_CELLS = 1 << 16
 
@@ -36,7 +38,8 @@ class BinnedRows(NamedTuple):
     @classmethod
     def of(cls, table: LabelledRows, most_rows: int, rng: np.random.Generator) -> Self:
         columns, classes = table.X.shape[1], len(table.classes)
-        most_rows = min(most_rows, max(_LEAST_ROWS, _MOST_CELLS // columns))
+        affordable = min(_MOST_CELLS // columns, _MOST_CLASS_CELLS // classes)
+        most_rows = min(most_rows, max(_LEAST_ROWS, affordable))
         # A column of many levels is worth more with more rows, so its statistic sees more.
         most_seen = 5 * most_rows if table.categorical.any() else most_rows
         larger = table.take(levelled_draw(table.labels, most_seen, rng))
@@ -46,11 +49,12 @@ class BinnedRows(NamedTuple):
         bins, orders = np.empty((columns, len(rows)), np.uint8), np.zeros(columns, np.intp)
 
         def fill(span: tuple[int, int]) -> None:
-            values = np.array(rows.X[:, slice(*span)].T, dtype=np.float64, order="C")
-            for at in np.flatnonzero(table.categorical[slice(*span)]):
-                found, orders[span[0] + at] = level_values(larger.X[:, span[0] + at], learner)
+            start, stop = span
+            values = np.array(rows.X[:, start:stop].T, dtype=np.float64, order="C")
+            for at in np.flatnonzero(table.categorical[start:stop]):
+                found, orders[start + at] = level_values(larger.X[:, start + at], learner)
                 values[at] = found[drawn]
-            _bin(values, values.argsort(axis=1), bins[slice(*span)])
+            _bin(values, values.argsort(axis=1), bins[start:stop])
 
         parallel_map(fill, blocks(columns, max(1, _BLOCK_CELLS // len(rows))))
         before, after = (np.bincount(each.labels, minlength=classes) for each in (table, rows))
@@ -71,19 +75,30 @@ class BinnedRows(NamedTuple):
         scores = np.empty((len(columns), len(self.rows)), dtype=np.float32)
 
         def fill(span: tuple[int, int]) -> None:
-            cells = self.bins[columns[slice(*span)]] + BINS * np.arange(span[1] - span[0])[:, None]
-            counts = np.bincount(cells.ravel(), minlength=BINS * len(cells)).reshape(-1, BINS)
+            bins = self.bins[columns[slice(*span)]]
+            cells = bins + BINS * np.arange(len(bins))[:, None]  # each column has its own bins
+            counts = np.bincount(cells.ravel(), minlength=BINS * len(bins)).reshape(-1, BINS)
             counts[:, GAP] = 0
-            places = (counts.cumsum(axis=1) - counts / 2) / counts.sum(axis=1).clip(1)[:, None]
-            quantiles = ndtri(places, out=np.zeros(places.shape), where=counts > 0)
-            found = quantiles.astype(np.float32).take(cells)
-            if self.bins[columns[slice(*span)]].min() == GAP:
-                found += _gap_scores(found, cells % BINS == GAP, targets)
+            found = normal_quantiles(counts).astype(np.float32).take(cells)
+            if bins.min() == GAP:
+                found += _gap_scores(found, bins == GAP, targets)
             found -= (found @ weights)[:, None]
             scores[slice(*span)] = found / np.sqrt(np.square(found) @ weights + 1e-9)[:, None]
 
         parallel_map(fill, blocks(len(columns), max(1, _BLOCK_CELLS // len(self.rows))))
         return scores
+
+
+def effective_rows(weights: Float32) -> float:
+    """Kish's count: rows of these weights tell as much as so many of equal weight."""
+    return float(weights.sum(dtype=np.float64) ** 2 / np.square(weights, dtype=np.float64).sum())
+
+
+def normal_quantiles(counts: Ints) -> Float64:
+    """The middle of each bin on a normal scale, from the bins' counts along the last axis."""
+    totals = counts.sum(axis=-1, keepdims=True).clip(1)
+    places = (counts.cumsum(axis=-1) - counts / 2) / totals
+    return np.asarray(ndtri(places, out=np.zeros(places.shape), where=counts > 0))
 
 
 def _gap_scores(scores: Float32, gaps: Mask, targets: Targets) -> Float32:

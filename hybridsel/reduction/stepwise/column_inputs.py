@@ -5,15 +5,25 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel._numba.jit import kernel
 from hybridsel._numba.vectors import LANES, load, store
-from hybridsel.reduction.stepwise.bins import BINS, GAP, BinnedRows, Bytes
+from hybridsel.reduction.stepwise.bins import (
+    BINS,
+    GAP,
+    BinnedRows,
+    Bytes,
+    effective_rows,
+    normal_quantiles,
+)
 
 _HIDDEN = BINS  # each table's last line, which is all zeros
 _MOST_RAMPS, _ROWS_A_RAMP = LANES - 1, 1500
 _LEVEL_RAMPS = 3
+_ENOUGH_RAMPS = 3  # with fewer, a network overlooks what only the extreme values tell
+_FALSE_ALARMS = 0.001
 _MOST_INDICATORS, _LEAST_ROWS_A_LEVEL, _LEAST_SHARE_A_LEVEL = 48, 20, 1 / 400
 _RARE_LEVELS_SHARE = 0.03  # if fewer rows than this have no indicator, the indicators say it all
 
@@ -36,7 +46,8 @@ class ColumnInputs(NamedTuple):
     def of(cls, binned: BinnedRows, origins: Ints, columns: Ints) -> Self:
         """`origins` names the column behind each binned feature: a date has several."""
         features = np.flatnonzero(np.isin(origins, columns) & binned.varies).tolist()
-        lookups = [each for at in features for each in _lookups(binned, at, origins[at])]
+        ramps = int(np.clip(effective_rows(binned.targets.weights) / _ROWS_A_RAMP, 1, _MOST_RAMPS))
+        lookups = [each for at in features for each in _lookups(binned, at, origins[at], ramps)]
         tables = np.zeros((len(lookups), _HIDDEN + 1, LANES), np.float32)
         for table, lookup in zip(tables, lookups, strict=True):
             table[:BINS, : lookup.table.shape[1]] = lookup.table
@@ -72,11 +83,13 @@ class ColumnInputs(NamedTuple):
         return cells[:size].reshape(len(rows), -1)
 
 
-def _lookups(binned: BinnedRows, feature: int, column: int) -> list[_Lookup]:
-    bins, rows = binned.bins[feature], len(binned.rows)
-    ramps = int(np.clip(rows // _ROWS_A_RAMP, 1, _MOST_RAMPS))
+def _lookups(binned: BinnedRows, feature: int, column: int, ramps: int) -> list[_Lookup]:
+    bins = binned.bins[feature]
     if not binned.rows.categorical[feature]:
-        return [_Lookup(column, bins, _ramp_table(bins, ramps))]
+        tables = [_ramp_table(bins, ramps)]
+        if ramps < _ENOUGH_RAMPS and _tells_of_class(extremes := _extremes(bins), bins, binned):
+            tables.append(extremes[:, None])
+        return [_Lookup(column, bins, table) for table in tables]
     codes, common = _common_levels(binned.rows.X[:, feature])
     indicators = np.eye(BINS, common)
     lookups = [
@@ -109,6 +122,27 @@ def _ramp_table(bins: Bytes, most_ramps: int) -> Float64:
     table[GAP] = 0
     # The sign is never 0, so a network can tell a hidden column from a middling value.
     return np.column_stack((table, np.where(np.arange(BINS) == GAP, -0.5, 0.5)))
+
+
+def _extremes(bins: Bytes) -> Float64:
+    """For each bin: its squared normal score, less what a straight line gives of that."""
+    counts = np.bincount(bins, minlength=BINS)
+    counts[GAP] = 0
+    scores, shares = normal_quantiles(counts), counts / counts.sum()
+    scores -= shares @ scores
+    squares = np.square(scores) - shares @ np.square(scores)
+    squares -= scores * (shares @ (squares * scores)) / (shares @ np.square(scores) + 1e-12)
+    return np.where(counts > 0, squares, 0)
+
+
+def _tells_of_class(table: Float64, bins: Bytes, binned: BinnedRows) -> bool:
+    """By a chi-square test of the classes' means."""
+    targets = binned.targets
+    weighted = table[bins] * targets.weights
+    sums = np.bincount(targets.labels, weighted, targets.classes)
+    between = (np.square(sums - sums.sum() * targets.shares()) / (targets.shares() + 1e-12)).sum()
+    statistic = between / (np.square(weighted).sum() + 1e-6)
+    return bool(statistic > chdtri(targets.classes - 1, _FALSE_ALARMS))
 
 
 @kernel

@@ -13,17 +13,24 @@ from hybridsel.reduction.stepwise.bins import BINS, BinnedRows
 _FALSE_ALARMS = 0.3  # the chance that some column of noise passes for a useful one
 _LEAST_RIDGE = 0.01
 _QUARTERS = 4
-_MOST_STEPS = 128  # later columns are ranked all at once
+_TRUSTED_ROWS = 64  # what so many rows show is no luck, however small a share they are
+_LEAST_STEPS, _MOST_STEPS = 128, 1024  # later columns are ranked all at once
 _NONLINEAR_SHARE = 0.35  # of a column's relevance: the quarters see any shape, but are noisier
-_LEAST_PAIRED, _MOST_PAIRED, _PAIR_PRODUCTS = 32, 2048, 1 << 31
+_LEAST_PAIRED, _MOST_PAIRED = 32, 2048  # columns, for every pair's product to be tested
+_PAIR_PRODUCTS = 1 << 31  # rows are skipped, so that the test multiplies no more
 
 
 def forward_ranking(binned: BinnedRows, first: Sequence[int]) -> Ints:
-    """`first`, and then all the columns that vary."""
+    """`first`, and then all the columns that vary.
+
+    The steps go on while they gain, since the remainder would list copies side by side.
+    """
     discriminant, chosen = Discriminant(binned), list(first)
     for column in first:
         discriminant.add(column)
-    while discriminant.free.sum() > 1 and len(chosen) - len(first) < _MOST_STEPS:
+    for step in range(_MOST_STEPS):
+        if discriminant.free.sum() <= 1 or (step >= _LEAST_STEPS and not discriminant.can_gain()):
+            break
         checkpoint()
         chosen.append(discriminant.proposal())
         discriminant.add(chosen[-1])
@@ -58,7 +65,7 @@ class Discriminant:
         self._relevance = (linear + _NONLINEAR_SHARE * (any_shape - linear)).clip(1e-3)
         self._is_crowded = columns > self._rows
         # Among so many, a column that is nearly constant stands out by the luck of a few rows.
-        self._trust = _evenness(binned) ** 2 if self._is_crowded else np.ones(columns)
+        self._trust = _trust(binned) if self._is_crowded else np.ones(columns)
         self._relevance *= self._trust
         if _LEAST_PAIRED < columns <= min(_MOST_PAIRED, len(weights)):
             self._relevance = np.maximum(self._relevance, _pair_evidence(scores, members))
@@ -71,6 +78,10 @@ class Discriminant:
         merits = self._merits()
         needed = max(self._threshold, merits.max()) if self._is_crowded else self._threshold
         return int(gains.argmax() if gains.max() > needed else merits.argmax())
+
+    def can_gain(self) -> bool:
+        """Whether a free column would lower Wilks' lambda by more than chance."""
+        return bool((self._gains()[self.free] > self._threshold).any())
 
     def add(self, column: int) -> None:
         covariances, gain = self._scores @ self._scores[column], self._gains()[column]
@@ -107,7 +118,8 @@ class _Residuals:
             self._factor = np.vstack((self._factor, self._factor))
         factor, line = self._factor[: self._count], self._factor[self._count]
         line[:] = (covariances - factor[:, column] @ factor) / self.variances[column] ** 0.5
-        line[column], self._count = 0, self._count + 1
+        line[column] = 0
+        self._count += 1
         self.variances = np.maximum(self.variances - line**2, 1e-6)
 
 
@@ -139,8 +151,9 @@ def _dependence(binned: BinnedRows, weights: Float32, rows: float) -> Float64:
     return np.asarray(2 * rows * information - freedom)
 
 
-def _evenness(binned: BinnedRows) -> Float64:
-    """For each column, 1 if some cut halves the rows, and 0 if no cut parts them at all."""
-    middles = np.sort(binned.bins, axis=1, kind="stable")[:, [len(binned.rows) // 2]]
-    below, above = (binned.bins < middles).mean(axis=1), (binned.bins > middles).mean(axis=1)
-    return np.asarray(2 * np.maximum(below, above))
+def _trust(binned: BinnedRows) -> Float64:
+    """For each column, 1 if some cut parts off half the rows or enough of them; else less."""
+    rows = len(binned.rows)
+    middles = np.sort(binned.bins, axis=1, kind="stable")[:, [rows // 2]]
+    parted = np.maximum((binned.bins < middles).sum(axis=1), (binned.bins > middles).sum(axis=1))
+    return np.asarray(np.minimum(1, parted / min(rows / 2, _TRUSTED_ROWS)) ** 2)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32, Float64
+from hybridsel._core.arrays import Float32, Float64, Ints, Mask
 from hybridsel.networks.engine.activations import RELU
 from hybridsel.networks.engine.inference import mean_loss, outputs
 from hybridsel.networks.engine.layers import Net, assign, new_net, randomise, views
@@ -16,7 +16,7 @@ from hybridsel.networks.engine.passes import Examples
 from hybridsel.networks.engine.schedule import Schedule
 from hybridsel.networks.engine.training import Trainer
 from hybridsel.preprocessing.targets import Targets
-from hybridsel.reduction.stepwise.bins import FEW_ROWS
+from hybridsel.reduction.stepwise.bins import FEW_ROWS, effective_rows
 from hybridsel.reduction.stepwise.column_inputs import ColumnInputs
 from hybridsel.reduction.stepwise.folds import InnerFold
 from hybridsel.reduction.stepwise.regressions import Regressions
@@ -30,6 +30,7 @@ _FIRST_RATE, _LATER_RATE = 0.015, 0.008
 _LEAST_DECAY, _MOST_DECAY, _DECAY_ROWS = 0.1, 3, 1000
 _DEEP_ROWS, _MOST_DEEP_CLASSES = 1500, 10  # a second layer needs rows, and starves many classes
 _REGRESSION_ROWS = 3000
+_MOST_CELLS = 1 << 25  # of the inputs that are written out at once
 
 
 class Removal(NamedTuple):
@@ -50,7 +51,8 @@ class DropoutNetwork:
         self, inputs: ColumnInputs, targets: Targets, fold: InnerFold, rng: np.random.Generator
     ) -> None:
         self._inputs, self._targets, self._fold, self._rng = inputs, targets, fold, rng
-        is_deep = len(fold.train) >= _DEEP_ROWS and targets.classes <= _MOST_DEEP_CLASSES
+        self._effective_rows = effective_rows(targets.weights[fold.train])
+        is_deep = self._effective_rows >= _DEEP_ROWS and targets.classes <= _MOST_DEEP_CLASSES
         self._hidden_layers = [32, 32] if is_deep else [64]
         self._net, self._aside = self._empty_net(), inputs.matrix(fold.aside)
         self._regressions = Regressions.of(
@@ -114,9 +116,14 @@ class DropoutNetwork:
         columns = len(np.unique(self._inputs.columns))
         share = min(_HIDDEN_SHARE, _MOST_HIDDEN / columns)
         hidden = rng.integers(256, size=(visits, columns), dtype=np.uint8) < round(256 * share)
+        decay = float(np.clip(_DECAY_ROWS / self._effective_rows, _LEAST_DECAY, _MOST_DECAY))
+        schedule = Schedule(1, 64 if count < FEW_ROWS else 128, rate, decay)
+        pieces = math.ceil(visits * self._inputs.width / _MOST_CELLS)
+        for piece in np.array_split(np.arange(visits), pieces):
+            self._visit(rows[piece], hidden[piece], schedule)
+
+    def _visit(self, rows: Ints, hidden: Mask, schedule: Schedule) -> None:
         labels, weights, no_soft_labels = self._targets
         targets = Targets(labels[rows], weights[rows], no_soft_labels)
-        examples = Examples(self._inputs.matrix(rows, hidden), targets, np.arange(visits))
-        decay = float(np.clip(_DECAY_ROWS / count, _LEAST_DECAY, _MOST_DECAY))
-        schedule = Schedule(1, 64 if count < FEW_ROWS else 128, rate, decay)
-        Trainer(self._net, None, examples, schedule, rng).run()
+        examples = Examples(self._inputs.matrix(rows, hidden), targets, np.arange(len(rows)))
+        Trainer(self._net, None, examples, schedule, self._rng).run()

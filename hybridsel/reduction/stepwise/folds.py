@@ -7,10 +7,11 @@ import numpy as np
 
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.evaluation.metrics import METRICS, Answers
-from hybridsel.reduction.stepwise.bins import BinnedRows
+from hybridsel.reduction.stepwise.bins import BinnedRows, effective_rows
 
 LEAST_ASIDE = 16  # fewer rows can judge nothing
 
+_MOST_CELLS = 1 << 20  # of a fold's predictions, which only hundreds of classes reach
 _LEAST_PROBABILITY = 1e-4
 _LEAST_LOSS_LEAD, _LEAST_METRIC_LEAD = 1.0, 2.0  # in standard errors
 
@@ -33,7 +34,7 @@ class Predictions(NamedTuple):
 
 
 class Folds:
-    """Each sets a share of the rows aside: other ones or, with times, the latest."""
+    """Each sets up to a share of the rows aside: other ones or, with times, the latest."""
 
     def __init__(
         self,
@@ -43,13 +44,18 @@ class Folds:
         metrics: Sequence[str],
         rng: np.random.Generator,
     ) -> None:
+        share = min(share, _MOST_CELLS / (len(binned.rows) * len(binned.factors)))
         sets = binned.rows.splitter.validation_sets(count, share, rng)
         self.splits = [
             InnerFold(np.flatnonzero(~each), np.flatnonzero(each)) for each in sets if each.any()
         ]
         self.aside = np.concatenate([np.flatnonzero(each) for each in sets])
         self._labels, self._factors = binned.rows.labels[self.aside], binned.factors
-        self._weights = binned.targets.weights[self.aside].astype(np.float64)
+        weights = binned.targets.weights
+        # A summed loss is only as sure as the effective rows make it.
+        self._weights = (
+            weights[self.aside].astype(np.float64) * effective_rows(weights) / len(weights)
+        )
         self._metrics = [METRICS[name] for name in metrics]
         sizes = np.bincount(binned.rows.labels, minlength=len(self._factors)) * self._factors
         self._positive = int(sizes.argmin()) if len(sizes) == 2 else None
@@ -81,7 +87,8 @@ class Folds:
         answers = Answers(self._labels, scores.argmax(axis=1), scores, weights, self._positive)
         value, influences = 0.0, np.zeros(len(weights))
         for metric in self._metrics:
-            score, factor = metric.score(answers), -100 if metric.is_loss else 1
+            score = metric.score(answers)
+            factor = -100 if metric.is_loss else 1  # the others are in percent
             value += factor * np.nan_to_num(score.value)
             influences += factor * score.influences
         return value, influences

@@ -11,7 +11,7 @@ from hybridsel.reduction.stepwise.backward import backward_ranking
 from hybridsel.reduction.stepwise.bins import FEW_ROWS, BinnedRows
 from hybridsel.reduction.stepwise.discriminant import forward_ranking
 from hybridsel.reduction.stepwise.folds import LEAST_ASIDE, Folds
-from hybridsel.reduction.stepwise.tree_models import screened
+from hybridsel.reduction.stepwise.tree_rankings import screened
 
 _SHORTLIST = 64  # the columns that the networks put in order
 _FROM_TREES = 24  # at most so many of those

@@ -44,12 +44,11 @@ def _replacements(trees: TreeModels, others: list[int], column: int, tried: list
     base = trees.fit(others)
     # More trees gain a little even without a new column, so one that is there is tried too.
     found = trees.extended(base, others, [column, *tried, *others[:1]])
-    own, *rivals = (each.predictions for each in found)
-    without = min([base.predictions, *rivals[len(tried) :]], key=lambda each: each.losses.sum())
+    own, *rest = (each.predictions for each in found)
+    rivals, controls = rest[: len(tried)], rest[len(tried) :]
+    without = min([base.predictions, *controls], key=lambda each: each.losses.sum())
     if own.lead_over(without) < _LEAST_LEAD:
         return []
-    gains = np.array(
-        [(without.losses - each.losses).sum() for each in (own, *rivals[: len(tried)])]
-    )
-    shares = gains[1:] / gains[0]
+    gains = np.array([(without.losses - each.losses).sum() for each in rivals])
+    shares = gains / (without.losses - own.losses).sum()
     return [tried[at] for at in np.argsort(-shares, kind="stable") if shares[at] >= _LEAST_SHARE]

@@ -40,6 +40,9 @@ def teachers_choice(ranker: Ranker, first: Ints, learner: Any) -> Ints:
     for count in _COUNTS:
         places = len(first) + count
         chosen, linear = ranking[:places], ranker.forward(chosen)[:places]
-        if set(chosen) != set(linear) and folds.best(parallel_map(predictions, [chosen, linear])):
+        if set(chosen) == set(linear):
+            continue
+        rivals = [chosen, linear]
+        if rivals[folds.best(parallel_map(predictions, rivals))] is linear:
             chosen, ranking = linear, ranker.backward(linear)
     return ranking

@@ -1,21 +1,18 @@
 """What boosted trees make of some columns, and of one more."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Float32, Float64, Ints
+from hybridsel._core.arrays import Float32, Ints
 from hybridsel._core.threads import parallel_map
-from hybridsel.preprocessing.sampling import stratified_draw
-from hybridsel.reduction.stepwise.bins import FEW_ROWS, BinnedRows
+from hybridsel.reduction.stepwise.bins import BinnedRows
 from hybridsel.reduction.stepwise.folds import Folds, Predictions
-from hybridsel.reduction.stepwise.trees import Growth, TreeRows, boost, first_logits, split_gains
+from hybridsel.reduction.stepwise.trees import TreeRows, boost, first_logits, growth_for, tree_rows
 
 _TREES, _COLUMNS_A_TREE = 16, 8
 _TRIAL_TREES, _PARTNERS = 4, 4
-_SCREENING_TREES, _SCREENING_ROWS = 6, 3000
 
 
 class Boosted(NamedTuple):
@@ -24,11 +21,13 @@ class Boosted(NamedTuple):
 
 
 class TreeModels:
+    """Each model is trained once for each fold, and judged on the rows set aside."""
+
     def __init__(self, binned: BinnedRows, folds: Folds, seed: int) -> None:
         self._binned, self._folds, self._seed = binned, folds, seed
         self._rows = [tree_rows(binned, *split) for split in folds.splits]
         self._classes = len(binned.factors)
-        self._growth = _growth(len(binned.rows))
+        self._growth = growth_for(len(binned.rows))
 
     def fit(self, columns: Sequence[int]) -> Boosted:
         lines = self._in_turns(columns, _COLUMNS_A_TREE, _TREES)
@@ -71,43 +70,3 @@ class TreeModels:
             odds = np.exp(aside - aside.max(axis=0))
             by_fold.append(odds / odds.sum(axis=0))
         return Boosted(logits, self._folds.predictions(by_fold))
-
-
-def _growth(rows: int) -> Growth:
-    depth = min(5, max(2, int(math.log2(rows / 30 + 1))))
-    return Growth(depth, 0.4, 0 if rows >= FEW_ROWS else 2)
-
-
-def screened(binned: BinnedRows, rng: np.random.Generator) -> Ints:
-    """The columns that vary, best first, by a brief elimination on two samples of the rows."""
-    labels, classes = binned.rows.labels, len(binned.factors)
-    count = min(_SCREENING_ROWS, len(labels) * 3 // 4)
-    draws = [np.sort(stratified_draw(labels, count, rng)) for _ in range(2)]
-    samples = [tree_rows(binned, rows, rows[:0]) for rows in draws]
-    growth = _growth(len(labels))._replace(coarseness=2)
-
-    def gains(columns: Ints) -> Float64:
-        found = parallel_map(
-            lambda rows: split_gains(rows, classes, columns, _SCREENING_TREES, growth), samples
-        )
-        return np.asarray(np.sum(found, axis=0))
-
-    return by_elimination(np.flatnonzero(binned.varies), gains, dropped_shares=(0.5, 0.75))
-
-
-def tree_rows(binned: BinnedRows, train: Ints, aside: Ints) -> TreeRows:
-    order, targets = np.append(train, aside), binned.targets
-    return TreeRows(binned.bins.take(order, axis=1), targets.labels[order], targets.weights[train])
-
-
-def by_elimination(
-    columns: Ints, importances: Callable[[Ints], Float64], dropped_shares: tuple[float, float]
-) -> Ints:
-    """The columns, best first. A round drops the first share, or of over 100 columns the second."""
-    dropped = columns[:0]
-    while len(columns) > 1:
-        order = columns[np.argsort(-importances(columns), kind="stable")]
-        share = dropped_shares[1] if len(columns) > 100 else dropped_shares[0]
-        kept = len(columns) - math.ceil(share * len(columns))
-        columns, dropped = order[:kept], np.append(order[kept:], dropped)
-    return np.append(columns, dropped)

@@ -1,5 +1,6 @@
 """Small boosted trees on binned columns, quick enough to train hundreds of times."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
-from hybridsel.reduction.stepwise.bins import BINS, Bytes
+from hybridsel.reduction.stepwise.bins import BINS, FEW_ROWS, BinnedRows, Bytes
 
 _RIDGE = 4.0  # added to each leaf's sum of second derivatives
 _LEAST_GAIN = 3.0
 _GUARDED_LEVELS = 2  # the last ones need that gain; higher splits may only pay off below
 _LARGEST_STEP = 4.0
+_ROWS_A_LEAF = 30
 
 
 class TreeRows(NamedTuple):
@@ -27,7 +29,7 @@ class Growth(NamedTuple):
     depth: int
     rate: float
     coarseness: int = 0  # so many of a bin's lowest bits are ignored
-    forces_root: bool = False  # each tree first halves the rows by the first of its columns
+    forces_root: bool = False  # every other tree first halves the rows by the first of its columns
 
 
 class _Scratch(NamedTuple):
@@ -37,6 +39,17 @@ class _Scratch(NamedTuple):
     best_gains: Float32  # for each node
     best_columns: Ints
     best_bins: Ints
+
+
+def tree_rows(binned: BinnedRows, train: Ints, aside: Ints | None = None) -> TreeRows:
+    order, targets = train if aside is None else np.append(train, aside), binned.targets
+    return TreeRows(binned.bins.take(order, axis=1), targets.labels[order], targets.weights[train])
+
+
+def growth_for(rows: int) -> Growth:
+    """For a few quick trees. Few rows get shallow ones, on coarser bins."""
+    depth = min(5, max(2, int(math.log2(rows / _ROWS_A_LEAF + 1))))
+    return Growth(depth, rate=0.4, coarseness=0 if rows >= FEW_ROWS else 2)
 
 
 def first_logits(rows: TreeRows, classes: int) -> Float32:
