@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 from hybridsel import registry
 from hybridsel.errors import InputError
@@ -17,7 +18,8 @@ from hybridsel.shrinking.trial import Trial
 
 _WIDER = 2  # steps of the ladder of features, between the counts for which rows are searched
 _MOST_WIDER_COUNTS = 3
-_FALLBACKS = 2  # before the whole table
+
+Rung = TypeVar("Rung", int, float)
 
 
 @dataclass
@@ -50,20 +52,22 @@ class Search:
         losses = self._losses(self.cells(size))
         if not self.criteria.pass_with_reserve(losses, [0.0] * len(losses)):
             return False
-        if size.rows == 1 or self.rows_ratio == 1:
+        if size.rows == 1:
             return True
-        return self.criteria.pass_with_reserve(losses, self._gains_from_unseen_rows)
+        return self.criteria.pass_with_reserve(losses, self.gains_from_unseen_rows)
 
     def _losses(self, cells: list[Cell]) -> list[Estimate]:
         full = self.trial.cells(self.recipe.full, len(cells))
         return self.criteria.losses(cells, full, self.trial.truth)
 
     @cached_property
-    def _gains_from_unseen_rows(self) -> list[float]:
+    def gains_from_unseen_rows(self) -> list[float]:
         """What the whole table gains from the verdict's rows, and a file of fewer rows forgoes.
 
         Each doubling of the rows is taken to gain as much as the last one did.
         """
+        if self.rows_ratio == 1:
+            return [0.0] * len(self.criteria.limits)
         random = self.recipe.with_selector(registry.RANDOM_SELECTOR)
         half = replace(random, reducer=None).pipeline(Size(0.5, self.recipe.features))
         doublings = math.log2(self.rows_ratio)
@@ -104,15 +108,17 @@ class Search:
 
 def larger_sizes(size: Size, shares: Sequence[float], counts: Sequence[int]) -> list[Size]:
     """The size, and those to fall back on if its file fails the test."""
-    row, column = shares.index(size.rows), counts.index(size.features)
-    steps = [  # each doubles the rows, and goes one step up the ladder of features
-        Size(
-            shares[min(row + 2 * step, len(shares) - 1)],
-            counts[min(column + step, len(counts) - 1)],
-        )
-        for step in range(1 + _FALLBACKS)
-    ]
-    return list(dict.fromkeys([*steps, Size(shares[-1], counts[-1])]))
+    rows = _climb(shares, size.rows, 2)  # which doubles them
+    features = _climb(counts, size.features, 1)
+    return list(dict.fromkeys(map(Size, rows, features)))
+
+
+def _climb(ladder: Sequence[Rung], start: Rung, stride: int) -> list[Rung]:
+    """The start, a stride further, and at least halfway from there to the top; then the top."""
+    first, top = ladder.index(start), len(ladder) - 1
+    second = first + stride
+    third = max(second + stride, (second + top) // 2)
+    return [ladder[min(place, top)] for place in (first, second, third, top)]
 
 
 def _values(size: Size) -> float:

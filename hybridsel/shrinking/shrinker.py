@@ -207,6 +207,10 @@ class Shrinker:
         dataset, truth, request = self.dataset, self.trial.truth, self.request
         own, *controls = self.judge.cells(*self._with_controls(size))
         limits = {limit.metric.name: limit.most for limit in criteria.limits}
+        forgone = {}
+        if criteria.has_learnt and self._pipeline(size).selector:
+            gains = self._search(self.recipe, criteria).gains_from_unseen_rows
+            forgone = {name: gain for name, gain in zip(limits, gains, strict=True) if gain > 0}
         metrics = {}
         for name, metric in METRICS.items():
             vs_full, *vs_random = (
@@ -214,7 +218,9 @@ class Shrinker:
                 for control in controls
             )
             random = vs_random[0] if vs_random else None
-            metrics[name] = MetricResult(mean_of(own, name), vs_full, random, limits.get(name))
+            metrics[name] = MetricResult(
+                mean_of(own, name), vs_full, random, limits.get(name), forgone.get(name, 0.0)
+            )
         all_rows, rows = training_rows(dataset), np.unique(lines.rows)
         before, after = (
             np.bincount(dataset.y[r], minlength=len(dataset.classes)).tolist()

@@ -17,6 +17,8 @@ class MetricResult(NamedTuple):
     vs_full: Estimate
     vs_random: Estimate | None  # None if every row is kept
     limit: float | None  # the largest loss that was allowed; None if the metric had no say
+    # What the rows set aside would add to all the data, and a file of fewer rows forgoes.
+    forgone: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,10 @@ class Verdict:
             return "within"
         if any(loss.low > limit for loss, limit in self.losses.values()):
             return "outside"
-        is_within = all(loss.high <= limit for loss, limit in self.losses.values())
+        is_within = all(
+            loss.high + self.metrics[name].forgone <= limit
+            for name, (loss, limit) in self.losses.items()
+        )
         return "within" if is_within and self.has_learnt else "unclear"
 
     @property

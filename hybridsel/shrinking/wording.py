@@ -129,6 +129,16 @@ def _finding(v: "Verdict") -> str:
         return f"the test rows lack a class, so they cannot measure {' or '.join(unmeasured)}."
     outside = [METRICS[n].title for n, (loss, most) in v.losses.items() if loss.low > most]
     unclear = [METRICS[n].title for n, (loss, most) in v.losses.items() if not loss.high <= most]
+    if v.finding == "unclear" and not unclear:
+        gains = [
+            f"{v.metrics[name].forgone:.2g} of {METRICS[name].title}"
+            for name, (loss, most) in v.losses.items()
+            if loss.high + v.metrics[name].forgone > most
+        ]
+        return (
+            f"the loss is within {limit} in this test. But the test rows would gain the whole "
+            f"table about {' and '.join(gains)} more, so against that it may be beyond."
+        )
     measured = "beyond" if any(loss.mean > most for loss, most in v.losses.values()) else "within"
     return {
         "within": f"the loss is within {limit}.",

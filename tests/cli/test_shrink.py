@@ -375,3 +375,21 @@ def test_only_a_hopeless_size_is_spared_the_later_rounds(easy, monkeypatch):
     options = {"selector": "none", "reducer": "mrmr", "network": "knn", "jobs": 1}
     assert hybridsel.shrink(easy, **options).columns == ["f2", "f5"]
     assert (folds[1], folds[2]) == (5, 15)
+
+
+@brief
+def test_within_allows_for_what_the_test_rows_would_add_to_the_whole_table(easy, monkeypatch):
+    def verdict(gain, **budget):
+        monkeypatch.setattr(search.Search, "gains_from_unseen_rows", [gain])
+        options = {"network": "knn", "selector": "random", "reducer": "mrmr"}
+        return hybridsel.shrink(easy, metric="accuracy", features=2, **budget, **options).verdict
+
+    assert verdict(0, rows=600).finding == verdict(30).finding == "within"
+    doubtful = verdict(30, rows=600)
+    assert doubtful.finding == "unclear" and "30 of accuracy" in " ".join(str(doubtful).split())
+
+
+def test_the_last_file_before_the_whole_table_is_halfway_there():
+    shares, counts = [0.1, 0.2, 0.3, 0.4, 1.0], list(range(1, 21))
+    sizes = search.larger_sizes(search.Size(0.1, 3), shares, counts)
+    assert sizes == [(0.1, 3), (0.3, 4), (1.0, 12), (1.0, 20)]
