@@ -72,15 +72,21 @@ class ColumnInputs(NamedTuple):
             self.codes.take(kept, axis=1), self.tables[kept], self.widths[kept], self.columns[kept]
         )
 
-    def matrix(self, rows: Ints, hidden: Mask | None = None) -> Float32:
-        """Rows x inputs. `hidden` has a line for each row, over the columns in rising order."""
+    def matrix(
+        self, rows: Ints, hidden: Mask | None = None, room: Float32 | None = None
+    ) -> Float32:
+        """Rows x inputs, written into `room` if that is large enough.
+
+        `hidden` has a line for each row, over the columns in rising order.
+        """
         distinct, places = np.unique(self.columns, return_inverse=True)
         if hidden is None:
             hidden = np.zeros((len(rows), len(distinct)), np.bool_)
         size = len(rows) * self.width
-        cells = np.empty(size + LANES, np.float32)
-        _fill(self.codes, self.tables, self.widths, places, rows, hidden, cells)
-        return cells[:size].reshape(len(rows), -1)
+        if room is None or len(room) < size + LANES:
+            room = np.empty(size + LANES, np.float32)
+        _fill(self.codes, self.tables, self.widths, places, rows, hidden, room)
+        return room[:size].reshape(len(rows), -1)
 
 
 def _lookups(binned: BinnedRows, feature: int, column: int, ramps: int) -> list[_Lookup]:

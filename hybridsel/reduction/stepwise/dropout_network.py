@@ -51,6 +51,8 @@ class DropoutNetwork:
         self, inputs: ColumnInputs, targets: Targets, fold: InnerFold, rng: np.random.Generator
     ) -> None:
         self._inputs, self._targets, self._fold, self._rng = inputs, targets, fold, rng
+        # Used again and again, since fresh memory costs as much as the training.
+        self._room = np.empty(_MOST_CELLS, np.float32)
         self._effective_rows = effective_rows(targets.weights[fold.train])
         is_deep = self._effective_rows >= _DEEP_ROWS and targets.classes <= _MOST_DEEP_CLASSES
         self._hidden_layers = [32, 32] if is_deep else [64]
@@ -125,5 +127,7 @@ class DropoutNetwork:
     def _visit(self, rows: Ints, hidden: Mask, schedule: Schedule) -> None:
         labels, weights, no_soft_labels = self._targets
         targets = Targets(labels[rows], weights[rows], no_soft_labels)
-        examples = Examples(self._inputs.matrix(rows, hidden), targets, np.arange(len(rows)))
+        examples = Examples(
+            self._inputs.matrix(rows, hidden, self._room), targets, np.arange(len(rows))
+        )
         Trainer(self._net, None, examples, schedule, self._rng).run()
