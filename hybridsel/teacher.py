@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from hybridsel._core.arrays import Float64, Ints, Mask
 from hybridsel._core.estimators import fresh, number_class_weights
 from hybridsel._core.parameters import check_params
 from hybridsel._core.threads import blocks, parallel_map
-from hybridsel._core.validation import categorical_mask
+from hybridsel._core.validation import categorical_mask, check_labels
 from hybridsel.evaluation.splitters import RowFacts
 from hybridsel.learner import fit_learner
 from hybridsel.networks.mlp import MLPClassifier
@@ -56,7 +55,7 @@ class LabelledRows:
         data, target = validate_data(
             estimator, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan"
         )
-        check_classification_targets(target)
+        check_labels(target)
         classes, labels = np.unique(target, return_inverse=True)
         positions = np.arange(data.shape[1])
         categorical = categorical_mask(estimator) | np.isin(positions, words)

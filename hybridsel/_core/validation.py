@@ -29,6 +29,12 @@ class Supervised(BaseEstimator):
         return tags
 
 
+def check_labels(target: NDArray[Any]) -> None:
+    """Whole numbers are always classes: scikit-learn would warn of a small selection of many."""
+    if target.dtype.kind not in "iub":
+        check_classification_targets(target)
+
+
 def training_data(
     estimator: Any, X: Any, y: Any, dtype: Any = np.float32
 ) -> tuple[NDArray[Any], Ints, NDArray[Any]]:
@@ -38,8 +44,7 @@ def training_data(
     """
     check_params(estimator)
     data, target = validate_data(estimator, X, y, dtype=_FLOATS)
-    if target.dtype.kind not in "iub":
-        check_classification_targets(target)
+    check_labels(target)
     if dtype is None:
         dtype = np.float32 if data.dtype == np.float32 and _in_range(data) else np.float64
     classes, labels = np.unique(target, return_inverse=True)

@@ -115,6 +115,8 @@ def _registered_name(role: Role, name: Any) -> str:
     for other in get_args(Role):
         if str(name) in methods(other):
             raise InputError(f"{name!r} is a {other}, not a {role}.")
+    if "." in str(name):
+        raise InputError(f"unknown {role} {name!r}. Name a class as {{class: {name}}}.")
     raise InputError(f"unknown {role} {name!r}. {suggest(name, methods(role))}")
 
 

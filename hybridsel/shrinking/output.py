@@ -93,7 +93,8 @@ def write_folder(
         draw_curve(curve, verdict).savefig(new / "curve.png", dpi=130)
         if ranking is not None:
             write_csv(new / "ranking.csv", ranking, "%.6g")
-            draw_ranking(ranking, verdict).savefig(new / "ranking.png", dpi=130)
+            forced = len(set(table.dataset.keep))
+            draw_ranking(ranking, verdict, forced).savefig(new / "ranking.png", dpi=130)
         record = {"format_version": 2, **verdict.written(), **about}
         record["data_hash"] = digest((new / "data.csv").read_bytes())
         write_whole(new / "verdict.json", json.dumps(record, indent=1) + "\n")

@@ -105,8 +105,11 @@ def _labelled(sample: Sample) -> LabelledRows:
     )
 
 
-def draw_ranking(ranking: pd.DataFrame, verdict: Verdict) -> Any:
-    """A line for each of the first columns: the metric with it, its folds, and its stand-ins."""
+def draw_ranking(ranking: pd.DataFrame, verdict: Verdict, forced: int) -> Any:
+    """A line for each of the first columns: the metric with it, its folds, and its stand-ins.
+
+    So many come first because the user said to keep them.
+    """
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
@@ -137,7 +140,10 @@ def draw_ranking(ranking: pd.DataFrame, verdict: Verdict) -> Any:
     for axes in (curve, folds, words):
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(left=False)
-    figure.suptitle(f"{kept:,} of {len(ranking):,} columns are kept (blue), the most needed first")
+    order = "the most needed first"
+    if forced:
+        order = f"first the {forced:,} that you named, then the most needed"
+    figure.suptitle(f"{kept:,} of {len(ranking):,} columns are kept (blue), {order}")
     # Laid out here, once. Saving would otherwise draw it twice.
     ConstrainedLayoutEngine().execute(figure)
     return figure

@@ -6,6 +6,7 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import hybridsel
+from hybridsel.shrinking.ranking import draw_ranking
 
 
 def table(rows=1600):
@@ -57,3 +58,10 @@ def test_an_earlier_ranking_goes_when_no_columns_are_ranked(tmp_path, options):
     shrink(table(300), features=2, output=tmp_path / "small")
     shrunk = shrink(table(300), output=tmp_path / "small", overwrite=True, **options)
     assert shrunk.ranking is None and not list(tmp_path.glob("small/ranking.*"))
+
+
+def test_the_picture_says_which_columns_had_to_stay():
+    shrunk = shrink(table(300), features=3, keep=["n1"])
+    assert shrunk.ranking["column"][0] == "n1"
+    title = draw_ranking(shrunk.ranking, shrunk.verdict, forced=1).get_suptitle()
+    assert "first the 1 that you named" in title

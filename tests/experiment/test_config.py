@@ -71,6 +71,7 @@ def test_a_config_saved_on_windows_loads(encoding):
         ("reducer: {name: cfs, features: 2}", "takes no 'features'"),
         ("reducer: {name: pca, fit_on: test}", "fit_on cannot be 'test'"),
         ("reducer: {chain: [pca, fda]}", "a chain is a list of selectors"),
+        ("reducer: sklearn.decomposition.PCA", "Name a class as"),
         ("network: none", "unknown network 'none'"),
         ("network: {name: mlp, max_itre: 3}", "Did you mean 'max_iter'"),
         ("network: {name: mlp, activation: tanh}", "activation should be 'relu'"),
