@@ -63,6 +63,16 @@ def core_count() -> int:
     return _cores.get().count
 
 
+@contextmanager
+def stopped_by(stop: threading.Event) -> Iterator[None]:
+    """Once `stop` is set, the block's work ends at its next `checkpoint`."""
+    token = _stop_signals.set((*_stop_signals.get(), stop))
+    try:
+        yield
+    finally:
+        _stop_signals.reset(token)
+
+
 def checkpoint() -> None:
     """End this thread's work if it was interrupted. Long loops call it between kernel calls."""
     if any(signal.is_set() for signal in _stop_signals.get()):
@@ -107,9 +117,9 @@ class _Map:
         self._errors: list[BaseException] = []
 
     def run(self) -> list[Any]:
-        token = _stop_signals.set((*_stop_signals.get(), self._stop))
         try:
-            self._work()
+            with stopped_by(self._stop):
+                self._work()
             if self._helpers:
                 with waiting():
                     for helper in self._helpers:
@@ -118,8 +128,6 @@ class _Map:
             self._stop.set()
             if not (self._errors and isinstance(error, CancelledError)):
                 raise
-        finally:
-            _stop_signals.reset(token)
         if self._errors:
             raise self._errors[0]
         return self._results

@@ -14,13 +14,13 @@ import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 from joblib import Parallel, delayed
 
 from hybridsel._core.estimators import is_estimator
-from hybridsel._core.threads import core_count, only_threads
+from hybridsel._core.threads import core_count, only_threads, stopped_by
 from hybridsel.errors import InputError
 from hybridsel.experiment.backends import Finished, FoldTask, Outcome, Setting, Work
 
@@ -59,14 +59,20 @@ def processes(count: int) -> Iterator["Processes"]:
         yield Processes(count, forks=None)
         return
     context = multiprocessing.get_context("fork")
-    forks = ProcessPoolExecutor(count, context, _become_worker, (os.getpid(),))
+    forks = ProcessPoolExecutor(count, context, _become_fork, (os.getpid(),))
+    other_children, children = set(multiprocessing.active_children()), set()
     try:
         with warnings.catch_warnings():
             # Python also counts the idle threads of libraries such as Arrow, which expect forks.
             warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
             forks.submit(int)  # the first task, however empty, starts them all
+        children = set(multiprocessing.active_children()) - other_children
         yield Processes(count, forks)
     except BaseException:
+        for child in children:
+            if child.pid and child.is_alive():
+                with suppress(ProcessLookupError):
+                    os.kill(child.pid, signal.SIGUSR1)
         forks.shutdown(wait=False, cancel_futures=True)
         raise
     forks.shutdown()
@@ -101,6 +107,14 @@ def _compute_fold(setting: Setting, task: FoldTask, parent: int) -> dict[str, Ou
     if os.getpid() != parent:  # joblib stays in this process where it may not start others
         _become_worker(parent)
     return setting.fold(task.repeat, task.fold).outcomes(task.pipelines)
+
+
+def _become_fork(parent: int) -> None:
+    """SIGUSR1 ends its folds. Killing it could leave the pool waiting for half a message."""
+    stop = threading.Event()
+    signal.signal(signal.SIGUSR1, lambda *_: stop.set())
+    _WORKER_LIMITS.enter_context(stopped_by(stop))
+    _become_worker(parent)
 
 
 @cache

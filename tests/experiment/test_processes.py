@@ -1,9 +1,11 @@
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+from multiprocessing.connection import wait
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +14,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.naive_bayes import GaussianNB
 
 import hybridsel
+from hybridsel._core.threads import checkpoint
 from hybridsel.experiment import processes, runner
 from hybridsel.experiment.backends import Setting
 
@@ -70,6 +73,27 @@ def test_a_killed_worker_gives_one_message(pools, forks, monkeypatch):
     monkeypatch.setattr(Setting, "fold", lambda *_: os._exit(1))
     with pytest.raises(hybridsel.InputError, match="worker process was killed"):
         hybridsel.run(CONFIG, jobs=2)
+
+
+def test_an_interruption_in_python_ends_the_folds_that_forks_hold(pools, forks, monkeypatch):
+    fold = Setting.fold
+
+    def endless_but_the_first(setting, repeat, number):
+        for _ in range(6000 if number else 0):
+            checkpoint()
+            time.sleep(0.01)
+        return fold(setting, repeat, number)
+
+    def interrupt(done, _):
+        if done:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Setting, "fold", endless_but_the_first)
+    others = set(multiprocessing.active_children())
+    with pytest.raises(KeyboardInterrupt):
+        hybridsel.run({"dataset": "wine", "network": "tree"}, jobs=2, progress=interrupt)
+    left = set(multiprocessing.active_children()) - others
+    assert pools == [2] and all(wait([child.sentinel], timeout=30) for child in left)
 
 
 @pytest.mark.parametrize("change", [{"network": GaussianNB()}, {"dataset": "spambase"}])
