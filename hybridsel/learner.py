@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float64
 from hybridsel._core.estimators import fit_keywords, takes
-from hybridsel.evaluation.splitters import CrossValidation, ForwardChaining, RowFacts
+from hybridsel.evaluation.splitters import CrossValidation, ForwardChaining, RowFacts, Split
 from hybridsel.preprocessing.soft_labels import as_lines
 
 _DEFAULT_FOLDS = 5  # scikit-learn's, for cv=None
@@ -40,4 +40,12 @@ def _bind_inner_splits(learner: Any, rows: RowFacts) -> None:
         return
     kind = CrossValidation if rows.time is None else ForwardChaining
     splitter = kind(folds=folds or _DEFAULT_FOLDS, repeats=1)
-    learner.set_params(cv=[tuple(splitter.split(rows, 0, *fold)) for fold in splitter.fold_ids()])
+    splits = [splitter.split(rows, 0, *fold) for fold in splitter.fold_ids()]
+    usable = [split for split in splits if _can_score(split, rows)]
+    learner.set_params(cv=[tuple(split) for split in usable or splits])
+
+
+def _can_score(split: Split, rows: RowFacts) -> bool:
+    """Few groups can leave a fold empty, or with one class. That would void all mean scores."""
+    has_test_rows = split.test is not None and len(split.test) > 0
+    return has_test_rows and len(np.unique(rows.labels[split.train])) > 1

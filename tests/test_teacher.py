@@ -86,3 +86,11 @@ def test_a_search_as_a_teacher_keeps_to_the_groups_and_the_time(fact):
     for train, test in splits:
         assert set(values[train]).isdisjoint(values[test])
         assert fact == "groups" or values[train].max() < values[test].min()
+
+
+def test_a_search_on_fewer_groups_than_folds_still_scores_its_candidates():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 2)), rng.integers(2, size=60)
+    rows = LabelledRows.checked(BoostingClassifier(), X, y, groups=np.arange(60) % 3)
+    search = Teacher.train(GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}), rows, rng).learner
+    assert len(search.cv) == 3 and np.isfinite(search.cv_results_["mean_test_score"]).all()

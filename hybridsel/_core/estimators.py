@@ -1,5 +1,6 @@
 """Calling any scikit-learn estimator in the same way, ours or the user's."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -19,19 +20,22 @@ _CLASS_WEIGHTS = ("class_weight", "class_weights")  # the second is CatBoost's
 
 def fresh(estimator: Any, seed: int) -> Any:
     """An unfitted copy that is seeded wherever it was not, and starts no threads of its own."""
-    copy = unfitted(estimator)
-    for part in parts_of(copy):
+    new = unfitted(estimator)
+    for part in parts_of(new):
         if is_estimator(part):
             part.set_params(**_settings_for(part, seed))
         elif getattr(part, "random_state", seed) is None:
             part.random_state = seed
-    return copy
+    return new
 
 
 def unfitted(estimator: Any) -> Any:
     """As `clone`, which refuses CatBoost once a parameter is a list or a mapping."""
     if is_catboost(estimator):
         return type(estimator)(**estimator.get_params())
+    if is_catboost(teacher := getattr(estimator, "teacher", None)):
+        without_teacher = copy.copy(estimator).set_params(teacher=None)
+        return clone(without_teacher).set_params(teacher=unfitted(teacher))
     return clone(estimator)
 
 
@@ -121,8 +125,13 @@ def fit_keywords(learner: Any, name: str, sample_weight: Any, **extras: Any) -> 
     return keywords
 
 
-def number_class_weights(estimator: Any, classes: Sequence[Any], present: Sequence[int]) -> None:
-    """The user names the classes, and a learner sees those that are present as numbers from 0."""
+def number_class_weights(
+    estimator: Any, classes: Sequence[Any], present: Sequence[int], renumbered: bool = True
+) -> None:
+    """The user names the classes, and an estimator sees those that are present as numbers.
+
+    If `renumbered`, these run from 0 without a gap. Otherwise they are places in `classes`.
+    """
     names = [str(name) for name in classes]
     for path, weights in estimator.get_params().items():
         if path.rpartition("__")[2] in _CLASS_WEIGHTS and isinstance(weights, dict):
@@ -130,5 +139,8 @@ def number_class_weights(estimator: Any, classes: Sequence[Any], present: Sequen
             if unknown := [name for name in by_name if name not in names]:
                 hint = suggest(unknown[0], names)
                 raise InputError(f"class_weight names no class {unknown[0]!r}. {hint}")
-            numbered = {new: by_name.get(names[old], 1.0) for new, old in enumerate(present)}
+            numbered = {
+                new if renumbered else old: by_name.get(names[old], 1.0)
+                for new, old in enumerate(present)
+            }
             estimator.set_params(**{path: numbered})

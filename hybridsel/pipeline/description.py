@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from sklearn.base import clone
-
+from hybridsel._core.estimators import unfitted
 from hybridsel._core.parameters import defaults
 from hybridsel.errors import InputError
 from hybridsel.pipeline.plain_values import plain
@@ -84,7 +83,7 @@ class Step:
         return budget_parameter(self.role, self.prototype.get_params(deep=False))
 
     def with_parameters(self, **parameters: Any) -> "Step":
-        prototype = clone(self.prototype).set_params(**parameters)
+        prototype = unfitted(self.prototype).set_params(**parameters)
         return replace(self, prototype=prototype, options={**self.options, **plain(parameters)})
 
     def resolved(self, dataset: str, metric: str | list[str]) -> "Step":

@@ -175,7 +175,9 @@ def _fit_path(
     start, fit_at = time.perf_counter(), fit_anew
     if hasattr(step.prototype, "fit_path"):
         reducer, X = build(None)
-        number_class_weights(reducer, context.classes, np.unique(sample.y).tolist())
+        number_class_weights(
+            reducer, context.classes, np.unique(sample.y).tolist(), renumbered=False
+        )
         fit_at = call_with(reducer.fit_path, X, sample.y, **sample.fit_keywords())
     shared = Log(time.perf_counter() - start)
 

@@ -64,7 +64,7 @@ def teaching_step(step: Step) -> Step | None:
 
 def teach(step: Step, whole: Sample, before: Selection, context: FitContext) -> TimedLesson:
     start, sample, selector = time.perf_counter(), before.of(whole), context.build(step)
-    number_class_weights(selector, context.classes, np.unique(sample.y).tolist())
+    number_class_weights(selector, context.classes, np.unique(sample.y).tolist(), renumbered=False)
     X = _inputs(step, selector, whole, before, context)
     lesson = selector.lesson(X, sample.y, **sample.fit_keywords())
     return TimedLesson(lesson, time.perf_counter() - start)
@@ -79,9 +79,12 @@ def selector_path(
         return lambda count: _resample(step, count, whole, before, context)
     if hasattr(step.prototype, "fit_path"):
         selector = context.build(step)
-        number_class_weights(selector, context.classes, np.unique(sample.y).tolist())
+        number_class_weights(
+            selector, context.classes, np.unique(sample.y).tolist(), renumbered=False
+        )
         if taught:
-            fit_at, start = selector.path_from(taught.lesson), start - taught.seconds
+            fit_at = selector.path_from(taught.lesson)
+            start -= taught.seconds  # each selector that shares the lesson is charged for it
         else:
             X = _inputs(step, selector, whole, before, context)
             fit_at = call_with(selector.fit_path, X, sample.y, **sample.fit_keywords())

@@ -279,6 +279,29 @@ def test_catboosts_class_weights_go_by_the_names_of_the_classes(catboost, loans)
     assert (model.predict(loans) == "bad").mean() > 0.5
 
 
+def test_catboost_with_class_weights_can_teach(catboost, loans):
+    learner = catboost.CatBoostClassifier(iterations=3, depth=2, class_weights={"bad": 5})
+    assert hybridsel.shrink(loans, rows=60, features=2, network=learner).verdict.rows_kept == 60
+    assert learner.get_params()["class_weights"] == {"bad": 5} and not learner.is_fitted()
+
+
+def test_a_teachers_class_weights_hold_in_a_fold_that_lacks_a_class():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    y = np.where(X[:, 0] > 0, "b", "c")
+    y[0] = "a"
+    teacher = LogisticRegression(class_weight={"c": 2})
+    results = hybridsel.run(
+        {
+            "dataset": (X, y),
+            "selector": {"name": "mvs", "rows": 30, "teacher": teacher},
+            "reducer": {"name": "guided-columns", "features": 2, "teacher": teacher},
+            "network": "tree",
+            "evaluation": {"folds": 2, "repeats": 1},
+        }
+    )
+    assert results.failures["reason"].tolist() == []
+
+
 def test_a_class_that_cannot_be_copied_is_refused_before_any_work():
     class Forgetful(DummyClassifier):
         def __init__(self, depth=1):

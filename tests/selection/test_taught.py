@@ -228,3 +228,15 @@ def test_a_teacher_that_refuses_few_rows_can_still_guide():
     X = np.random.default_rng(0).normal(size=(200, 2))
     selector = GuidedSelector(rows=50, teacher=KNeighborsClassifier(40), random_state=0)
     assert len(selector.fit(X, X[:, 0] > 0).sample_indices_) == 50
+
+
+def test_a_teacher_may_refuse_few_rows_with_an_error_of_its_own():
+    class Choosy(LogisticRegression):
+        def fit(self, X, y):
+            if len(X) < 100:
+                raise RuntimeError("All features are constant.")
+            return super().fit(X, y)
+
+    X, y, _ = noisy(200)
+    selector = GuidedSelector(rows=50, teacher=Choosy(), random_state=0)
+    assert len(selector.fit(X, y).sample_indices_) == 50

@@ -16,10 +16,11 @@ from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.draws import systematic_draw
 from hybridsel.teacher import LabelledRows, Teacher
 
-_ROWS_A_CLASS, _RESERVED_SHARE = 20, 1 / 8
+_ROWS_A_CLASS = 20  # that every pool has, and that the chosen rows should have
+_RESERVED_SHARE = 1 / 8  # the most of a budget that goes to that
 _POOL, _LEAST_POOL = 10, 2000  # for each row of the budget, and in all
 _EXAMINED = 25  # the rows of the pool that a student answers, for each row that a round adds
-_CLUSTER_ROWS = 4
+_CLUSTER_ROWS = 4  # drawn for each row that is kept
 # The rounds times the budget's share is about this, so that the students' work has a bound.
 _STUDENT_WORK, _LEAST_ROUNDS, _MOST_ROUNDS = 0.8, 3, 8
 _MOST_STUDENT_ROWS = 100_000  # beyond this, a student costs nearly as much as its teacher
@@ -141,7 +142,7 @@ def _student(learner: Learner, rows: LabelledRows, rng: np.random.Generator) -> 
     try:
         student = Teacher.train(learner, rows, rng)
         student.probabilities(rows.X[:1])  # nearest neighbours refuse only here
-    except ValueError:  # it has trained on more of the same rows, so only their number is at fault
+    except Exception:  # of any library's kind: it has trained on all rows, so these are too few
         return Teacher.train(None, rows, rng)
     return student
 
