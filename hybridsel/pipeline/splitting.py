@@ -90,7 +90,7 @@ def _check_given(dataset: Dataset, rows: RowFacts) -> list[str]:
         tested += len(test)
     what = "have a copy among" if dataset.groups is None else "share a group with"
     note = (
-        f"{100 * shared / tested:.2g} % of the test rows of the {dataset.split_source} {what} "
+        f"{100 * shared / tested:.3g} % of the test rows of the {dataset.split_source} {what} "
         "the training rows."
     )
     return [note] if shared else []

@@ -16,7 +16,7 @@ WITHOUT_SCORES = {"balanced_accuracy": 1, "accuracy": 1}  # for a learner that o
 # The smallest size that passes has probably been lucky. So a size must pass by this share of its
 # 95 % margin, which is about one standard error, and of its limit.
 _CAUTION = 0.5
-_MOST_OF_THE_SKILL = 0.5
+_MOST_OF_THE_SKILL = 0.5  # the share that a size may lose of the gain over a constant answer
 
 
 class Limit(NamedTuple):

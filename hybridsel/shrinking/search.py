@@ -78,7 +78,7 @@ class Search:
         try:
             return self.passes(size)
         except InputError as error:
-            note = f"{100 * size.rows:.2g} % of the rows count as too few: {error}"
+            note = f"{100 * size.rows:.3g} % of the rows count as too few: {error}"
             logging.getLogger("hybridsel").warning(note)
             return False
 

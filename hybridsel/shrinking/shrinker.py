@@ -259,8 +259,7 @@ class Shrinker:
         search = self._searches.get(self.recipe)
         state = "Searching"
         if search and (best := search.best_so_far):
-            rows = count_of(best.rows, len(self.visible))
-            state = f"Best so far: {rows:,} rows x {best.features:,} features"
+            state = f"Best so far: {self._row_count(best):,} rows x {best.features:,} features"
         self._progress(self._scored, None, state)
 
 

@@ -46,7 +46,7 @@ class Verdict:
     test_set: str
     # How many rows would do, with these columns, by the search's folds. None if it was not found.
     random_rows: int | None
-    soft_rows: int | None
+    soft_rows: int | None  # all rows, if no count below the file's would do
 
     @property
     def is_whole(self) -> bool:

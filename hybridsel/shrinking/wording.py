@@ -131,13 +131,14 @@ def _finding(v: "Verdict") -> str:
     unclear = [METRICS[n].title for n, (loss, most) in v.losses.items() if not loss.high <= most]
     if v.finding == "unclear" and not unclear:
         gains = [
-            f"{v.metrics[name].forgone:.2g} of {METRICS[name].title}"
+            f"{METRICS[name].title} by about {v.metrics[name].forgone:.2g}"
             for name, (loss, most) in v.losses.items()
             if loss.high + v.metrics[name].forgone > most
         ]
         return (
-            f"the loss is within {limit} in this test. But the test rows would gain the whole "
-            f"table about {' and '.join(gains)} more, so against that it may be beyond."
+            f"the loss is within {limit} in this test. But 'all data' lacks the rows set aside, "
+            f"which would improve its {' and its '.join(gains)}. Against the whole table, the "
+            "loss may be beyond the tolerance."
         )
     measured = "beyond" if any(loss.mean > most for loss, most in v.losses.values()) else "within"
     return {

@@ -386,10 +386,26 @@ def test_within_allows_for_what_the_test_rows_would_add_to_the_whole_table(easy,
 
     assert verdict(0, rows=600).finding == verdict(30).finding == "within"
     doubtful = verdict(30, rows=600)
-    assert doubtful.finding == "unclear" and "30 of accuracy" in " ".join(str(doubtful).split())
+    assert doubtful.finding == "unclear" and "accuracy by about 30" in " ".join(
+        str(doubtful).split()
+    )
 
 
 def test_the_last_file_before_the_whole_table_is_halfway_there():
     shares, counts = [0.1, 0.2, 0.3, 0.4, 1.0], list(range(1, 21))
     sizes = search.larger_sizes(search.Size(0.1, 3), shares, counts)
     assert sizes == [(0.1, 3), (0.3, 4), (1.0, 12), (1.0, 20)]
+
+
+@brief
+def test_the_best_size_so_far_counts_all_rows_if_it_keeps_them(easy):
+    states, options = [], {"selector": "none", "reducer": "mrmr", "network": "knn"}
+    shrunk = hybridsel.shrink(easy, progress=lambda *state: states.append(state[2]), **options)
+    best = [state for state in states if state.startswith("Best")]
+    assert best and all(f" {len(shrunk.rows):,} rows" in state for state in best)
+
+
+def test_a_test_file_of_copies_is_said_to_be_all_copies(easy, caplog):
+    pd.read_csv(easy).head(50).to_csv("copies.csv", index=False)
+    hybridsel.shrink(easy, test="copies.csv", rows=50, selector="random", network="tree")
+    assert "100 % of the test rows" in caplog.text
