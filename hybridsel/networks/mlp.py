@@ -94,7 +94,10 @@ class MLPClassifier(Network):
             groups = group_equal_inputs(examples.X) if groups is None else groups
             splitter = InnerSplitter.of(examples.X, examples.targets.labels, groups, time)
             splitter = splitter.take(examples.order)
-        if not (tunes and splitter and self._fit_tuned(examples, splitter, rng)):
+        is_fitted = False
+        if tunes and splitter:
+            is_fitted = self._fit_tuned(examples, splitter, rng)
+        if not is_fitted:
             self._fit_plainly(examples, classes, splitter, rng)
         self.classes_, self.n_iter_ = classes, len(self.loss_curve_)
         return self

@@ -23,7 +23,8 @@ from hybridsel.networks.engine.training import Trainer
 
 MEMBERS = 4
 FEW_ROWS = 2000  # up to here, every row is set aside by one of four members
-_STAGES, _DECAY_FALL, _GROWTH = 7, 3.0, 1.3
+_STAGES = 7
+_DECAY_FALL, _GROWTH = 3.0, 1.3  # of the decay and of the length, from one stage to the next
 _CHEAP_WORK = 1 << 21  # rows x parameters
 _STAGE_ROWS = 200_000  # the first stage visits no more
 _VALIDATION_ROWS, _MOST_VALIDATION_ROWS, _RARE_VALIDATION_ROWS = 4000, 40_000, 100
@@ -31,7 +32,7 @@ _LEAST_TELLING_ROWS = 6
 # These two are shares of the loss of the class shares alone.
 _LEAST_GAIN, _NOTHING_LEARNT = 0.004, 0.98
 _STAGES_IN_VAIN = 4  # strong decay can hide all that there is to learn
-_CONFIDENCES = 2.0 ** np.linspace(0, -3.5, 15)
+_CONFIDENCES = 2.0 ** np.linspace(0, -3.5, 15)  # the factors that are tried on the logits
 _SELECTED_ROWS = 60  # so few rows may well be a selector's
 _LEAST_BATCH, _BATCH_DOUBLES_AT = 64, (4000, 16_000, 200_000)  # rows
 
@@ -127,7 +128,8 @@ def tune(
     shares = examples.targets.shares()
     log_shares, guessing = np.log(shares.clip(min=1e-6)), entr(shares).sum()
     for net in nets:
-        views(net.parameters, net.layers)[1][-1][:] = log_shares
+        _, biases = views(net.parameters, net.layers)
+        biases[-1][:] = log_shares  # so that it starts as a guess by the shares
     members = [
         _Member(net, examples, aside, own)
         for net, aside, own in zip(nets, validation_sets, rng.spawn(len(nets)), strict=True)
@@ -139,15 +141,15 @@ def tune(
     patience = 2 if len(examples.order) * len(nets[0].parameters) < _CHEAP_WORK else 1
     # A stage on a sample is short, and is judged on many rows.
     least_gain = _LEAST_GAIN * guessing * min(1, stages[0].most_rows / len(examples.order))
-    curves, scores, least, stalled = [], [], math.inf, 0
+    curves, stage_losses, least, stalled = [], [], math.inf, 0
     for number, stage in enumerate(stages):
         results = parallel_map(partial(_Member.try_stage, stage=stage), members)
         curves.append(np.mean([losses for losses, _ in results], axis=0))
         logits = np.concatenate([logits for _, logits in results]).T.astype(np.float32, order="C")
-        scores.append(_loss(logits, wanted))
-        gain = least - scores[-1]
+        stage_losses.append(loss := _loss(logits, wanted))
+        gain = least - loss
         if gain > 0:
-            least, best, best_logits = scores[-1], number, logits
+            least, best, best_logits = loss, number, logits
             parameters = [net.parameters.copy() for net in nets]
         stalled = stalled + 1 if gain < least_gain else 0
         searching = least > _NOTHING_LEARNT * guessing and number + 1 < _STAGES_IN_VAIN
@@ -158,15 +160,27 @@ def tune(
     schedule = stages[best].schedule
     last = parallel_map(lambda member: member.train(schedule, examples.order), members[:kept])
     matrices, biases = _merged(nets[:kept])
+    _calibrate(matrices[-1], biases[-1], best_logits, wanted, log_shares, len(examples.order))
+    losses = np.concatenate([*curves[: best + 1], np.mean(last, axis=0)])
+    return Tuned(matrices, biases, losses, np.array(stage_losses), schedule.decay)
+
+
+def _calibrate(
+    weights: Float32,
+    biases: Float32,
+    logits: Float32,
+    wanted: Float32,
+    log_shares: Float64,
+    training_rows: int,
+) -> None:
+    """Draw the output layer, in place, towards the classes' shares and then towards even odds."""
     # A few rows may have been selected, and then their shares are not those of new rows. So only
     # the second step, which changes no decision, may take away much of their confidence.
-    least_confidence = min(1, _SELECTED_ROWS / len(examples.order))
-    for anchor, floor in ((log_shares, least_confidence), (np.zeros(len(shares)), 0)):
-        confidence, best_logits = _tempered(best_logits, anchor, floor, wanted)
-        matrices[-1] *= confidence
-        biases[-1] += (1 - confidence) * (anchor - biases[-1])
-    losses = np.concatenate([*curves[: best + 1], np.mean(last, axis=0)])
-    return Tuned(matrices, biases, losses, np.array(scores), schedule.decay)
+    least_confidence = min(1, _SELECTED_ROWS / training_rows)
+    for anchor, floor in ((log_shares, least_confidence), (np.zeros(len(log_shares)), 0)):
+        confidence, logits = _tempered(logits, anchor, floor, wanted)
+        weights *= confidence
+        biases += (1 - confidence) * (anchor - biases)
 
 
 def _loss(logits: Float32, wanted: Float32) -> float:

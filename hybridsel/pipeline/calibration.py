@@ -16,7 +16,7 @@ from hybridsel.pipeline.fitted import Calibration, FittedPipeline, logarithms
 from hybridsel.pipeline.fitting import Fitter
 
 _FOLDS = 5
-_ENOUGH_ROWS = 500  # of the rarest class
+_ENOUGH_ROWS = 500  # of the rarest class: once so many are left out, no more folds run
 _PRIOR = 0.25  # the precision of each slope and offset, before any row is seen
 
 

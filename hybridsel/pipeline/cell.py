@@ -132,6 +132,9 @@ def _difference(pairs: Sequence[Pair], metric: Metric) -> float:
 
 
 def _bounded(estimate: Estimate, pairs: Sequence[Pair], metric: Metric) -> Estimate:
+    """With its interval cut to the values that the metric, or a difference in it, can take."""
     most = np.inf if metric.is_loss else 100
-    low, high = np.clip(estimate[1:3], -most if pairs[0][1] else 0, most).tolist()
+    is_difference = any(control for _, control in pairs)
+    least = -most if is_difference else 0
+    low, high = np.clip((estimate.low, estimate.high), least, most).tolist()
     return estimate._replace(low=low, high=high)

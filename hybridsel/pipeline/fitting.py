@@ -126,8 +126,8 @@ class Fitter:
 
     def _reduce(self, step: Step, basis: Chain) -> FittedReducer:
         assert step.budget is None or isinstance(step.budget, int | float)
-        count = step.budget and count_of(step.budget, self._sample.X.shape[1])
-        return self._once(self._reducer_path, replace(step, budget=None), basis)(count or None)
+        count = count_of(step.budget, self._sample.X.shape[1]) if step.budget else None
+        return self._once(self._reducer_path, replace(step, budget=None), basis)(count)
 
     def _reducer_path(self, step: Step, basis: Chain) -> Callable[[Any], FittedReducer]:
         sample = self._once(self._select, basis, None).of(self._sample)
@@ -165,6 +165,7 @@ class Fitter:
         return count_of(budget, offered) if isinstance(budget, int | float) else None
 
     def _once(self, stage: Callable[..., Result], *arguments: Hashable) -> Result:
+        """The stage's result. The first thread to ask computes it, and the others wait."""
         mine: Future[Result] = Future()
         with self._lock:
             result = self._results.setdefault((stage.__name__, arguments), mine)

@@ -45,6 +45,7 @@ class Indicators:
         commonest, second = by_count[starts[:-1]], by_count[starts[:-1] + 1]
         used[commonest] = levels != 2  # of two levels, one indicator says all
         used[second[levels == 2]] = True
+        # A column of numbers is here only for its gaps.
         numeric = starts[:-1][~categorical[columns]]
         used[numeric + _GAP], used[numeric + _OTHER] = True, False
         slots = np.flatnonzero(used)

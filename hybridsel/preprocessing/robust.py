@@ -22,7 +22,7 @@ _MOST_CELLS = 1 << 26  # what the ramps may take of a tall table, and what the i
 _MOST_RAMPS_IN_ALL, _ROWS_A_RAMP = 192, 40
 _WORTH_OF_A_SOFT_LABEL = 16  # in observed ones: it has little of their noise
 _MOST_LEVELS, _MOST_LEVELS_COMPACT = 64, 32
-_LEAST_EVIDENCE = 3.0
+_LEAST_EVIDENCE = 3.0  # a z-score
 _MOST_PAIRED_COLUMNS, _MOST_PAIR_CELLS = 8, 1 << 23
 _BLOCK_CELLS = 1 << 20
 
@@ -74,8 +74,8 @@ class RobustEncoder:
         most_levels = min(most_levels, max(4, _MOST_CELLS // (len(X) * max(1, categorical.sum()))))
         indicators, levels = Indicators.fit(table, categorical, most_levels)
         many = np.flatnonzero(categorical & (levels > most_levels // 2)).tolist()
-        repeating = numeric.tolist() if ramp_count else []
-        repeating = [column for column in repeating if _has_repeated_values(table[:, column])]
+        with_ramps = numeric.tolist() if ramp_count else []
+        repeating = [column for column in with_ramps if _has_repeated_values(table[:, column])]
         statistics: list[Statistic] = []
         if targets is not None and (many or repeating):
             splitter = InnerSplitter.of(table, targets.labels, groups, time)
@@ -121,8 +121,8 @@ class RobustEncoder:
                 names[start], factors[start] = name, slope
                 centres[start] = knots[0] - values[0] / slope
             else:
-                points = (", ".join(f"{n:.7g}" for n in each) for each in (knots, values))
-                definitions.append(f"{names[start]} = interp({name}, [{'], ['.join(points)}])")
+                xs, ys = (", ".join(f"{n:.7g}" for n in each) for each in (knots, values))
+                definitions.append(f"{names[start]} = interp({name}, [{xs}], [{ys}])")
         indicators = slice(first, first + len(self.indicators.slots))
         centres[indicators], factors[indicators] = self.indicators.shares, self.indicators.heights
         return Terms(names, centres, factors, definitions)
@@ -143,6 +143,7 @@ class RobustEncoder:
         return table
 
     def _sources(self, member: int) -> Ints:
+        """Each input's column. Of a pair of columns, it is this `member`."""
         looked_up = [np.full(t.inputs.shape[1], t.columns[member]) for t in self.tables]
         sources = np.concatenate([self.scores.sources, self.indicators.sources, *looked_up])
         return self.calendar.origins(self.column_count)[sources]
@@ -170,7 +171,7 @@ def _ramp_count(rows: int, columns: int, targets: Targets | None) -> int:
         worth *= _WORTH_OF_A_SOFT_LABEL
     in_all = min(int(rows * worth) // _ROWS_A_RAMP, _MOST_RAMPS_IN_ALL, _MOST_CELLS // rows)
     each = min(in_all // max(1, columns), MOST_RAMPS)
-    return 1 << (each.bit_length() - 1) if each >= 2 else 0
+    return 2 ** (each.bit_length() - 1) if each >= 2 else 0  # rounded down to a power of two
 
 
 def _has_repeated_values(values: Float64) -> bool:

@@ -24,8 +24,8 @@ _RAMP_HEIGHT = 0.75
 # first a column gets normal scores, and above the second it is standardised.
 _BULK, _NORMAL_IQR = (0.3, 0.5), 1.349
 _WILD = 4.0  # from the median, in ranges from the first decile to the ninth
-_LOG_GAIN = 1.5
-_FARTHEST = 6.0
+_LOG_GAIN = 1.5  # how much likelier each value must be in logarithms
+_FARTHEST = 6.0  # standard deviations
 _STEPS = 32  # between a column's knots: a power of two, for the search
 _SAMPLE_ROWS = 1 << 15
 _BLOCK_CELLS = 1 << 17
@@ -65,6 +65,7 @@ class NumberScores:
         edges = scores[:, :: _STEPS // ramps] if ramps else scores[:, :1]
         lows = np.column_stack((scores[:, 0], edges[:, :-1]))
         highs = np.column_stack((scores[:, -1], edges[:, 1:]))
+        # A ramp is of use if it rises, and is not the whole score again.
         used = (highs > lows) & ((lows > lows[:, :1]) | (highs < highs[:, :1]))
         slopes = np.divide(_RAMP_HEIGHT, highs - lows, out=np.ones_like(lows), where=used)
         used[:, 0] = True
@@ -104,11 +105,12 @@ def _scores(ordered: Float64, knots: Float64, ranks: Float64) -> Float64:
     # A column that spans less than this factor is close to linear in its logarithm.
     skewed = np.flatnonzero((ordered[:, 0] > 0) & (knots[:, -1] > 3 * knots[:, 0]))
     if len(skewed):
-        in_logs = np.array(_moments_and_bulk(np.log(ordered[skewed])))
+        log_mean, log_spread, log_bulk = _moments_and_bulk(np.log(ordered[skewed]))
         # Box and Cox's likelihood ratio, for each row, of a log-normal to a normal column.
-        better = spread[skewed] > _LOG_GAIN * np.exp(in_logs[0]) * in_logs[1]
+        better = spread[skewed] > _LOG_GAIN * np.exp(log_mean) * log_spread
         skewed = skewed[better]
-        mean[skewed], spread[skewed], bulk[skewed] = in_logs[:, better]
+        mean[skewed], spread[skewed] = log_mean[better], log_spread[better]
+        bulk[skewed] = log_bulk[better]
         knots[skewed] = np.log(knots[skewed])
     standard = ((knots - mean[:, None]) * reciprocal(spread)[:, None]).clip(-_FARTHEST, _FARTHEST)
     share = np.interp(bulk, _BULK, (0, 1))[:, None]
@@ -118,9 +120,10 @@ def _scores(ordered: Float64, knots: Float64, ranks: Float64) -> Float64:
 def _moments_and_bulk(ordered: Float64) -> tuple[Float64, Float64, Float64]:
     """Of each sorted column, with its gaps at the median and its wild values drawn in."""
     gaps = np.isnan(ordered)
-    places = (ordered.shape[1] - gaps.sum(axis=1, keepdims=True)) * [2, 5, 10, 15, 18] // 20
-    first, lower, median, upper, ninth = np.nan_to_num(np.take_along_axis(ordered, places, 1)).T
-    reach = _WILD * (ninth - first)
+    known = ordered.shape[1] - gaps.sum(axis=1, keepdims=True)
+    percentiles = np.take_along_axis(ordered, known * [10, 25, 50, 75, 90] // 100, axis=1)
+    first_decile, lower, median, upper, ninth_decile = np.nan_to_num(percentiles).T
+    reach = _WILD * (ninth_decile - first_decile)
     tamed = np.where(gaps.T, median, ordered.T).clip(median - reach, median + reach)
     _, _, mean, spread = moments(tamed)
     return mean, spread, (upper - lower) / _NORMAL_IQR * reciprocal(spread)

@@ -57,9 +57,11 @@ class InnerSplitter(NamedTuple):
             latest = self.parts((1 - share, share), rng) == 1
             return [latest & np.isin(self.labels, self.labels[~latest])] * count
         rest = 1 - count * share
-        parts = self.parts([rest] + [share] * count if rest > 1e-9 else [share] * count, rng)
-        first = 1 if rest > 1e-9 else 0
-        return [self._sparing_classes(parts == part) for part in range(first, first + count)]
+        shares = [share] * count
+        if rest > 1e-9:
+            shares.insert(0, rest)
+        parts, first = self.parts(shares, rng), len(shares) - count
+        return [self._sparing_classes(parts == part) for part in range(first, len(shares))]
 
     def _sparing_classes(self, aside: Mask) -> Mask:
         trained = np.bincount(self.labels, ~aside) > 0

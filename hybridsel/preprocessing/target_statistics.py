@@ -74,6 +74,7 @@ class StatisticLearner(NamedTuple):
         """Against the shares among nearby values, which the column's ramps can give already."""
         codes, keys = pd.factorize(X[:, column], sort=True, use_na_sentinel=False)
         counts = np.bincount(codes)
+        # Bins follow the sum of a value's ranks among the rows and among the distinct values.
         places = (counts.cumsum() - counts) / len(codes) + np.arange(len(keys)) / len(keys)
         bins = np.where(np.isnan(keys), _BINS, (places * _BINS / 2).astype(np.intp))
         return self._learn([column], keys, codes, self._shares(bins[codes])[bins], False)
@@ -95,6 +96,7 @@ class StatisticLearner(NamedTuple):
         evidence = gains.sum() / np.sqrt(2 * np.square(gains).sum() + 1e-12)
         inputs = np.vstack((inputs, np.zeros_like(inputs[:1])))
         if counted:
+            # A fold sees only some of the rows, so its counts are scaled up to all of them.
             sizes = np.diff(self.stops, prepend=0)
             visible = self.stops - sizes if self.only_earlier else len(codes) - sizes
             seen[self.order, -1] *= np.repeat(len(codes) / np.maximum(visible, 1), sizes)
@@ -117,6 +119,7 @@ def _class_sets(shares: Float64, rng: np.random.Generator) -> Mask:
 def _keys(X: Float64, columns: Ints) -> Float64:
     if len(columns) == 1:
         return X[:, columns[0]]
+    # A gap becomes 0, and a new level, whose code is -1, becomes 1.
     first, second = (np.nan_to_num(X[:, column], nan=-2) + 2 for column in columns)
     return first * _PAIR_BASE + second
 

@@ -1,5 +1,6 @@
 """Default sizes and budgets, as rules of the data's shape."""
 
+import math
 from typing import Any, NamedTuple
 
 
@@ -25,11 +26,11 @@ def default_decay(rows: int, features: int, classes: int) -> float:
 def new_schedule(estimator: Any, rows: int, rate: float, decay: float) -> Schedule:
     """The estimator's settings, with a default wherever it has none."""
     batch_size = estimator.batch_size or 64 * min(8, 1 + rows // 32_000)
-    batches = -(-rows // batch_size)
+    batches = math.ceil(rows / batch_size)
     # The budget is in steps, because equal epochs would starve a small subset.
     steps = min(max(40 * batches, 200), 6000)
     return Schedule(
-        int(estimator.max_iter or max(8, -(-steps // batches))),
+        int(estimator.max_iter or max(8, math.ceil(steps / batches))),
         int(batch_size),
         estimator.learning_rate or rate,
         decay if estimator.weight_decay is None else estimator.weight_decay,

@@ -1,5 +1,6 @@
 """Mini-batch descent on cross-entropy: the one training loop of the gradient-trained networks."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -53,14 +54,14 @@ class Trainer:
         order = rng.permutation(examples.order)
         self.rows = len(order)
         self.total_weight = float(examples.targets.weights[order].sum(dtype=np.float64))
-        self.batches = -(-self.rows // schedule.batch_size)
+        self.batches = math.ceil(self.rows / schedule.batch_size)
         batch = min(schedule.batch_size, self.rows)
         self.step_work = max(batch, BLOCK) * len(net.parameters)
         trained = net.parameters if gaussians is None else gaussians.trained
-        steps, weights = schedule.epochs * self.batches, net.layers["biases"][0]
-        self.adam = new_adamw(trained, schedule.rate, steps, schedule.decay, weights)
+        steps, weight_count = schedule.epochs * self.batches, net.layers["biases"][0]
+        self.adam = new_adamw(trained, schedule.rate, steps, schedule.decay, weight_count)
         count = max(1, min(self.step_work // _SHARD_WORK, batch // _SHARD_ROWS, _MOST_SHARDS))
-        count = 1 << count.bit_length() - 1  # a power of two loads the usual core counts evenly
+        count = 2 ** (count.bit_length() - 1)  # a power of two loads the usual core counts evenly
         self.shards = [
             BatchShard(
                 examples._replace(order=order[index::count].copy()),
@@ -116,7 +117,7 @@ def check_converged(parameters: Float32, rate: float, overshot: bool = False) ->
 
 @inline
 def _draw(shard: BatchShard, first: int, last: int) -> None:
-    """Fill order[first:last] by Fisher and Yates's shuffle, and send for those rows."""
+    """Fill order[first:last] by Fisher and Yates's shuffle, and prefetch those rows."""
     keep_compact()
     X, targets, order = shard.examples
     for at in range(first, last):

@@ -24,7 +24,7 @@ from hybridsel.selection.taught.rounds import (
 from hybridsel.teacher import LabelledRows
 
 _DOUBT = 6  # how much the teacher's doubt adds to a row's worth
-_NEED_POWER = 1.5
+_NEED_POWER = 1.5  # above 1, it favours the rows on which the student is farthest off
 
 
 class Distillation(NamedTuple):
@@ -78,7 +78,7 @@ class DistilledSelector(TaughtSelector[Distillation]):
         self, rows: LabelledRows, taught: Float64, rng: np.random.Generator
     ) -> Distillation:
         taught = calibrated_probabilities(self.teacher, taught, rows, rng)
-        places = taught.argmax(axis=1) + taught.max(axis=1)
+        places = taught.argmax(axis=1) + taught.max(axis=1)  # by class, and then by confidence
         worth = 1 + _DOUBT * doubt(taught, rows.class_shares())
         return Distillation(taught, PrioritySample.of(rows, worth, places, rng))
 

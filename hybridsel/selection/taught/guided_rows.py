@@ -21,6 +21,7 @@ from hybridsel.teacher import LabelledRows
 
 _DOUBT = 3  # how much the teacher's doubt adds to a row's worth, for a metric of scores
 _LAG_POWER, _LEAST_LAG = 4, 0.07  # where the student lags less, the teacher's doubt decides
+# With few classes, a surrogate chooses up to 32 first rows among 384.
 _FEW_ROWS, _SURROGATE_ROWS, _FEW_CLASSES = 32, 384, 10
 _FIRST_ROWS_A_CLASS = 3
 
@@ -111,6 +112,7 @@ class GuidedSelector(TaughtSelector[Guidance]):
     def _prepare(self, rows: LabelledRows, taught: Float64, rng: np.random.Generator) -> Guidance:
         shares = rows.class_shares()
         worth = Goals.of(self._aim, taught, rows.labels, shares).worth
+        # By class, and then by how likely the teacher finds it.
         places = rows.labels + taught[np.arange(len(rows)), rows.labels]
         return Guidance(taught, shares, PrioritySample.of(rows, worth, places, rng))
 
