@@ -21,4 +21,4 @@ selector:
          ionosphere: 0.1182, bupa: 0.2841, chess: 0.0477}
 order: features-first
 network: mlp
-evaluation: {protocol: cv, folds: 5, repeats: 10}
+evaluation: {protocol: cv, folds: 5, repeats: 4}

@@ -14,4 +14,4 @@ pipelines:
       - {name: pca, features: 0.5}
       - {name: guided, features: 0.5}
 network: mlp
-evaluation: {protocol: cv, folds: 5, repeats: 10}
+evaluation: {protocol: cv, folds: 5, repeats: 4}

@@ -13,4 +13,4 @@ reducer:
   - {name: rfe, features: 0.5}
   - {name: guided-columns, features: 0.5}
 network: mlp
-evaluation: {protocol: cv, folds: 5, repeats: 10}
+evaluation: {protocol: cv, folds: 5, repeats: 4}

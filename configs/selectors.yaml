@@ -11,4 +11,4 @@ selector:
   - {name: mvs, rows: [0.1, 0.2]}
   - {name: guided, rows: [0.1, 0.2]}
 network: mlp
-evaluation: {protocol: cv, folds: 5, repeats: 10}
+evaluation: {protocol: cv, folds: 5, repeats: 4}
