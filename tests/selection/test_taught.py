@@ -240,3 +240,10 @@ def test_a_teacher_may_refuse_few_rows_with_an_error_of_its_own():
     X, y, _ = noisy(200)
     selector = GuidedSelector(rows=50, teacher=Choosy(), random_state=0)
     assert len(selector.fit(X, y).sample_indices_) == 50
+
+
+def test_a_tiny_budget_of_many_classes_gets_a_row_from_each_cluster():
+    rng, clusters = np.random.default_rng(0), np.arange(1440) % 36
+    X = 10 * rng.normal(size=(36, 8))[clusters] + rng.normal(size=(1440, 8))
+    kept = GuidedSelector(rows=36, random_state=0).fit(X, clusters // 3).sample_indices_
+    assert len(set(clusters[kept])) >= 33  # a draw by class would miss about ten

@@ -6,6 +6,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Count, Metrics, estimator, metric_names
+from hybridsel.selection.clusters import Part, representatives
 from hybridsel.selection.draws import chances_by_class, draw_by_class
 from hybridsel.selection.taught.base import TaughtSelector
 from hybridsel.selection.taught.exchange import best_few
@@ -23,7 +24,7 @@ _DOUBT = 3  # how much the teacher's doubt adds to a row's worth, for a metric o
 _LAG_POWER, _LEAST_LAG = 4, 0.07  # where the student lags less, the teacher's doubt decides
 # With few classes, a surrogate chooses up to 32 first rows among 384.
 _FEW_ROWS, _SURROGATE_ROWS, _FEW_CLASSES = 32, 384, 10
-_FIRST_ROWS_A_CLASS = 3
+_FIRST_ROWS_A_CLASS, _TINY_BUDGET_A_CLASS = 3, 6
 
 
 class Aim(NamedTuple):
@@ -147,12 +148,24 @@ def _first_rows(
     count, size = rounds.budget, rounds.first_size
     if size > 2 * _FEW_ROWS or classes > _FEW_CLASSES:
         size = max(size, min(count, _FIRST_ROWS_A_CLASS * classes))
-        return draw_by_class(chances_by_class(goals.worth, labels, size), labels, rng)
+        drawn = draw_by_class(chances_by_class(goals.worth, labels, size), labels, rng)
+        if count <= _TINY_BUDGET_A_CLASS * classes:
+            return _typical_rows(rows, pool, goals.worth, np.bincount(labels[drawn]), rng)
+        return drawn
     size = min(count, max(classes, min(_FEW_ROWS, 2 * count // 3)))
     offered = max(size, min(int((goals.worth > 0).sum()), _SURROGATE_ROWS))
     some = draw_by_class(chances_by_class(goals.worth, labels, offered), labels, rng)
     inputs = compact_inputs(rows, pool[some])
     return some[best_few(inputs, labels[some], goals.targets[some], size)]
+
+
+def _typical_rows(
+    rows: LabelledRows, pool: Ints, worth: Float64, quotas: Ints, rng: np.random.Generator
+) -> Ints:
+    """So many of each class, from the middles of its clusters: so few must not be left to luck."""
+    by_class = enumerate(quotas.tolist())
+    parts = [Part(np.flatnonzero(rows.labels[pool] == label), quota) for label, quota in by_class]
+    return representatives(compact_inputs(rows, pool), np.maximum(worth, 1e-12), parts, rng)
 
 
 def _angle(probabilities: Float64) -> Float64:
