@@ -33,3 +33,19 @@ def test_the_default_mlp_is_about_as_good_as_catboost_and_trains_in_under_a_seco
     means = benchmark("real").query("data == 'all' and peer == 'catboost'").set_index("stage")
     assert abs(means.loc["100 - AUC", "ours"] - means.loc["100 - AUC", "theirs"]) < 0.2
     assert means.loc["fit", "ours"] < 1
+
+
+def test_the_table_of_columns_is_the_benchmarks():
+    means = benchmark("columns").query("stage == 'mean AUC'").set_index("data")
+    page = (ROOT / "docs/columns.md").read_text()
+    for title, group in {"7 tall": "design", "6 other tall": "held out", "4 wide": "wide"}.items():
+        figures = re.search(rf"^\| {title} \| ([\d.]+) \| ([\d.]+) ", page, re.M).groups()
+        aucs = 100 - means.loc[group, ["ours", "theirs"]]
+        assert list(map(float, figures)) == pytest.approx(aucs.tolist(), abs=0.051)
+
+
+def test_shrinks_time_against_catboost_is_the_benchmarks():
+    times = benchmark("shrink").query("stage == 'shrink'").set_index("data")
+    page = (ROOT / "docs/performance.md").read_text()
+    for data in ("adult", "tall sets"):
+        assert f"{times.loc[data, 'ours'] / times.loc[data, 'theirs']:.2f} of the time" in page
