@@ -1,6 +1,5 @@
 """Coverage-centric coreset selection (Zheng, Liu, Lai and Prakash, 2023)."""
 
-import math
 from typing import Annotated
 
 import numpy as np
@@ -9,13 +8,12 @@ from pydantic import Field
 from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel._core.parameters import Count, estimator, generator
 from hybridsel._core.validation import for_kernels
-from hybridsel.networks.engine.schedule import new_schedule
-from hybridsel.networks.mlp import MLPClassifier
+from hybridsel.networks.brief import TrainingBudget, train_briefly
 from hybridsel.preprocessing.sampling import class_quotas, class_rows
 from hybridsel.selection.base import BudgetedSelector
 from hybridsel.selection.neighbours.distance import FloatRows
 
-_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 50, 3000  # of the network's training
+_TRAINING = TrainingBudget(epochs=10, least_steps=50, most_steps=3000)
 
 
 @estimator
@@ -51,11 +49,7 @@ class CCS(BudgetedSelector):
 
 
 def _difficulty(X: Float32, labels: Ints, rng: np.random.Generator) -> Float64:
-    network = MLPClassifier(random_state=int(rng.integers(2**31)))
-    batches = math.ceil(len(X) / new_schedule(network, len(X), rate=0, decay=0).batch_size)
-    steps = max(_LEAST_STEPS, min(_EPOCHS * batches, _MOST_STEPS))
-    network.set_params(max_iter=math.ceil(steps / batches))
-    found = network.fit(X, labels).predict_proba(X)
+    found = train_briefly(X, labels, _TRAINING, rng).predict_proba(X)
     own = found[np.arange(len(X)), labels]
     found[np.arange(len(X)), labels] = 0
     return found.max(axis=1) - own

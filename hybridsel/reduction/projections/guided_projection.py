@@ -19,11 +19,12 @@ from hybridsel._core.parameters import (
 )
 from hybridsel._core.threads import parallel_map
 from hybridsel._core.validation import training_data
+from hybridsel.networks.brief import TrainingBudget, train_briefly
 from hybridsel.preprocessing.sampling import some_rows
 from hybridsel.preprocessing.stratify import InnerSplitter
 from hybridsel.preprocessing.targets import new_targets
 from hybridsel.reduction.base import Projection, component_count
-from hybridsel.reduction.brief_network import BriefNetwork, TrainingBudget
+from hybridsel.reduction.projections.fisher import fisher_factor
 from hybridsel.reduction.stepwise.bins import levelled_draw
 from hybridsel.teacher import LabelledRows, Teacher
 
@@ -128,13 +129,13 @@ def _fisher_factor(
     """F, such that F F' is the networks' Fisher information."""
 
     def ask(own: np.random.Generator) -> Float64:
-        network = BriefNetwork.train(
+        network = train_briefly(
             X, labels, _TRAINING, own, sample_weight=weights, soft_labels=soft_labels
         )
         rows = levelled_draw(labels, _SAMPLE, own)
         drawn = labels[rows]
         stands_for = np.bincount(labels)[drawn] / np.bincount(drawn)[drawn]
-        return network.fisher_factor(X[rows], weights[rows] * stands_for.astype(np.float32))
+        return fisher_factor(network, X[rows], weights[rows] * stands_for.astype(np.float32))
 
     return np.hstack(parallel_map(ask, rng.spawn(_NETWORKS)))
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from hybridsel import MLPClassifier
-from hybridsel.reduction.brief_network import BriefNetwork
+from hybridsel.reduction.projections.fisher import fisher_factor
 
 
 def normal(rows, features):
@@ -24,5 +24,5 @@ def test_fisher_information_equals_finite_differences():
 
     slopes = np.array([logs(X + step) - logs(X - step) for step in 1e-6 * np.eye(4)]) / 1e-6
     expected = np.einsum("irc,jrc,rc->ij", slopes, slopes, np.exp(logs(X)) * weights[:, None])
-    factor = BriefNetwork(network).fisher_factor(X, weights)
+    factor = fisher_factor(network, X, weights)
     np.testing.assert_allclose(factor @ factor.T, expected, rtol=1e-3, atol=1e-3)

@@ -1,0 +1,32 @@
+"""A briefly trained MLP, for the methods that only want a network's opinion."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hybridsel._core.arrays import Float32, Ints
+from hybridsel.networks.engine.schedule import new_schedule
+from hybridsel.networks.mlp import MLPClassifier
+
+
+class TrainingBudget(NamedTuple):
+    """How long to train. A plain fit of the MLP takes 40 epochs, within 200 to 6,000 steps."""
+
+    epochs: int
+    least_steps: int
+    most_steps: int
+
+
+def train_briefly(
+    X: Float32, labels: Ints, budget: TrainingBudget, rng: np.random.Generator, **targets: Any
+) -> MLPClassifier:
+    """The default MLP, trained on scaled rows for that long, rounded up to whole epochs.
+
+    `targets` are `sample_weight` and `soft_labels`.
+    """
+    network = MLPClassifier(random_state=int(rng.integers(2**31)))
+    batches = math.ceil(len(X) / new_schedule(network, len(X), rate=0, decay=0).batch_size)
+    steps = max(budget.least_steps, min(budget.epochs * batches, budget.most_steps))
+    network.set_params(max_iter=math.ceil(steps / batches))
+    return network.fit(X, labels, **targets)
