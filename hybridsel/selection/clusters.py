@@ -21,6 +21,7 @@ from hybridsel._numba.vectors import (
     store,
     where,
 )
+from hybridsel.preprocessing.sampling import class_rows
 
 _MOST_CENTRES = 128  # in one part of the space
 _ITERATIONS = 10
@@ -44,6 +45,12 @@ class WeightedTiles(NamedTuple):
     weights: Float32
     distances: Float32  # squared, to the nearest centre
     owners: Float32  # that centre's number
+
+
+def class_parts(labels: Ints, quotas: Ints) -> list[Part]:
+    """A part for each class, with its quota of centres."""
+    pairs = zip(class_rows(labels), quotas.tolist(), strict=True)
+    return [Part(rows, quota) for rows, quota in pairs]
 
 
 def representatives(

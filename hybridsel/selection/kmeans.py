@@ -5,9 +5,9 @@ import numpy as np
 from hybridsel._core.arrays import Ints
 from hybridsel._core.parameters import generator
 from hybridsel._core.validation import for_kernels
-from hybridsel.preprocessing.sampling import class_quotas, class_rows
+from hybridsel.preprocessing.sampling import class_quotas
 from hybridsel.selection.base import BudgetedSelector
-from hybridsel.selection.clusters import Part, representatives
+from hybridsel.selection.clusters import class_parts, representatives
 from hybridsel.selection.neighbours.distance import FloatRows
 
 
@@ -25,6 +25,5 @@ class KMeansSelector(BudgetedSelector):
 
     def _choose(self, X: FloatRows, labels: Ints, count: int) -> Ints:
         data = for_kernels(self, X, np.float32)
-        quotas = class_quotas(np.bincount(labels), count).tolist()
-        parts = [Part(rows, quota) for rows, quota in zip(class_rows(labels), quotas, strict=True)]
+        parts = class_parts(labels, class_quotas(np.bincount(labels), count))
         return representatives(data, np.ones(len(X)), parts, generator(self.random_state))

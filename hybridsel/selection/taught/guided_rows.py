@@ -6,7 +6,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Count, Metrics, estimator, metric_names
-from hybridsel.selection.clusters import Part, representatives
+from hybridsel.selection.clusters import class_parts, representatives
 from hybridsel.selection.draws import chances_by_class, draw_by_class
 from hybridsel.selection.taught.base import TaughtSelector
 from hybridsel.selection.taught.exchange import best_few
@@ -150,7 +150,7 @@ def _first_rows(
         size = max(size, min(count, _FIRST_ROWS_A_CLASS * classes))
         drawn = draw_by_class(chances_by_class(goals.worth, labels, size), labels, rng)
         if count <= _TINY_BUDGET_A_CLASS * classes:
-            return _typical_rows(rows, pool, goals.worth, np.bincount(labels[drawn]), rng)
+            return _typical_rows(rows, pool, goals.worth, drawn, rng)
         return drawn
     size = min(count, max(classes, min(_FEW_ROWS, 2 * count // 3)))
     offered = max(size, min(int((goals.worth > 0).sum()), _SURROGATE_ROWS))
@@ -160,11 +160,11 @@ def _first_rows(
 
 
 def _typical_rows(
-    rows: LabelledRows, pool: Ints, worth: Float64, quotas: Ints, rng: np.random.Generator
+    rows: LabelledRows, pool: Ints, worth: Float64, drawn: Ints, rng: np.random.Generator
 ) -> Ints:
-    """So many of each class, from the middles of its clusters: so few must not be left to luck."""
-    by_class = enumerate(quotas.tolist())
-    parts = [Part(np.flatnonzero(rows.labels[pool] == label), quota) for label, quota in by_class]
+    """As many of each class as were drawn, but from its clusters: so few must not rest on luck."""
+    labels = rows.labels[pool]
+    parts = class_parts(labels, np.bincount(labels[drawn], minlength=labels.max() + 1))
     return representatives(compact_inputs(rows, pool), np.maximum(worth, 1e-12), parts, rng)
 
 
