@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float32, Ints
-from hybridsel._core.estimators import call_with, number_class_weights
+from hybridsel._core.estimators import call_with
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.fitted import (
     BesideColumns,
@@ -175,9 +175,7 @@ def _fit_path(
     start, fit_at = time.perf_counter(), fit_anew
     if hasattr(step.prototype, "fit_path"):
         reducer, X = build(None)
-        number_class_weights(
-            reducer, context.classes, np.unique(sample.y).tolist(), renumbered=False
-        )
+        context.translate_class_weights(reducer, sample.y)
         fit_at = call_with(reducer.fit_path, X, sample.y, **sample.fit_keywords())
     shared = Log(time.perf_counter() - start)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsel._core.arrays import Float32, Float64, Ints
-from hybridsel._core.estimators import call_with, number_class_weights, takes
+from hybridsel._core.estimators import call_with, takes
 from hybridsel.errors import InputError
 from hybridsel.pipeline.description import Step
 from hybridsel.pipeline.sample import FitContext, Log, Sample
@@ -64,7 +64,7 @@ def teaching_step(step: Step) -> Step | None:
 
 def teach(step: Step, whole: Sample, before: Selection, context: FitContext) -> TimedLesson:
     start, sample, selector = time.perf_counter(), before.of(whole), context.build(step)
-    number_class_weights(selector, context.classes, np.unique(sample.y).tolist(), renumbered=False)
+    context.translate_class_weights(selector, sample.y)
     X = _inputs(step, selector, whole, before, context)
     lesson = selector.lesson(X, sample.y, **sample.fit_keywords())
     return TimedLesson(lesson, time.perf_counter() - start)
@@ -79,9 +79,7 @@ def selector_path(
         return lambda count: _resample(step, count, whole, before, context)
     if hasattr(step.prototype, "fit_path"):
         selector = context.build(step)
-        number_class_weights(
-            selector, context.classes, np.unique(sample.y).tolist(), renumbered=False
-        )
+        context.translate_class_weights(selector, sample.y)
         if taught:
             fit_at = selector.path_from(taught.lesson)
             start -= taught.seconds  # each selector that shares the lesson is charged for it

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import get_tags
 
 from hybridsel._core.arrays import Float32, Float64, Ints, Mask
-from hybridsel._core.estimators import fresh
+from hybridsel._core.estimators import fresh, number_class_weights
 from hybridsel.pipeline.description import Step
 from hybridsel.preprocessing.encoder import Encoder, Encoding, distinct_values, impute
 from hybridsel.preprocessing.robust import RobustEncoder
@@ -108,6 +108,10 @@ class FitContext(NamedTuple):
         if step.budget_parameter and count is not None:
             estimator.set_params(**{step.budget_parameter: count})
         return estimator
+
+    def translate_class_weights(self, method: Any, y: Ints) -> None:
+        """A selector or reducer gets the classes' numbers, where its teacher has their names."""
+        number_class_weights(method, self.classes, np.unique(y).tolist(), renumbered=False)
 
 
 @dataclass(frozen=True)
