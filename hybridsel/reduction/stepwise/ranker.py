@@ -1,7 +1,7 @@
 """Ranking one sample's columns: forward by a discriminant, and then backward by networks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -28,13 +28,18 @@ class Ranker:
     origins: Ints  # the user's column behind each binned feature
     metrics: Sequence[str]
     rng: np.random.Generator
+    _forward: dict[tuple[int, ...], Ints] = field(default_factory=dict, init=False)
 
     def features(self, columns: Ints) -> Ints:
         return np.flatnonzero(np.isin(self.origins, columns))
 
     def forward(self, first: Ints) -> Ints:
-        ranked = forward_ranking(self.binned, self.features(first).tolist())
-        return np.asarray(pd.unique(np.append(first, self.origins[ranked])))
+        """Kept for each start, since a teacher and `backward` ask for the same ones."""
+        start = tuple(first.tolist())
+        if start not in self._forward:
+            ranked = forward_ranking(self.binned, self.features(first).tolist())
+            self._forward[start] = pd.unique(np.append(first, self.origins[ranked]))
+        return self._forward[start]
 
     def backward(self, first: Ints) -> Ints:
         """The forward ranking stands where trees and networks would only fit chance."""
