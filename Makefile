@@ -50,7 +50,7 @@ bench: .venv/.bench  ## every benchmark, or those in SUITES
 record: .venv/.dev  ## records the accuracy regression anew
 	$(BIN)/python -m tests.accuracy.record
 
-reference: .venv/.installed  ## docs/reference.md, from the code
+reference: .venv/.installed  ## docs/reference/api.md, from the code
 	$(BIN)/python -m scripts.reference
 
 .venv/.installed: pyproject.toml

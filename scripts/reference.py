@@ -1,4 +1,4 @@
-"""The generator of docs/reference.md, from the commands, the config's models and docstrings."""
+"""The generator of docs/reference/api.md, from the commands, the config's models and docstrings."""
 
 import inspect
 import json
@@ -20,7 +20,7 @@ from hybridsel.config.settings import Config, Evaluation
 from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, budget_parameter
 from hybridsel.registry import LIBRARY_NETWORKS, METHODS, Method, Role, methods
 
-PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "api.md"
 
 _OPENING = """\
 <!-- Made from the code by `make reference`. Edit the code, not this page. -->
@@ -97,7 +97,7 @@ def _config_blocks() -> Iterator[str]:
     yield "A method is its name, or a mapping of `name`, the parameters of its class, and these."
     yield _table(("key", "meaning"), ((f"`{key}`", text) for key, text in RUNNER_OPTIONS.items()))
     yield (
-        "The lists below give each method's own [`scale`](encoding.md), and in brackets that\n"
+        "The lists below give each method's own [`scale`](../methods/networks.md#what-each-method-gets), and in brackets that\n"
         "under a plain `encoding`. A blank default is `None`. A run gives `random_state` a seed."
     )
 

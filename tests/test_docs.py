@@ -14,7 +14,7 @@ import hybridsel
 from hybridsel.cli import cli
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 ONE_SPLIT = {"protocol": "holdout"}
 RUN_LANGUAGES = {"python", "yaml", "sh"}
 # Blocks that are only shown. `py` marks Python that needs a library which the tests lack.
@@ -26,11 +26,11 @@ def code_blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-# tests/report/test_manual.py follows paper.md, whose commands need several data sets.
+# tests/report/test_manual.py follows compare.md, whose commands need several data sets.
 PAGES_WITH_EXAMPLES = [
     page
     for page in PAGES
-    if page.name != "paper.md" and RUN_LANGUAGES & {language for language, _ in code_blocks(page)}
+    if page.name != "compare.md" and RUN_LANGUAGES & {language for language, _ in code_blocks(page)}
 ]
 
 
@@ -89,8 +89,8 @@ def test_examples_run(page, command, csv, mixed, monkeypatch):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"\]\((docs/[\w-]+\.md)\)", (ROOT / "README.md").read_text())
-    assert {ROOT / path for path in listed} == set(ROOT.glob("docs/*.md"))
+    listed = re.findall(r"\]\((docs/[\w/-]+\.md)\)", (ROOT / "README.md").read_text())
+    assert {ROOT / path for path in listed} == set(ROOT.glob("docs/**/*.md"))
 
 
 def leads_somewhere(page, path, anchor):

@@ -38,7 +38,7 @@ def test_the_readmes_claim_for_the_default_mlp_agrees_with_the_stored_benchmark(
 
 def test_the_table_of_columns_is_the_benchmarks():
     means = benchmark("columns").query("stage == 'mean AUC'").set_index("data")
-    page = (ROOT / "docs/columns.md").read_text()
+    page = (ROOT / "docs/methods/columns.md").read_text()
     for title, group in {"7 tall": "design", "6 other tall": "held out", "4 wide": "wide"}.items():
         figures = re.search(rf"^\| {title} \| ([\d.]+) \| ([\d.]+) ", page, re.M).groups()
         aucs = 100 - means.loc[group, ["ours", "theirs"]]

@@ -34,7 +34,7 @@ from hybridsel.sampling.rows import Rows
 from hybridsel.sampling.stratify import group_equal_inputs
 from hybridsel.task import Classification, Regression, Task
 
-# docs/networks.md says how these were measured.
+# See docs/methods/networks.md for the method.
 _LEARNING_RATE = 0.02  # no clear change from 0.01 to 0.04 on seven real tables
 # Above this, the rate falls with the square root of a layer's inputs. On five wide tables there is
 # no clear change from 64 to 256, nor for powers from 0.25 to 1.

@@ -12,7 +12,7 @@ from hybridsel._core.arrays import Float32, Float64, Ints
 from hybridsel.networks.temperature import cross_entropy, fit_confidence, scale_logits
 from hybridsel.preprocessing.targets import Targets
 
-# docs/networks.md says how these were measured. "Flat" means that there was no clear change.
+# See docs/methods/networks.md for the method. "Flat" means that there was no clear change.
 _MIN_CONFIDENCE = 2**-3.5  # flat from 2**-7 to 2**-1.75 on tables of 16 to 120 rows
 # This few rows may well be a selector's. Halving it gains 0.3 points of accuracy on random samples
 # of 16 to 120 rows, but was not measured on the condensed rows that it protects.

@@ -25,7 +25,7 @@ from hybridsel.networks.engine.training import Trainer
 from hybridsel.networks.gates import Evidence, gates_from_others, input_evidence
 from hybridsel.networks.objectives import Objective
 
-# The measurements below come from halving and doubling each number, as docs/networks.md describes.
+# The measurements below come from halving and doubling each number: docs/methods/networks.md.
 # "Flat" means that the scores showed no clear change over that range.
 
 # The members.

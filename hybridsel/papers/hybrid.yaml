@@ -1,6 +1,6 @@
 # Table II of Abroudi et al. (2013), on held-out rows. `hybridsel table` also runs it under the
 # paper protocol, with the arms that the paper printed.
-# docs/reproduction.md explains each choice.
+# docs/methods/papers.md explains each choice.
 dataset: [heart, letter, breast, twonorm, wine, sonar, nursery, pima, spambase, magic, ionosphere,
           bupa, chess, wisconsin]
 encoding: ordinal

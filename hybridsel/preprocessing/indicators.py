@@ -14,7 +14,7 @@ from hybridsel._numba.jit import inline, kernel
 # or new level, and then one for each category code. Only some slots get an indicator.
 _GAP, _OTHER, _FIRST_CODE = range(3)
 
-# docs/networks.md says how these were measured. "Flat" means that there was no clear change.
+# See docs/methods/networks.md for the method. "Flat" means that there was no clear change.
 _MIN_LEVEL_SHARE = 0.0005  # a rarer level has no indicator; flat from half to double
 _MIN_LEVEL_ROWS = 2  # nor has a level with fewer rows; flat from 1 to 4 on small tables
 # In a column of too many levels, a level needs this over `max_levels` as its share. Flat, 1 to 4.

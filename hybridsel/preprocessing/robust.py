@@ -23,7 +23,7 @@ from hybridsel.preprocessing.target_statistics import LevelTable, Statistic, Sta
 from hybridsel.preprocessing.targets import Targets, targets_of
 from hybridsel.sampling.rows import Rows
 
-# docs/networks.md says how these were measured. "Flat" means no clear change, on seven real tables.
+# See docs/methods/networks.md for the method. "Flat" is no clear change on seven real tables.
 _MAX_TOTAL_RAMPS = 192  # of all columns; flat from 96 to 384
 _ROWS_PER_RAMP = 40  # flat from 20 to 80
 # A row counts in full if the class entropy, in nats, is at least 1 over this. Flat from 2 to 6.

@@ -20,7 +20,7 @@ from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import kernel
 from hybridsel.preprocessing.scaling import moments, reciprocal
 
-# docs/networks.md says how these were measured. "Flat" means that there was no clear change.
+# See docs/methods/networks.md for the method. "Flat" means that there was no clear change.
 MAX_RAMPS = 16  # of one column; flat from 8 to 32 on seven real tables
 _RAMP_HEIGHT = 0.75  # flat from 0.375 to 1.5 on seven real tables
 # The intervals between a column's knots: a power of two, for the bisection. Flat from 16 to 64.

@@ -19,7 +19,7 @@ from hybridsel.sampling.inner_splits import split_into_parts
 from hybridsel.sampling.rows import Rows
 from hybridsel.task import Regression
 
-# docs/networks.md says how these were measured. "Flat" means that there was no clear change.
+# See docs/methods/networks.md for the method. "Flat" means that there was no clear change.
 _FOLDS = 10  # flat from 5 to 20 on tables with many levels
 # Each level starts as if it had this many rows at the expected shares. Flat from 1.5 to 6.
 _PRIOR_ROWS = 3.0

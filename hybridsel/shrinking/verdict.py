@@ -55,7 +55,7 @@ class Settlement(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
-    """The result of `shrink`. docs/shrink.md explains the fields, and `str` gives it in words."""
+    """The result of `shrink`, which `str` puts in words. See docs/reference/shrink.md."""
 
     command: Command
     task: TaskName

@@ -10,7 +10,7 @@ import yaml
 
 from tests.report.examples import compile_latex, needs_latex
 
-PAGE = (Path(__file__).parents[2] / "docs/paper.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guide/compare.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"^```\w*\n(.*?)^```", PAGE, re.M | re.S)
 SMALL_SETS = ["appendicitis", "hepatitis", "labor", "wine"]
 

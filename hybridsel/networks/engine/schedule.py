@@ -1,6 +1,6 @@
 """Default sizes and training settings of a plain fit, as functions of the data's shape.
 
-The numbers were tuned on the bundled data sets. docs/networks.md lists the resulting rules.
+The numbers were tuned on the bundled data sets. docs/methods/networks.md lists the resulting rules.
 """
 
 import math
