@@ -97,7 +97,8 @@ def _config_blocks() -> Iterator[str]:
     yield "A method is its name, or a mapping of `name`, the parameters of its class, and these."
     yield _table(("key", "meaning"), ((f"`{key}`", text) for key, text in RUNNER_OPTIONS.items()))
     yield (
-        "The lists below give each method's own [`scale`](../methods/networks.md#what-each-method-gets), and in brackets that\n"
+        "The lists below give each method's own [`scale`](../methods/networks.md), and in\n"
+        "brackets that "
         "under a plain `encoding`. A blank default is `None`. A run gives `random_state` a seed."
     )
 
