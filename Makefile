@@ -15,10 +15,10 @@ test: .venv/.dev
 	$(BIN)/$(PYTEST)
 
 test-oldest: .venv-oldest/.installed  ## on the lowest versions that pyproject.toml allows
-	.venv-oldest/bin/$(PYTEST) -m "not slow"
+	.venv-oldest/bin/$(PYTEST) -m "not slow" $(TESTS)
 
 test-newest: .venv-newest/.installed  ## on the newest Python of conda-forge, with the newest libraries
-	.venv-newest/bin/$(PYTEST) -m "not slow"
+	.venv-newest/bin/$(PYTEST) -m "not slow" $(TESTS)
 
 test-kernels: .venv/.dev  ## compiled for a CPU without AVX-512, and with bounds checks
 	NUMBA_CPU_NAME=generic NUMBA_BOUNDSCHECK=1 $(BIN)/$(PYTEST) -m "not slow" \
@@ -44,12 +44,13 @@ results/%.csv: configs/%.yaml .venv/.installed FORCE
 	cp results/$*/summary.csv $@
 
 bench: .venv/.bench  ## every benchmark, or those in SUITES
-	$(BIN)/python -m benchmarks $(SUITES) $(if $(REAL),--real $(REAL)) --output results/benchmarks
+	$(BIN)/python -m benchmarks $(SUITES) $(if $(REAL),--real $(REAL)) \
+		$(if $(REGRESSION),--regression $(REGRESSION)) --output results/benchmarks
 
 record: .venv/.dev  ## records the accuracy regression anew
 	$(BIN)/python -m tests.accuracy.record
 
-reference: .venv/.installed  ## docs/reference.md, from the code
+reference: .venv/.installed  ## docs/reference/api.md, from the code
 	$(BIN)/python -m scripts.reference
 
 .venv/.installed: pyproject.toml
