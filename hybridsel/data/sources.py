@@ -28,11 +28,11 @@ from hybridsel.data.options import SourceOptions, is_remote, is_suite
 from hybridsel.data.readers import compressed
 from hybridsel.data.readers.by_format import read_file
 from hybridsel.data.readers.columnar import read_frame
+from hybridsel.data.readers.csv_parser import Dialect
 from hybridsel.data.readers.delimited import read_delimited
 from hybridsel.data.readers.raw import RawTable
 from hybridsel.data.readers.stream import RowLimit
 from hybridsel.data.readers.text import TextFile
-from hybridsel.data.readers.tokenizer import Dialect
 from hybridsel.errors import InputError, suggest
 
 if TYPE_CHECKING:

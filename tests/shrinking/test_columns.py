@@ -17,7 +17,7 @@ from hybridsel.shrinking.column_list import steady_list
 from hybridsel.shrinking.prices import read_costs
 from hybridsel.task import Classification
 
-COSTS = "column,cost,bundle\nincome,9\ncents,2,\n<b>lab</b>,30,Lab\nlab2,,lab\nnoise,50\n"
+COSTS = "column,cost,bundle\nincome,9,\ncents,2,\n<b>lab</b>,30,Lab\nlab2,,lab\nnoise,50,\n"
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from hybridsel._core.arrays import Float64
-from hybridsel._numba.jit import kernel
 
 _PENDING_COLUMNS = 8  # they fill a cache line of each row, so writing them together is quicker
 
@@ -19,7 +18,8 @@ class ColumnWriter:
         self._pending, self._n_pending = np.empty((min(width, _PENDING_COLUMNS), n_rows)), 0
 
     def append(self, values: Float64) -> None:
-        self._pending[self._n_pending] = values
+        column = np.add(values, 0.0, out=self._pending[self._n_pending])  # turns -0.0 into 0.0
+        column[np.isnan(column)] = np.nan
         self._n_pending += 1
         if self._n_pending == len(self._pending):
             self._flush()
@@ -29,13 +29,6 @@ class ColumnWriter:
         return np.ascontiguousarray(self._X[:, : self._n_stored])
 
     def _flush(self) -> None:
-        _store(self._pending, self._n_pending, self._X, self._n_stored)
-        self._n_stored, self._n_pending = self._n_stored + self._n_pending, 0
-
-
-@kernel
-def _store(columns: Float64, count: int, X: Float64, start: int) -> None:
-    for row in range(len(X)):
-        for column in range(count):
-            value = columns[column, row] + 0.0  # turns -0.0 into 0.0
-            X[row, start + column] = np.nan if np.isnan(value) else value
+        start, end = self._n_stored, self._n_stored + self._n_pending
+        self._X[:, start:end] = self._pending[: self._n_pending].T
+        self._n_stored, self._n_pending = end, 0

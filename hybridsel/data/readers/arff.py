@@ -23,7 +23,7 @@ from hybridsel.data.readers.arff_header import (
 )
 from hybridsel.data.readers.numbers import BLANKS, plain_numbers
 from hybridsel.data.readers.raw import RawTable, table_of
-from hybridsel.data.readers.records import Record, in_blocks
+from hybridsel.data.readers.records import Record
 from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError
 
@@ -48,7 +48,7 @@ def read_arff(file: TextFile) -> RawTable:
     if any(text.startswith("{") for _, text in rows):
         written = _sparse_table(rows, attributes)
     else:
-        written = table_of(names, in_blocks(_dense_record(row, len(names)) for row in rows))
+        written = table_of(names, (_dense_record(row, len(names)) for row in rows))
 
     def column(index: int) -> pa.Array:
         if index == len(names):

@@ -1,30 +1,22 @@
 """The reader of CSV and other delimited text, which detects the separator and the quoting."""
 
-import io
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-import numpy as np
-
+from hybridsel.data.readers.csv_parser import Dialect, parse
 from hybridsel.data.readers.layout import TableLayout
 from hybridsel.data.readers.numbers import EITHER_MARK
 from hybridsel.data.readers.raw import RawTable, count_names
-from hybridsel.data.readers.records import Records, in_blocks
 from hybridsel.data.readers.stream import RowLimit
 from hybridsel.data.readers.text import TextFile
-from hybridsel.data.readers.tokenizer import Dialect, open_quote_error, split_records
 from hybridsel.errors import InputError
 
 _SEPARATORS = ",;\t| "
 _NO_SEPARATOR = "\N{INFORMATION SEPARATOR ONE}"  # absent from text, so each line is one cell
 _SAMPLE_LINES = 60  # the dialect is guessed from this many lines
 _SAMPLE_CHARACTERS = 2_000  # and from this many characters of each
-_COSTS_HEADER = ["column", "cost", "bundle"]
-# A block of text stays in the CPU's cache, unless a column would then be in very many pieces.
-_BLOCK_CHARACTERS, _BLOCK_LINES, _MAX_BLOCK_CHARACTERS = 1 << 20, 1_000, 1 << 24
 
 
 def read_delimited(
@@ -59,9 +51,7 @@ def _read_table(
     """Read the file in a dialect. If that fails, try quoting that occurs only beyond the sample."""
 
     def read(attempt: Dialect) -> RawTable:
-        return TableLayout(_padded(_records(file, attempt)), header, expected, "line").table(
-            row_limit
-        )
+        return TableLayout(parse(file, attempt), header, expected, "line").table(row_limit)
 
     try:
         return read(dialect)
@@ -104,47 +94,3 @@ def _dialect_with_names(file: TextFile, guessed: Dialect, expected: Collection[s
     others = [guessed._replace(separator=separator) for separator in _SEPARATORS]
     best = max([guessed._replace(separator=_NO_SEPARATOR), guessed, *others], key=names_found)
     return best if names_found(best) else guessed
-
-
-def _records(file: TextFile, dialect: Dialect) -> Iterator[Records]:
-    """Yield the file's records, and refuse a quote that is not closed."""
-    longest = max(map(len, islice(file.lines(), 3)), default=0)
-    texts = file.blocks(min(max(_BLOCK_CHARACTERS, _BLOCK_LINES * longest), _MAX_BLOCK_CHARACTERS))
-    if dialect.separator == " ":
-        texts = map(_with_trimmed_lines, texts)
-    for block, heights in split_records(texts, dialect):
-        for index in np.flatnonzero(heights > 1):
-            line, cells = block.record(index)
-            if _swallows_rows(cells, dialect.separator):
-                yield block.take(slice(index))  # an earlier error comes first
-                raise open_quote_error(line)
-        yield block
-
-
-def _with_trimmed_lines(text: str) -> str:
-    """Return text with spaces in place of tabs, and with none at the ends of its lines."""
-    return "\n".join(map(str.strip, io.StringIO(text.replace("\t", " "), newline=""))) + "\n"
-
-
-def _padded(blocks: Iterator[Records]) -> Iterator[Records]:
-    """Add the empty last cell to the lines of a table of costs that name no bundle."""
-    for block in islice(blocks, 1):
-        header = block.record(0)[1] if len(block.lines) else []
-        if [name.strip().casefold() for name in header] != _COSTS_HEADER:
-            yield block
-            break
-        records = (each.record(at) for each in (block, *blocks) for at in range(len(each.lines)))
-        yield from in_blocks(
-            (at, [*cells, ""] if len(cells) == 2 else cells) for at, cells in records
-        )
-    yield from blocks
-
-
-def _swallows_rows(cells: list[str], separator: str) -> bool:
-    """Return whether a record of several lines is really several rows, joined by a stray quote."""
-    lines = [line for line in separator.join(cells).splitlines() if line]
-    if not lines:
-        return False
-    n_separators, n_lines_alike = Counter(line.count(separator) for line in lines).most_common(1)[0]
-    fills_a_row = n_separators >= max(len(cells) - 1, 1)
-    return fills_a_row and n_lines_alike > max(1, 2 * len(lines) / 3)

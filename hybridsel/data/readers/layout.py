@@ -1,20 +1,20 @@
 """The layout of a text file or a sheet: its titles, header, data rows and footnotes."""
 
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain, product
 
-import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from hybridsel._core.arrays import Mask
 from hybridsel._core.phrases import counted, listed, plural
 from hybridsel.data import limits
 from hybridsel.data.readers.first_rows import MAX_TITLES, FirstRows, TableTop, names_a_unit
 from hybridsel.data.readers.numbers import decimal_mark, is_number
-from hybridsel.data.readers.raw import RawTable, normalise_text, table_of
-from hybridsel.data.readers.records import Record, Records
-from hybridsel.data.readers.stream import RowLimit
+from hybridsel.data.readers.raw import INVISIBLE, RawTable, normalise_text, table_of
+from hybridsel.data.readers.records import Piece, Record, records_of
+from hybridsel.data.readers.stream import Block, RowLimit
 from hybridsel.errors import InputError
 
 _MAX_FOOTNOTES = 5  # more lines of one cell below the table are broken rows
@@ -34,9 +34,9 @@ class TableLayout:
     """
 
     def __init__(
-        self, blocks: Iterator[Records], header: bool | None, expected: Collection[str], unit: str
+        self, pieces: Iterator[Piece], header: bool | None, expected: Collection[str], unit: str
     ) -> None:
-        sample, self._blocks = _sample(blocks)
+        sample, self._pieces = _sample(pieces)
         self._unit = unit
         self._are_new_rows = bool(expected)
         self._notes: list[str] = []
@@ -109,23 +109,28 @@ class TableLayout:
                     "mark could be the separator too. Remove any titles, or save it as xlsx."
                 )
 
-    def _data_rows(self) -> Iterator[Records]:
-        """Yield the data rows, without repeated headers and footnotes.
+    def _data_rows(self) -> Iterator[Piece]:
+        """Yield the data rows, all of one width, without repeated headers and footnotes.
 
-        A footnote is a line of one cell below the last row. Other ragged rows raise InputError,
-        unless they differ only by separators at the end of the line.
+        A footnote is a line of one cell below the last row. Other ragged rows raise InputError.
         """
         width, names = len(self._header), list(map(normalise_text, self._header))
         # Joined files repeat their header. One with numbers could equal a row of data.
         may_repeat = any(names) and not any(map(is_number, names))
         footnotes: list[Record] = []
         repeats, empty = [], []
-
-        def is_data(line: int, cells: list[str]) -> bool:
-            if not _is_filled(cells):
+        for piece in self._below_header(names):
+            if isinstance(piece, Block):
+                if footnotes:
+                    raise self._ragged_row_error(*footnotes[0])
+                yield piece
+                continue
+            line, cells = piece
+            # The first cell settles most rows, and so saves a look at all of them.
+            if not (cells and cells[0].strip()) and not _is_filled(cells):
                 if self._are_new_rows and len(cells) == width and not footnotes:
                     empty.append(line)
-                    return True
+                    yield line, cells
             elif len(cells) == 1 and width > 1:
                 footnotes.append((line, cells))
                 if len(footnotes) > _MAX_FOOTNOTES or _is_row(cells[0], width):
@@ -134,26 +139,26 @@ class TableLayout:
                 raise self._ragged_row_error(*footnotes[0])
             elif may_repeat and names[0] in cells[0] and list(map(normalise_text, cells)) == names:
                 repeats.append(line)
-            elif len(cells) < min(width, self._first_rows.filled_width) or _is_filled(
-                cells[width:]
-            ):
+            elif len(cells) == width:
+                yield line, cells
+            elif len(cells) < self._first_rows.filled_width or _is_filled(cells[width:]):
                 raise self._ragged_row_error(line, cells)
-            else:
-                return True
-            return False
-
-        for whole in self._blocks:
-            block = whole.take(np.flatnonzero(whole.lines >= self._first_line))
-            kept = _are_ordinary(block, names, may_repeat)
-            # An ordinary row matters only after a footnote, so the first of each run is enough.
-            follows_ordinary = np.append(False, kept)[:-1]
-            for index in np.flatnonzero(~(kept & follows_ordinary)):
-                kept[index] = is_data(*block.record(index))
-            yield block.take(np.flatnonzero(kept))
+            else:  # a separator at the end of some lines only
+                yield line, (cells + [""] * width)[:width]
         self._note_skipped(repeats, "the header again")
         self._note_skipped([line for line, _ in footnotes], "text below the table")
         if empty:
             self._notes.append(f"Every cell is empty on {self._locations(empty)}.")
+
+    def _below_header(self, names: list[str]) -> Iterator[Piece]:
+        """Yield the rows from the first data row on. A block stays whole only if it is all data."""
+        for piece in self._pieces:
+            if isinstance(piece, Block):
+                start = int(piece.lines.searchsorted(self._first_line))
+                rest = Block(piece.cells.slice(start), piece.lines[start:])
+                yield from [rest] if _is_all_data(rest.cells, names) else records_of(rest)
+            elif piece[0] >= self._first_line:
+                yield piece
 
     def _note_skipped(self, lines: list[int], reason: str) -> None:
         if lines:
@@ -171,37 +176,28 @@ class TableLayout:
         )
 
 
-def _are_ordinary(block: Records, names: list[str], may_repeat: bool) -> Mask:
-    """Return a mask of the records that have the table's width, some text, and no column's name."""
-    ordinary = block.widths == len(names)
-    named = next((index for index, name in enumerate(names) if name), 0)
-    # One byte settles most rows: a visible character with which the column's name does not start.
-    initials = block.first_bytes(block.starts[ordinary] + named)
-    is_visible = (initials > ord(" ")) & (initials <= ord("~"))
-    doubtful = np.flatnonzero(ordinary)[~is_visible | (initials == ord(names[named][:1] or " "))]
-    blank = doubtful
-    for column in range(len(names)):
-        if not len(blank):
-            break
-        cells = pc.utf8_trim_whitespace(block.cells.take(block.starts[blank] + column))
-        blank = blank[pc.binary_length(cells).to_numpy() == 0]
-    ordinary[blank] = False
-    if may_repeat and len(doubtful):
-        has_name = pc.match_substring(
-            block.cells.take(block.starts[doubtful] + named), names[named]
-        )
-        ordinary[doubtful[has_name.to_numpy(zero_copy_only=False)]] = False
-    return ordinary
+def _is_all_data(cells: pa.Table, names: list[str]) -> bool:
+    """Return whether there are rows of the table's width, and none can be blank or a header."""
+    if not len(cells) or cells.num_columns != len(names):
+        return False
+    doubtful = None
+    for index, name in enumerate(names):  # the first column settles most rows
+        texts = pc.utf8_trim(pc.utf8_trim_whitespace(cells.column(index)), INVISIBLE)
+        is_like = pc.is_in(texts, pa.array(["", name, unicodedata.normalize("NFD", name)]))
+        doubtful = is_like if doubtful is None else pc.and_(doubtful, is_like)
+        if not pc.any(doubtful).as_py():
+            return True
+    return False
 
 
-def _sample(blocks: Iterator[Records]) -> tuple[list[Record], Iterator[Records]]:
-    """Return enough records to pass any titles, more for a narrow table, and all blocks again."""
+def _sample(pieces: Iterator[Piece]) -> tuple[list[Record], Iterator[Piece]]:
+    """Return enough records to pass any titles, more for a narrow table, and all pieces again."""
     sample, rows, width, seen = [], 0, 1, []
 
     def records() -> Iterator[Record]:
-        for block in blocks:
-            seen.append(block)
-            yield from map(block.record, np.flatnonzero(block.widths))
+        for piece in pieces:
+            seen.append(piece)
+            yield from records_of(piece)
 
     for line, cells in records():
         sample.append((line, cells))
@@ -213,7 +209,7 @@ def _sample(blocks: Iterator[Records]) -> tuple[list[Record], Iterator[Records]]
         )
         if rows >= enough:
             break
-    return sample, chain(seen, blocks)
+    return sample, chain(seen, pieces)
 
 
 def _is_filled(cells: list[str]) -> bool:

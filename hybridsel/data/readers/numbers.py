@@ -12,7 +12,6 @@ from hybridsel._core.arrays import Float64, Mask
 from hybridsel.data.readers.amounts import SPACES, matches, may_have_three_decimals, split_amounts
 from hybridsel.data.readers.clock_times import CLOCK_TIME, clock_seconds
 from hybridsel.data.readers.raw import as_text
-from hybridsel.data.readers.short_decimals import short_decimals
 
 BLANKS = ("", "?", "<null>")
 # The marks for a missing cell in any column. Case matters, since Na is sodium and Nan a name.
@@ -30,6 +29,7 @@ NO_NUMBER = {*map(str.lower, GAPS), "none", ".", "-", "--", "\N{EN DASH}", "\N{E
 # Stands for a decimal mark that is so uncertain that even 1.234 is ambiguous.
 EITHER_MARK = ".,"
 
+_PROBED_CELLS = 50
 _GROUPING = SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 
 
@@ -99,23 +99,17 @@ def plain_numbers(cells: pa.Array, decimal: str | None) -> Float64 | None:
 
 
 def _cast(cells: pa.Array) -> Float64 | None:
-    """Cast texts to floats, or return None if any of them is no number."""
-    if (converted := short_decimals(cells)) is None:
-        return _cast_by_arrow(cells)
-    values, others = converted
-    if len(others):
-        if (other_values := _cast_by_arrow(cells.take(others))) is None:
-            return None
-        values[others] = other_values
-    return values
-
-
-def _cast_by_arrow(cells: pa.Array) -> Float64 | None:
+    """Cast texts to floats, with NaN for an empty one, or return None if any is no number."""
+    is_filled = pc.binary_length(cells).cast(pa.bool_()).fill_null(False)
+    if is_filled.false_count and cells.offset:
+        cells = pc.if_else(is_filled, cells, None)
+    elif is_filled.false_count:  # the same without a copy of the texts
+        buffers = [is_filled.buffers()[1], *cells.buffers()[1:]]
+        cells = pa.Array.from_buffers(cells.type, len(cells), buffers)
     try:
-        if len(cells) and cells[0].is_valid:
-            float(cells[0].as_py())  # Arrow's cast goes on after a failure, and failing is slow
+        cells[:_PROBED_CELLS].cast(pa.float64())  # Arrow goes on after a failure, which is slow
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except ValueError:
+    except pa.ArrowInvalid:
         return None
 
 

@@ -1,22 +1,23 @@
 """The `RawTable` that every reader returns: a source's cells, before any type is inferred."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from typing import IO, NamedTuple, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hybridsel._core.arrays import Ints
 from hybridsel._core.task_name import TaskName
 from hybridsel.data import limits
-from hybridsel.data.readers.records import Records
-from hybridsel.data.readers.stream import BLOCK_CELLS, Block, RowLimit, Stream, spooled
+from hybridsel.data.readers.records import Piece, in_blocks
+from hybridsel.data.readers.stream import Block, RowLimit, Stream, joined_blocks, spooled
 from hybridsel.errors import InputError, suggest
+
+INVISIBLE = "\0\ufeff\u200b"
 
 
 class Stored(NamedTuple):
@@ -132,7 +133,7 @@ def kept_in_file(table: RawTable, file: IO[bytes]) -> RawTable:
 
 def normalise_text(text: str) -> str:
     """Return text without padding or invisible marks at its ends, in Unicode's normal form NFC."""
-    return unicodedata.normalize("NFC", text.strip().strip("\0\ufeff\u200b"))
+    return unicodedata.normalize("NFC", text.strip().strip(INVISIBLE))
 
 
 def count_names(cells: Iterable[str], names: Collection[str]) -> int:
@@ -159,46 +160,27 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 def table_of(
     header: Sequence[str],
-    blocks: Iterable[Records],
+    pieces: Iterable[Piece],
     unit: str = "line",
     row_limit: RowLimit | None = None,
 ) -> RawTable:
-    """Collect records into a raw table, which has a `stream` if they exceed the `row_limit`."""
-    width, n_rows, held = len(header), 0, list[_Piece]()
-    pieces = (_Piece(each.lines, each.by_column(width)) for each in blocks if len(each.lines))
-    for piece in pieces:
-        held.append(piece)
-        n_rows += len(piece.lines)
+    """Collect rows that have one cell for each name in `header` into a raw table.
+
+    If they exceed the `row_limit`, the table holds only the first ones, and has a `stream` of all.
+    """
+    width, n_rows, held = len(header), 0, list[Block]()
+    blocks = in_blocks(pieces, width)
+    for block in blocks:
+        held.append(block)
+        n_rows += len(block.lines)
         if row_limit and n_rows > row_limit(width):
-            first = _joined(header, held[:1], unit)
-            return replace(first, stream=spooled(_blocks(header, chain(held, pieces))))
+            return replace(_joined(header, held[:1], unit), stream=spooled(chain(held, blocks)))
         limits.check_shape(n_rows, width)
     return _joined(header, held, unit)
 
 
-class _Piece(NamedTuple):
-    """Some rows of a table, whose `cells` hold one column after another."""
-
-    lines: Ints
-    cells: pa.Array
-
-
-def _joined(header: Sequence[str], pieces: Sequence[_Piece], unit: str = "line") -> RawTable:
-    pieces = pieces or [_Piece(np.arange(0), pa.array([], pa.string()))]
-
-    def column(index: int) -> pa.Array:
-        return pa.concat_arrays([cells.slice(index * len(at), len(at)) for at, cells in pieces])
-
-    return RawTable(header, column, np.concatenate([piece.lines for piece in pieces]), unit)
-
-
-def _blocks(header: Sequence[str], pieces: Iterator[_Piece]) -> Iterator[Block]:
-    """Join pieces into the larger blocks of a stream."""
-    for first in pieces:
-        joined, n_cells = [first], len(first.cells)
-        while n_cells < BLOCK_CELLS and (piece := next(pieces, None)):
-            joined.append(piece)
-            n_cells += len(piece.cells)
-        table = _joined(header, joined)
-        columns = list(map(table.column, range(len(header))))
-        yield Block(pa.table(columns, names=table.names), np.asarray(table.lines))
+def _joined(header: Sequence[str], blocks: Sequence[Block], unit: str) -> RawTable:
+    if not blocks:
+        return RawTable(header, lambda _: pa.array([], pa.string()), [], unit)
+    cells, lines = joined_blocks(blocks)
+    return RawTable(header, lambda index: cells.column(index).combine_chunks(), lines, unit)

@@ -1,98 +1,54 @@
-"""The records of a text file or a sheet, in blocks whose cells Arrow holds."""
+"""The rows of a text file or a sheet: single records in Python, or blocks of them in Arrow."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple, Self
+from itertools import chain, groupby, islice
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from hybridsel._core.arrays import Ints
-from hybridsel._numba.jit import kernel
+from hybridsel.data.readers.stream import Block
 
 Record = tuple[int, list[str]]  # a line's number, and its cells
+Piece = Record | Block
 
-_BLOCK_RECORDS = 1_000
-_WORD = 8  # bytes
-
-
-class Records(NamedTuple):
-    """Consecutive records, which may differ in their number of cells."""
-
-    lines: Ints  # where each starts
-    starts: Ints  # the position of its first cell in `cells`
-    widths: Ints
-    cells: pa.Array  # one record after another
-
-    def record(self, index: int | np.integer) -> Record:
-        cells = self.cells.slice(self.starts[index], self.widths[index])
-        return int(self.lines[index]), cells.to_pylist()
-
-    def take(self, chosen: Ints | slice) -> Self:
-        return self._replace(
-            lines=self.lines[chosen], starts=self.starts[chosen], widths=self.widths[chosen]
-        )
-
-    def first_bytes(self, cells: Ints) -> NDArray[np.uint8]:
-        """Return the first byte of the cells at these positions, or 0 for an empty one."""
-        offsets, content = self._buffers()
-        firsts = offsets[cells]
-        return np.append(content, np.uint8(0))[firsts] * (offsets[cells + 1] > firsts)
-
-    def _buffers(self) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-        _, bounds, content = self.cells.buffers()
-        offsets = np.frombuffer(bounds, np.int32, len(self.cells) + 1)
-        offsets.flags.writeable = False  # so that the kernel has one signature
-        return offsets, np.frombuffer(content, np.uint8, offsets[-1])
-
-    def by_column(self, width: int) -> pa.Array:
-        """Return the cells one column after another, with each record cut or padded to `width`."""
-        offsets, content = self._buffers()
-        source = np.append(content, np.zeros(_WORD, np.uint8))
-        # These two outlive the block, and Arrow's pool can give their memory back to the system.
-        n_cells = len(self.lines) * width
-        buffers = pa.allocate_buffer(4 * (n_cells + 1)), pa.allocate_buffer(len(source))
-        ends, target = np.frombuffer(buffers[0], np.int32), np.frombuffer(buffers[1], np.uint8)
-        starts, widths = np.ascontiguousarray(self.starts), np.ascontiguousarray(self.widths)
-        _transpose(_words(source), offsets, starts, widths, width, _words(target), ends)
-        return pa.StringArray.from_buffers(n_cells, *buffers)
+# Arrow holds text in a fifth of Python's memory, so records are converted a few at a time.
+_BATCH_CELLS = 1 << 15
+_MIN_BATCH_ROWS = 32  # so that a column of a wide table is not in very many pieces
 
 
-def in_blocks(records: Iterable[Record]) -> Iterator[Records]:
-    """Hand records over to Arrow, which holds text in a fifth of Python's memory."""
-    remaining = iter(records)
-    while block := list(islice(remaining, _BLOCK_RECORDS)):
-        lines, rows = zip(*block, strict=True)
-        widths = np.array(list(map(len, rows)))
-        cells = pa.array(list(chain.from_iterable(rows)), pa.string())
-        yield Records(np.array(lines), widths.cumsum() - widths, widths, cells)
+def rows_of(cells: pa.Table) -> Iterator[list[str]]:
+    """Yield the rows of a table of texts."""
+    size = _batch_rows(cells.num_columns)
+    for start in range(0, len(cells), size):
+        chunks = [chunk for column in cells.slice(start, size).columns for chunk in column.chunks]
+        texts = pa.concat_arrays(chunks).to_numpy(zero_copy_only=False)
+        yield from texts.reshape(cells.num_columns, -1).T.tolist()
 
 
-def _words(data: NDArray[np.uint8]) -> NDArray[np.uint64]:
-    """Return a view of the word that starts at each byte, to copy a cell in few steps."""
-    return np.ndarray(len(data) - _WORD + 1, np.uint64, data, strides=(1,))
+def records_of(piece: Piece) -> Iterable[Record]:
+    """Return the records of a block, or a single record by itself."""
+    if isinstance(piece, Block):
+        return zip(piece.lines.tolist(), rows_of(piece.cells), strict=True)
+    return [piece]
 
 
-@kernel
-def _transpose(
-    source: NDArray[np.uint64],
-    offsets: NDArray[np.int32],
-    starts: Ints,
-    widths: Ints,
-    width: int,
-    target: NDArray[np.uint64],
-    ends: NDArray[np.int32],
-) -> None:
-    """Copy cells by column. The next cell overwrites what a word takes beyond the end of one."""
-    size = n_cells = ends[0] = 0
-    for column in range(width):
-        for row in range(len(starts)):
-            if column < widths[row]:
-                cell = np.uint64(starts[row] + column)
-                first, length = offsets[cell], offsets[cell + np.uint64(1)] - offsets[cell]
-                for at in range(0, length, _WORD):
-                    target[np.uint64(size + at)] = source[np.uint64(first + at)]
-                size += length
-            n_cells += 1
-            ends[np.uint64(n_cells)] = size
+def in_blocks(pieces: Iterable[Piece], width: int) -> Iterator[Block]:
+    """Yield pieces of `width` columns as blocks, with consecutive records joined."""
+    for is_block, run in groupby(pieces, lambda piece: isinstance(piece, Block)):
+        if is_block:
+            yield from (piece for piece in run if isinstance(piece, Block))
+            continue
+        while batch := list(islice(run, _batch_rows(width))):
+            lines, rows = zip(*batch, strict=True)
+            cells = pa.array(list(chain.from_iterable(zip(*rows, strict=True))), pa.string())
+            columns = [cells.slice(index * len(rows), len(rows)) for index in range(width)]
+            yield Block(pa.table(columns, names=numbered_names(width)), np.array(lines))
+
+
+def numbered_names(width: int) -> list[str]:
+    """Return the names that the columns of every block of text have."""
+    return list(map(str, range(width)))
+
+
+def _batch_rows(width: int) -> int:
+    return max(_BATCH_CELLS // width, _MIN_BATCH_ROWS)

@@ -29,6 +29,11 @@ class Stream(NamedTuple):
     last: Block | None = None  # of a text file, which may end in a row of totals
 
 
+def joined_blocks(blocks: Sequence[Block]) -> Block:
+    cells, lines = zip(*blocks, strict=True)
+    return Block(pa.concat_tables(cells), np.concatenate(lines))
+
+
 def spooled(blocks: Iterable[Block]) -> Stream:
     """Write blocks of text to a temporary file, so that a source is parsed only once."""
     file = TemporaryFile()  # noqa: SIM115
@@ -44,10 +49,21 @@ def spooled(blocks: Iterable[Block]) -> Stream:
             yield Block(table.remove_column(0), table.column(0).to_numpy())
 
     weakref.finalize(read, file.close)
-    for last in blocks:
+    for last in _enlarged(iter(blocks)):
         starts.append(file.tell())
         n_rows += len(last.lines)
         table = last.cells.add_column(0, "line", pa.array(np.asarray(last.lines)))
         with pa.ipc.new_stream(file, table.schema) as writer:
             writer.write_table(table)
     return Stream(n_rows, read, last)
+
+
+def _enlarged(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Join consecutive blocks until each has `BLOCK_CELLS`, since every pass pays for each one."""
+    for first in blocks:
+        parts, n_rows = [first], len(first.lines)
+        while n_rows * first.cells.num_columns < BLOCK_CELLS and (part := next(blocks, None)):
+            parts.append(part)
+            n_rows += len(part.lines)
+        cells, lines = joined_blocks(parts)
+        yield Block(cells.combine_chunks(), lines)

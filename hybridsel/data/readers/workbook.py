@@ -12,7 +12,7 @@ from hybridsel.data import limits
 from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.layout import TableLayout
 from hybridsel.data.readers.raw import RawTable, table_of
-from hybridsel.data.readers.records import Records, in_blocks
+from hybridsel.data.readers.records import Record
 from hybridsel.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def read_workbook(path: Path, options: SourceOptions, expected: Collection[str])
     rows = sheet.to_python()
     top, left = sheet.start or (0, 0)
 
-    def records(lines: Iterable[int]) -> Iterator[Records]:
-        return in_blocks((line, list(map(_cell_text, rows[line - top - 1]))) for line in lines)
+    def records(lines: Iterable[int]) -> Iterator[Record]:
+        return ((line, list(map(_cell_text, rows[line - top - 1]))) for line in lines)
 
     every_line = range(top + 1, top + len(rows) + 1)
     table = TableLayout(records(every_line), options.header, expected, "row").table()
