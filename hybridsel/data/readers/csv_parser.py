@@ -18,7 +18,8 @@ from hybridsel.data.readers.text import TextFile
 from hybridsel.errors import InputError
 
 # A block of text stays in the CPU's cache, unless a column would then be in very many pieces.
-_BLOCK_CHARACTERS, _BLOCK_LINES, _MAX_BLOCK_CHARACTERS = 1 << 20, 1_000, 1 << 24
+_BLOCK_CHARACTERS, _BLOCK_LINES, _MAX_BLOCK_CHARACTERS = 1 << 21, 1_000, 1 << 24
+_MAX_ARROW_BLOCK = 1 << 30
 _MAX_OPEN_CHARACTERS = 1 << 19  # a longer cell of several lines most likely starts at a stray quote
 
 
@@ -71,6 +72,7 @@ def parse(file: TextFile, dialect: Dialect) -> Iterator[Piece]:
 def _read(data: bytes, dialect: Dialect, width: int) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
     """Return the rows that have `width` cells as a table of texts, and the other rows unparsed."""
     names, ragged = numbered_names(min(width, limits.MAX_COLUMNS)), []
+    block_size = min(len(data) + 2, _MAX_ARROW_BLOCK)
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
         ragged.append(row)
@@ -78,7 +80,7 @@ def _read(data: bytes, dialect: Dialect, width: int) -> tuple[pa.Table, list[pa.
 
     table = pa.csv.read_csv(
         pa.BufferReader(b"\n" + data),  # Arrow would drop a byte-order mark at the very start
-        pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 2, column_names=names),
+        pa.csv.ReadOptions(use_threads=False, block_size=block_size, column_names=names),
         pa.csv.ParseOptions(
             delimiter=dialect.separator,
             quote_char=dialect.quote,
@@ -109,19 +111,26 @@ def _all_rows(
 def _tidied(text: str, dialect: Dialect) -> str:
     """Rewrite what Arrow has no option for: padding before a cell, and a literal backslash."""
     separator, quote = map(re.escape, dialect[:2])
-    text = text.replace("\0", "")
+    if "\0" in text:  # Arrow can overlook a separator after one
+        text = text.replace("\0", "")
     if dialect.separator == " ":
         text = "".join(f"{line.strip()}\n" for line in _lines_of(text.replace("\t", " ")))
     if dialect.has_escapes:  # Arrow would drop a backslash that escapes nothing, as in \N
         text = re.sub(rf"(\\[\\{quote}{separator}])|\\", lambda match: match[1] or "\\\\", text)
-    has_padded_quote = dialect.quote in text and f" {dialect.quote}" in text
-    if has_padded_quote or (dialect.separator == " " and "  " in text):
+    if _has_space_before(dialect.quote, text) or (dialect.separator == " " and "  " in text):
         escape = r"\\." if dialect.has_escapes else "(?!)"
         quoted = rf"{quote}(?:{escape}|{quote}{quote}|[^{quote}])*+"
         # The spaces at the start of a cell go. Quoted and escaped text is matched to skip it.
         padded = rf"(?<![^{separator}\r\n])(?: *({quoted})| +(?![\r\n ]))"
         text = re.sub(rf"{padded}|({escape})", r"\1\2", text)
     return text if text.endswith(("\n", "\r")) else f"{text}\n"
+
+
+def _has_space_before(mark: str, text: str) -> bool:
+    if mark not in text:
+        return False
+    codes = np.frombuffer(text.encode(), np.uint8)  # `in` is slow for two characters
+    return bool(((codes[:-1] == ord(" ")) & (codes[1:] == ord(mark))).any())
 
 
 def _lines_of(text: str) -> list[str]:

@@ -15,8 +15,9 @@ from hybridsel.errors import InputError
 
 _SEPARATORS = ",;\t| "
 _NO_SEPARATOR = "\N{INFORMATION SEPARATOR ONE}"  # absent from text, so each line is one cell
-_SAMPLE_LINES = 60  # the dialect is guessed from this many lines
-_SAMPLE_CHARACTERS = 2_000  # and from this many characters of each
+# The dialect is guessed from the starts of the first lines, and from fewer if they are long.
+_SAMPLE_LINES, _MIN_SAMPLE_LINES = 60, 20
+_LINE_CHARACTERS, _SAMPLE_CHARACTERS = 2_000, 4_000
 
 
 def read_delimited(
@@ -69,7 +70,9 @@ def _guess_dialect(file: TextFile) -> Dialect:
     import clevercsv  # takes 0.1 s, which the bundled sets do not need
 
     first = islice(file.lines(), _SAMPLE_LINES)
-    lines = [line.strip("\r\n ")[:_SAMPLE_CHARACTERS] for line in first if line.strip()]
+    lines = [line.strip("\r\n ")[:_LINE_CHARACTERS] for line in first if line.strip()]
+    while len(lines) > _MIN_SAMPLE_LINES and sum(map(len, lines)) > _SAMPLE_CHARACTERS:
+        lines.pop()
     sample = "\n".join(lines).replace("\0", "")  # which clevercsv refuses
     detected = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
     if not detected:

@@ -29,7 +29,8 @@ NO_NUMBER = {*map(str.lower, GAPS), "none", ".", "-", "--", "\N{EN DASH}", "\N{E
 # Stands for a decimal mark that is so uncertain that even 1.234 is ambiguous.
 EITHER_MARK = ".,"
 
-_PROBED_CELLS = 50
+# The first cells of a longer column are tried alone, since Arrow's cast goes on after a failure.
+_PROBED_CELLS, _SHORT_COLUMN = 50, 2_000
 _GROUPING = SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
 
 
@@ -85,6 +86,8 @@ def plain_numbers(cells: pa.Array, decimal: str | None) -> Float64 | None:
         cells = cells.dictionary_decode()
     if cells.type == pa.float64() or pa.types.is_integer(cells.type):
         return cells.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
+    if len(cells) > _SHORT_COLUMN and plain_numbers(cells[:_PROBED_CELLS], decimal) is None:
+        return None
     is_text = cells.type in (pa.string(), pa.large_string())
     cells = as_text(cells)  # through text, a float32 0.1 becomes the 0.1 that a CSV file gives
     if is_text and decimal in (",", EITHER_MARK):
@@ -94,20 +97,20 @@ def plain_numbers(cells: pa.Array, decimal: str | None) -> Float64 | None:
     values = _cast(cells)
     if values is None:
         cells = pc.ascii_trim_whitespace(cells)
-        values = _cast(pc.if_else(pc.is_in(cells, pa.array([*BLANKS, "NA"])), None, cells))
+        values = _cast(pc.if_else(pc.is_in(cells, pa.array([*BLANKS, "NA"])), "", cells))
     return values
 
 
 def _cast(cells: pa.Array) -> Float64 | None:
     """Cast texts to floats, with NaN for an empty one, or return None if any is no number."""
-    is_filled = pc.binary_length(cells).cast(pa.bool_()).fill_null(False)
-    if is_filled.false_count and cells.offset:
-        cells = pc.if_else(is_filled, cells, None)
-    elif is_filled.false_count:  # the same without a copy of the texts
-        buffers = [is_filled.buffers()[1], *cells.buffers()[1:]]
-        cells = pa.Array.from_buffers(cells.type, len(cells), buffers)
+    _, bounds, content = cells.buffers()
+    ends = np.frombuffer(bounds, np.int32, cells.offset + len(cells) + 1)
+    if not (is_filled := ends[1:] > ends[:-1]).all():  # mark the gaps without a copy of the texts
+        valid = pa.py_buffer(np.packbits(is_filled, bitorder="little"))
+        cells = pa.StringArray.from_buffers(len(cells), bounds, content, valid, -1, cells.offset)
     try:
-        cells[:_PROBED_CELLS].cast(pa.float64())  # Arrow goes on after a failure, which is slow
+        if len(cells) > _SHORT_COLUMN:
+            cells[:_PROBED_CELLS].cast(pa.float64())
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None

@@ -138,6 +138,8 @@ def normalise_text(text: str) -> str:
 
 def count_names(cells: Iterable[str], names: Collection[str]) -> int:
     """Return how many of these names occur among a row's cells, ignoring case."""
+    if not names:
+        return 0
     return len(
         {normalise_text(cell).casefold() for cell in cells}.intersection(map(str.casefold, names))
     )
@@ -154,7 +156,8 @@ def as_text(cells: pa.Array) -> pa.Array:
         cells = pc.if_else(cells, "True", "False")
     elif pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
-    cells = cells.cast(pa.string())
+    if cells.type != pa.string():
+        cells = cells.cast(pa.string())
     return cells.fill_null("") if cells.null_count else cells
 
 
