@@ -1,4 +1,4 @@
-"""More cores, more workers, and the memory of a run on a million rows."""
+"""More cores, and more workers."""
 
 import json
 import subprocess
@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import hybridsel
 from benchmarks import real_tables
 from benchmarks.harness import Comparison, generate
-from benchmarks.shell import HYBRIDSEL, execute, run_command, save_csv
+from benchmarks.shell import HYBRIDSEL, execute, run_command
 
 _LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -29,17 +29,6 @@ def compare() -> Iterator[Comparison]:
         yield _jobs(folder)
         yield from _commands(folder)
         yield _workers(folder)
-        source = save_csv(folder / "million.csv", *generate(1_000_000, 20, 2))
-        partitioned = {"name": "mfcnn", "partition_size": 20_000}
-        for name, pipeline in {
-            "MFCNN, AntEDA": {"selector": partitioned, "reducer": "anteda"},
-            "guided": {"selector": "guided", "reducer": "guided", "order": "features-first"},
-        }.items():
-            run = execute(*run_command(folder, dataset=source, **pipeline))
-            note = f"{name}, MLP; 10 folds with controls in {run.seconds:.0f} s"
-            yield Comparison(
-                "peak memory", "1,000,000", "the limit", run.peak_gigabytes, 1.5, 1, note, "GB"
-            )
 
 
 def _one_fit() -> Iterator[Comparison]:

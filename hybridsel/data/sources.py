@@ -23,7 +23,7 @@ from hybridsel.data.columns.assemble import assemble
 from hybridsel.data.columns.reader import ColumnReader
 from hybridsel.data.columns.target import join_indicators
 from hybridsel.data.dataset import Column, Dataset
-from hybridsel.data.large.sample import Sample, most_whole_rows, read_sample
+from hybridsel.data.large.sample import Sample, Sampling, read_sample
 from hybridsel.data.options import SourceOptions, is_remote, is_suite
 from hybridsel.data.readers import compressed
 from hybridsel.data.readers.by_format import read_file
@@ -80,41 +80,34 @@ def load_source(source: SourceLike, **options: Any) -> LoadedSource:
 
 
 def load_or_sample(
-    source: SourceLike, options: dict[str, Any], sample_rows: int | None, seed: int
+    source: SourceLike, options: dict[str, Any], sampling: Sampling | None
 ) -> LoadedSource:
-    """Load a source as `load_source` does, but only a sample of long Parquet or delimited text.
-
-    `sample_rows` is the size of that sample, and the most rows that are read whole. By default
-    both follow from the number of columns.
-    """
-    row_limit = partial(most_whole_rows, sample_rows)
-    loaded = _load(source, SourceOptions.checked(options), row_limit, sample_rows, seed)
-    if sample_rows and not loaded.sample and len(loaded.table.lines) > sample_rows:
-        raise InputError(
-            "Only delimited text, such as CSV, and Parquet that is not in an archive can be "
-            "sampled: drop --sample-rows."
-        )
-    return loaded
+    """Load a source as `load_source` does, but only a sample of long Parquet or delimited text."""
+    return _load(source, SourceOptions.checked(options), sampling)
 
 
 def _load(
-    source: SourceLike,
-    options: SourceOptions,
-    row_limit: RowLimit | None = None,
-    sample_rows: int | None = None,
-    seed: int = 0,
+    source: SourceLike, options: SourceOptions, sampling: Sampling | None = None
 ) -> LoadedSource:
+    row_limit = sampling.most_whole_rows if sampling else None
     open_test = None if options.test is None else partial(_open_test_rows, source, options)
     with _opened(source, options, row_limit=row_limit) as opened:
-        table, options = opened.table, opened.options
+        table = opened.table
         read = partial(
-            assemble, opened.name, options=options, origin=opened.origin, open_test=open_test
+            assemble, opened.name, options=opened.options, origin=opened.origin, open_test=open_test
         )
-        if table.stream:
-            dataset, table, sample = read_sample(table, options, read, sample_rows, seed)
-            return LoadedSource(dataset, table, options, sample)
-        dataset = opened.remote.dataset(partial(read, table)) if opened.remote else read(table)
-    return LoadedSource(dataset, table, options)
+        if not (sampling and table.stream):
+            if sampling and sampling.rows and len(table.lines) > sampling.rows:
+                raise InputError(
+                    "Only delimited text, such as CSV, and Parquet that is not in an archive can "
+                    "be sampled: drop --sample-rows."
+                )
+            dataset = opened.remote.dataset(partial(read, table)) if opened.remote else read(table)
+            return LoadedSource(dataset, table, opened.options)
+        if (size := sampling.size(table.stream.n_rows, len(table.header))) < table.stream.n_rows:
+            dataset, table, sample = read_sample(table, opened.options, read, size, sampling.seed)
+            return LoadedSource(dataset, table, opened.options, sample)
+    return _load(source, options)  # so many rows are to be kept that a sample would hold them all
 
 
 def expand_source(source: str) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from hybridsel._core.arrays import Ints
-from hybridsel._core.memory import release_freed_memory
+from hybridsel._core.memory import LARGE_CELLS, release_freed_memory
 from hybridsel._core.threads import core_count, parallel_map
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
@@ -18,8 +18,6 @@ from hybridsel.pipeline.evaluate import evaluate
 from hybridsel.pipeline.fit.fitter import Fitter
 from hybridsel.preprocessing.encoder import Encoding
 from hybridsel.sampling.rows import Rows
-
-_LARGE_CELLS = 1 << 23
 
 
 class Failure(NamedTuple):
@@ -64,7 +62,7 @@ class Fold(NamedTuple):
     def evaluate(self, pipeline: Pipeline, draw: int = 0) -> Cell:
         """Train and score one pipeline on this split. `draw` picks the network's seed."""
         dataset, truth = self.setting.dataset, self.setting.truth
-        if dataset.X.size >= _LARGE_CELLS:
+        if dataset.X.size >= LARGE_CELLS:
             release_freed_memory()
         return evaluate(dataset, truth, self.fitter, pipeline, self.test, draw)
 
@@ -136,7 +134,7 @@ def _max_open_folds(work: Work) -> int | None:
 
     Each holds copies of the table. The cells of one fold share those, and keep two cores busy.
     """
-    large = [task for setting, task in work if setting.dataset.X.size >= _LARGE_CELLS]
+    large = [task for setting, task in work if setting.dataset.X.size >= LARGE_CELLS]
     if not large or all(len(task.pipelines) == 1 for task in large):
         return None
     return (core_count() + 1) // 2

@@ -204,7 +204,7 @@ class Shrinker:
     def _limits(self, multiple: float) -> criteria.Limits:
         """Return what a size may lose against the rows that were read."""
         limits = self._source_limits(multiple)
-        return self._unread.left_of(limits) if self._unread else limits
+        return self._unread.left_of(limits, self._keeps_all_rows) if self._unread else limits
 
     def _source_limits(self, multiple: float) -> criteria.Limits:
         full, tolerance = self.trial.cells(self.trial.full), multiple * self.request.tolerance
@@ -255,10 +255,15 @@ class Shrinker:
         failed, sizes = 0, counts_to_confirm if self._keeps_all_rows else sizes_to_confirm
         for size in sizes(search, first, self._counts) if first else ():
             evidence = self._confirm(search, size)
-            if evidence.is_within(search.limits):
+            if self._passes(evidence, search, size):
                 return Choice(search, size, evidence, failed)
             failed += 1
         return Choice(search, self._largest, self._confirm(search, self._largest), failed)
+
+    def _passes(self, evidence: Evidence, search: Search, size: Size) -> bool:
+        if self._unread:
+            return self._unread.allows(evidence.losses, self._source_limits(1), size.rows == 1)
+        return evidence.is_within(search.limits)
 
     def _confirm(self, search: Search, size: Size) -> Evidence:
         self._tell(size, "Confirming")
@@ -271,7 +276,7 @@ class Shrinker:
         # Once the other folds have been scored for one size, they are for every size.
         if variances and not search.failed:
             evidence = confirm(trial, first_look, pipeline, search.limits, variances)
-            if evidence.is_within(search.limits):
+            if self._passes(evidence, search, size):
                 return evidence
         return confirm(trial, trial.folds, pipeline, search.limits, variances)
 
@@ -311,7 +316,7 @@ class Shrinker:
         fold, listing, ranking = self._file, self._column_list(choice), None
         kept = fold.fitter.keep(pipeline)
         if listing and (by_kind or request.command == "columns"):
-            is_enough = evidence.is_within(limits)
+            is_enough = self._passes(evidence, search, size)
             is_searched = self._keeps_all_rows and size.features < self._counts[-1]
             # With costs, a column can be in the shortest list only because it is cheap.
             is_shortest = is_searched and not recipe.costs

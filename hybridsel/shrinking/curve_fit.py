@@ -4,6 +4,7 @@ The model is `loss = offset[count of columns] + slope * (share of rows ** -0.5 -
 curve with a fixed exponent, which a few noisy points determine far better than a free one.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +34,13 @@ class Loss(NamedTuple):
     @classmethod
     def around(cls, mean: float, margin: float) -> "Loss":
         return cls(float(mean), float(mean - margin), float(mean + margin))
+
+    def plus(self, other: "Loss") -> "Loss":
+        """Return the sum of two losses. Their errors are independent, so they add in quadrature."""
+        mean = self.mean + other.mean
+        below = math.hypot(self.mean - self.low, other.mean - other.low)
+        above = math.hypot(self.high - self.mean, other.high - other.mean)
+        return Loss(mean, mean - below, mean + above)
 
 
 class Reading(NamedTuple):

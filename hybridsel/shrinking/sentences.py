@@ -215,7 +215,7 @@ def method_of_test(verdict: Verdict) -> str:
 def metric_table(verdict: Verdict) -> Table:
     header = ["", "this size", "all data", "loss", "at most", "allowed", "random rows"]
     if verdict.is_sampled:
-        header[2:4] = "whole sample", "loss to it"
+        header[2:5] = "sample", "loss to sample", "to all, at most"
     width = 2 if verdict.is_whole else len(header) - (verdict.vs_random is None)
     table = [header[:width]]
     for name, (value, vs_full, vs_random, limit, loss) in verdict.metrics.items():

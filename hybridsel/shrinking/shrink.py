@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,14 @@ from pydantic import Field
 from hybridsel._core.arrays import Ints
 from hybridsel._core.files.output_folder import OutputFolder
 from hybridsel._core.frames import as_pandas
+from hybridsel._core.memory import LARGE_CELLS
 from hybridsel._core.parameters import Budget, Whole, check_value
 from hybridsel._core.phrases import counted, listed
 from hybridsel._core.threads import exclusive_threads
 from hybridsel.config.dataset_entries import frame_of, is_xy
+from hybridsel.config.parsing import checked_budget
 from hybridsel.data.describe import describe
+from hybridsel.data.large.sample import Sampling
 from hybridsel.data.options import WEIGHTS_NAME
 from hybridsel.data.parquet_export import stored_rows
 from hybridsel.data.readers.raw import kept_in_file
@@ -34,6 +37,7 @@ from hybridsel.experiment.cell_store import CellStore
 from hybridsel.experiment.cluster import backend
 from hybridsel.experiment.provenance import versions
 from hybridsel.pipeline.splitting import check_splittable, rows_of, training_rows
+from hybridsel.registry import Role
 from hybridsel.shrinking.answer import Answer, Progress, Shrinker
 from hybridsel.shrinking.lines import FileLines
 from hybridsel.shrinking.output import (
@@ -49,7 +53,6 @@ from hybridsel.shrinking.soft_source import join_soft_lines
 from hybridsel.shrinking.unread_rows import check_request, rows_of_sample
 from hybridsel.shrinking.verdict import Verdict
 
-_LARGE_CELLS = 1 << 23
 _SHOWN_ROWS = 100_000
 _SampleRows = Annotated[int, Field(ge=100)]
 _log = logging.getLogger("hybridsel")
@@ -73,6 +76,20 @@ class Shrunk:
     def data(self) -> pd.DataFrame:
         """The smaller table, with the lines and columns of data.csv."""
         return self._table.frame()
+
+
+class _Wishes(TypedDict):
+    """What the user asks for, as the arguments of `Request.of`."""
+
+    rows: Budget | None
+    features: Budget | None
+    budget: float | None
+    tolerance: float | None
+    metric: str | None
+    methods: dict[Role, Any]
+    project: bool
+    labels: str
+    allow_import: bool
 
 
 class _Run(NamedTuple):
@@ -120,8 +137,8 @@ def shrink(
     `costs` and `budget` are as in `columns`. A method is given as in a config, or as an estimator.
     Of a long CSV or Parquet source, the search reads a sample of about `sample_rows`.
     """
-    wishes = {
-        "rows": rows,
+    wishes: _Wishes = {
+        "rows": None if rows is None else checked_budget("rows", rows),
         "features": features,
         "budget": budget,
         "tolerance": tolerance,
@@ -167,12 +184,14 @@ def columns(
         raise InputError(
             f"`columns` keeps rows and columns as they are. For `{min(refused)}`, use `shrink`."
         )
-    wishes = {
+    wishes: _Wishes = {
+        "rows": None,
         "features": features,
         "budget": budget,
         "tolerance": tolerance,
         "metric": metric,
         "methods": {"selector": "none", "reducer": reducer, "network": network},
+        "project": False,
         "labels": "own",
         "allow_import": allow_import,
     }
@@ -187,7 +206,7 @@ def _answer(
     options: dict[str, Any],
     costs: Any,
     positive: object,
-    wishes: dict[str, Any],
+    wishes: _Wishes,
     run: _Run,
 ) -> Shrunk:
     """Read the source with its `options`, answer the `wishes` of a `Request`, and write it all."""
@@ -200,8 +219,7 @@ def _answer(
         inputs = [source, options.get("test"), costs]
         folder = OutputFolder(run.output, inputs, overwrite=run.overwrite)
         folder.check(MAIN_FILES)
-    sample_rows = check_value("sample_rows", _SampleRows | None, run.sample_rows)
-    loaded = load_or_sample(source, options, sample_rows, seed)
+    loaded = load_or_sample(source, options, _sampling(wishes, run.sample_rows, seed))
     _log.info(describe(loaded.dataset))
     dataset, source_lines = join_soft_lines(loaded.dataset, seed)
     loaded = loaded._replace(dataset=dataset)
@@ -210,7 +228,7 @@ def _answer(
         if wishes["labels"] == "soft":  # a second teacher could only blur them
             wishes["labels"] = "own"
     prices = None if costs is None else read_costs(costs, loaded)
-    if loaded.sample and "rows" in wishes:
+    if loaded.sample:
         wishes["rows"] = rows_of_sample(wishes["rows"], loaded.sample, len(training_rows(dataset)))
     request = Request.of(dataset, command, costs=prices, **wishes)
     if loaded.sample:
@@ -227,7 +245,7 @@ def _answer(
             store = CellStore(folder.path / PROGRESS_FOLDER)
             if finished := store.keys():
                 _log.info("Going on from %d finished fits.", len(finished))
-        if dataset.X.size > _LARGE_CELLS and not isinstance(source, pd.DataFrame):
+        if dataset.X.size >= LARGE_CELLS and not isinstance(source, pd.DataFrame):
             # The cells' text is larger than their numbers, and is not needed until the end.
             file = stack.enter_context(TemporaryFile())
             loaded = loaded._replace(table=kept_in_file(loaded.table, file))
@@ -242,6 +260,14 @@ def _answer(
             shutil.rmtree(folder.path / PROGRESS_FOLDER, ignore_errors=True)
             _warn_of_the_file(table, verdict)
     return Shrunk(table.source_rows, verdict.columns, verdict, answer.curve, answer.ranking, table)
+
+
+def _sampling(wishes: _Wishes, sample_rows: int | None, seed: int) -> Sampling | None:
+    """Return how a long source is sampled, or None if all its rows may have to be projected."""
+    sample_rows = check_value("sample_rows", _SampleRows | None, sample_rows)
+    if wishes["project"] and not (wishes["rows"] or sample_rows):
+        return None
+    return Sampling(sample_rows, wishes["rows"], seed)
 
 
 def _smaller_table(

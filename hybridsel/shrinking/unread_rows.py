@@ -8,7 +8,6 @@ import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.parameters import Budget, count_of
-from hybridsel.config.parsing import checked_budget
 from hybridsel.data.large.sample import Sample
 from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import METRICS
@@ -17,7 +16,7 @@ from hybridsel.learner.training import can_use_weights
 from hybridsel.pipeline.splitting import training_rows
 from hybridsel.shrinking.alternatives import SUBSET_SHARES, Alternative
 from hybridsel.shrinking.criteria import Limits, read_loss
-from hybridsel.shrinking.curve_fit import Loss, gain_from_doubling
+from hybridsel.shrinking.curve_fit import Loss, gain_from_doubling, margin_for_one_file
 from hybridsel.shrinking.folds import on_splits
 from hybridsel.shrinking.request import Request
 from hybridsel.shrinking.trial import Trial
@@ -35,6 +34,7 @@ class UnreadRows(NamedTuple):
     sample: Sample
     gains: dict[str, Loss]  # over the sample
     more_rows: Loss | None  # from twice the source's rows, in the first of those metrics
+    margins: dict[str, float]  # of half the sample's loss, which stands in for a file's
 
     @classmethod
     def measure(cls, sample: Sample, trial: Trial, metrics: list[str]) -> "UnreadRows":
@@ -50,44 +50,61 @@ class UnreadRows(NamedTuple):
         fold_rows = float(np.mean([len(split.train) for split in trial.splits]))
         searched, total = len(training_rows(dataset)), sample.n_source_rows
 
+        by_metric = {
+            name: [read_loss(cells, full, trial.truth, METRICS[name]) for cells in smaller]
+            for name in metrics
+        }
+
         def gain(name: str, rows: int, growth: float) -> Loss:
-            readings = [read_loss(cells, full, trial.truth, METRICS[name]) for cells in smaller]
+            readings = by_metric[name]
             if any(math.isnan(reading.row_variance) for reading in readings):
                 return Loss(math.nan, math.nan, math.nan)
             return gain_from_doubling(np.array(SUBSET_SHARES), readings, rows / fold_rows, growth)
 
         gains = {name: gain(name, searched, total / searched) for name in metrics}
         more_rows = gain(metrics[0], total, 2)
-        return cls(sample, gains, None if math.isnan(more_rows.high) else more_rows)
+        margins = {name: margin_for_one_file(half, 0) for name, (half, _) in by_metric.items()}
+        return cls(sample, gains, None if math.isnan(more_rows.high) else more_rows, margins)
 
-    def left_of(self, limits: Limits) -> Limits:
-        """Return what a size may lose against the sample."""
-        return {
-            name: float(np.fmax(limit - self.gains[name].high, _MIN_SHARE_OF_LIMIT * limit))
+    def against_source(self, loss: Loss, name: str, has_all_rows: bool) -> Loss:
+        """Return a smaller table's loss against the sample as its loss against the source."""
+        gain = self.gains[name]
+        # A file with all rows gains from the unread ones too, but perhaps less than all columns do.
+        return loss.plus(Loss.around(0, gain.high) if has_all_rows else gain)
+
+    def left_of(self, limits: Limits, has_all_rows: bool) -> Limits:
+        """Return about what a size may lose against the sample, for the search to aim at."""
+        left = {}
+        for name, limit in limits.items():
+            own = Loss.around(0, self.margins[name])
+            added = self.against_source(own, name, has_all_rows).high - own.high
+            left[name] = float(np.fmax(limit - added, _MIN_SHARE_OF_LIMIT * limit))
+        return left
+
+    def allows(self, losses: dict[str, Loss], limits: Limits, has_all_rows: bool) -> bool:
+        """Return whether each loss is within the source's limit, or as small as is sought."""
+        return all(
+            self.against_source(losses[name], name, has_all_rows).high <= limit
+            or losses[name].high <= _MIN_SHARE_OF_LIMIT * limit
             for name, limit in limits.items()
-        }
+        )
 
     def restate(self, verdict: Verdict, limits: Limits, keeps_all_rows: bool) -> Verdict:
         """Return the verdict with the source's rows, and with its losses against all of them."""
         sample, searched, total = self.sample, verdict.rows, self.sample.n_source_rows
 
-        def against_source(loss: Loss, name: str, features: int, has_all_rows: bool) -> Loss:
-            gain = self.gains[name]
-            if not has_all_rows:
-                return Loss(loss.mean + gain.mean, loss.low + gain.low, loss.high + gain.high)
-            if features == verdict.features and not verdict.is_projected:
-                return loss
-            # The file gains from the unread rows too, but perhaps less than all columns do.
-            return Loss(loss.mean, loss.low - gain.high, loss.high + gain.high)
+        def of_file(loss: Loss, name: str, features: int, has_all_rows: bool) -> Loss:
+            is_source = has_all_rows and features == verdict.features and not verdict.is_projected
+            return loss if is_source else self.against_source(loss, name, has_all_rows)
 
         def restated(other: Alternative) -> Alternative:
             has_all_rows = other.rows == searched
-            loss = against_source(other.loss, verdict.first_metric, other.features, has_all_rows)
+            loss = of_file(other.loss, verdict.first_metric, other.features, has_all_rows)
             return other._replace(rows=total if has_all_rows else other.rows, loss=loss)
 
         metrics = dict(verdict.metrics)
         for name, (loss, _) in verdict.losses.items():
-            whole = against_source(loss, name, verdict.features_kept, keeps_all_rows)
+            whole = of_file(loss, name, verdict.features_kept, keeps_all_rows)
             metrics[name] = metrics[name]._replace(loss=whole, limit=limits[name])
         sizes = zip(verdict.classes.items(), sample.class_sizes.tolist(), strict=True)
         changes: dict[str, Any] = {"is_weighted": verdict.is_weighted or sample.is_weighted}
@@ -113,12 +130,12 @@ def rows_of_sample(budget: Budget | None, sample: Sample, searched: int) -> Budg
     if budget is None:
         return None
     total = sample.n_source_rows
-    if (count := count_of(checked_budget("rows", budget), total)) > total:
+    if (count := count_of(budget, total)) > total:
         raise InputError(f"Cannot keep {count:,} rows: the table has {total:,}.")
     if searched <= count < total:
         raise InputError(
-            f"Cannot choose {count:,} rows from a sample of {searched:,} of the table's {total:,}. "
-            "Keep fewer, or raise --sample-rows, which takes more memory."
+            f"--rows asks for {count:,} of the table's {total:,} rows, but they are chosen from a "
+            f"sample of {searched:,}. Keep fewer rows, or raise or drop --sample-rows."
         )
     return 1.0 if count == total else count
 
@@ -135,8 +152,8 @@ def check_request(request: Request, sample: Sample, searched: int) -> None:
     selects = recipe.selector and (not recipe.takes_rows or (request.rows or searched) < searched)
     if projects and not selects:
         raise InputError(
-            "A projection is written only for rows of the sample. Give --rows, or raise "
-            "--sample-rows to the table's length."
+            "A projection is written only for rows of the sample. Give --rows below the sample's "
+            "size, or drop --sample-rows."
         )
 
 

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hybridsel.data import limits
+from hybridsel.data.large import sample as sample_module
+from hybridsel.data.large.sample import Sampling
 from hybridsel.data.sources import load_or_sample
 from hybridsel.errors import InputError
 
@@ -33,7 +36,7 @@ def saved(request, tmp_path):
 
 
 def sampled(path, rows=2000, seed=0, **options):
-    dataset, _, _, sample = load_or_sample(path, options, rows, seed)
+    dataset, _, _, sample = load_or_sample(path, options, Sampling(rows, None, seed))
     return dataset, sample, sample.positions[dataset.source_rows]
 
 
@@ -98,7 +101,7 @@ def test_a_group_that_would_fill_the_sample_is_drawn_by_rows(parquet):
     sizes = frame["g"][positions].value_counts()
     assert 900 < sizes.pop(999) < 1100
     assert (sizes == 10).all()
-    assert "It has only some rows of 1 large group." in dataset.notes
+    assert "The sample has only some rows of 1 large group." in dataset.notes
 
 
 def test_the_tail_of_a_count_is_no_rare_class(parquet):
@@ -123,7 +126,22 @@ def test_an_error_in_the_sample_names_the_line_of_the_source(tmp_path):
         sampled(path)
 
 
+def test_a_default_sample_grows_to_twice_the_rows_that_are_to_be_kept(parquet, monkeypatch):
+    monkeypatch.setattr(sample_module, "_default_rows", lambda _: 1000)
+    path = parquet(table())
+
+    def rows_read(kept):
+        return len(load_or_sample(path, {}, Sampling(None, kept, 0)).dataset.y)
+
+    assert rows_read(None) == rows_read(100) == rows_read(1.0) == pytest.approx(1000, rel=0.1)
+    assert rows_read(0.1) == rows_read(2000) == pytest.approx(4000, rel=0.1)
+    assert rows_read(0.5) == ROWS
+    monkeypatch.setattr(limits, "MAX_ROWS", 10_000)
+    with pytest.raises(InputError, match="6,000 of the table's 20,000 rows, but at most 5,000"):
+        rows_read(0.3)
+
+
 def test_a_short_table_is_read_whole_and_a_data_frame_is_not_sampled(parquet):
-    assert load_or_sample(parquet(table()), {}, ROWS, 0).sample is None
+    assert load_or_sample(parquet(table()), {}, Sampling(ROWS, None, 0)).sample is None
     with pytest.raises(InputError, match="drop --sample-rows"):
         sampled(table())

@@ -10,6 +10,7 @@ import pytest
 
 import hybridsel
 from hybridsel.errors import InputError
+from hybridsel.shrinking.curve_fit import Loss
 
 ROWS = 12_000
 QUICK = {"sample_rows": 2000, "network": "sklearn.naive_bayes.GaussianNB", "allow_import": True}
@@ -37,8 +38,13 @@ def test_the_file_has_the_sources_rows_and_the_verdict_counts_the_unread_ones(tm
     assert record["classes"]["up"][0] == (frame["y"] == "up").sum()
     auc, unread = record["metrics"]["auc"], record["unread_rows"]["auc"]
     assert auc["loss"]["mean"] == pytest.approx(unread["mean"] - auc["vs_full"]["mean"])
+    assert auc["loss"]["high"] - auc["loss"]["mean"] > unread["high"] - unread["mean"]
     assert f"sample of {record['rows_searched']:,} of the 12,000 rows" in str(shrunk.verdict)
     assert "The search read a sample" in (out / "report.html").read_text()
+
+
+def test_independent_errors_add_in_quadrature():
+    assert Loss(1, -2, 6).plus(Loss(2, -2, 14)) == Loss(3, -2, 16)
 
 
 def test_a_file_as_good_as_the_sample_is_not_within_if_more_rows_would_help(tmp_path):
@@ -85,7 +91,7 @@ def test_columns_writes_what_it_would_for_a_table_in_memory(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"rows": 0.5}, "Cannot choose 6,000 rows from a sample of"),
+        ({"rows": 0.5}, "asks for 6,000 of the table's 12,000 rows, but"),
         ({"rows": 12_001}, "the table has 12,000"),
         ({"project": True, "features": 2}, "A projection is written only"),
         ({"sample_rows": 5}, "sample_rows"),

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.parameters import Budget, count_of
 from hybridsel._core.phrases import counted
 from hybridsel.data import limits
 from hybridsel.data.columns.roles import find_roles
@@ -18,9 +19,11 @@ from hybridsel.data.options import SourceOptions
 from hybridsel.data.readers.columnar import with_rows
 from hybridsel.data.readers.raw import RawTable
 from hybridsel.data.readers.stream import Stream
+from hybridsel.errors import InputError
 
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 6_000_000, 50_000, 300_000
 _WHOLE_SAMPLES = 10  # a table of at most so many default samples is read whole
+_ROWS_FOR_EACH_KEPT = 2  # the least that a default sample has, so that a selector has a choice
 
 
 class Sample(NamedTuple):
@@ -43,24 +46,46 @@ class Sample(NamedTuple):
         return np.flatnonzero(self.census.has_target(0, self.stream.n_rows))
 
 
-def default_sample_rows(width: int) -> int:
+class Sampling(NamedTuple):
+    """How a long source is to be sampled."""
+
+    rows: int | None  # the user's size of the sample, which is also the most rows to read whole
+    kept: Budget | None  # the count or share of the source's rows that is to be chosen from it
+    seed: int
+
+    def most_whole_rows(self, width: int) -> int:
+        """Return the most rows that a table may have and still be read whole."""
+        return self.rows or min(_WHOLE_SAMPLES * _default_rows(width), _most_rows(width))
+
+    def size(self, n_rows: int, width: int) -> int:
+        """Return the number of rows to draw. By default that is enough to choose the kept ones."""
+        kept = count_of(self.kept, n_rows) if self.kept else n_rows
+        if self.rows or kept >= n_rows:  # all rows are written without being held
+            return self.rows or _default_rows(width)
+        size = min(max(_default_rows(width), _ROWS_FOR_EACH_KEPT * kept), n_rows)
+        if size > _most_rows(width):
+            raise InputError(
+                f"--rows asks for {kept:,} of the table's {n_rows:,} rows, but at most "
+                f"{_most_rows(width) // _ROWS_FOR_EACH_KEPT:,} can be chosen. Keep fewer rows."
+            )
+        return size
+
+
+def _default_rows(width: int) -> int:
     """Return the size of a sample whose search takes under 2 GB, unless the table is very wide."""
     rows = int(np.clip(_SAMPLE_CELLS // width, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS))
-    return min(rows, limits.MAX_CELLS // width // 2)
+    return min(rows, _most_rows(width) // 2)
 
 
-def most_whole_rows(sample_rows: int | None, width: int) -> int:
-    """Return the most rows that a table may have and still be read whole."""
-    return sample_rows or min(
-        _WHOLE_SAMPLES * default_sample_rows(width), limits.MAX_CELLS // width
-    )
+def _most_rows(width: int) -> int:
+    return min(limits.MAX_ROWS, limits.MAX_CELLS // width)
 
 
 def read_sample(
     table: RawTable,
     options: SourceOptions,
     assemble: Callable[[RawTable], Dataset],
-    sample_rows: int | None,
+    size: int,
     seed: int,
 ) -> tuple[Dataset, RawTable, Sample]:
     """Draw a sample of a table's stream, and return its data set, its cells and its record.
@@ -71,7 +96,7 @@ def read_sample(
     stream, width, roles = table.stream, len(table.header), find_roles(table, options)
     census = take_census(table, stream, options, roles)
     table = replace(table, guessed_task=census.task)
-    draw = Draw(stream, census, roles.target, sample_rows or default_sample_rows(width), seed)
+    draw = Draw(stream, census, roles.target, size, seed)
     limits.check_shape(min(draw.size, stream.n_rows), width)
     drawn = draw.rows(width)
     dataset = assemble(with_rows(table, drawn.block))
@@ -100,13 +125,13 @@ def read_sample(
 
 
 def _notes(draw: Draw, drawn: Drawn, sample: Sample) -> list[str]:
-    notes = [f"These are a sample of {len(drawn.keys):,} of {sample.n_source_rows:,} rows."]
+    notes = [f"Read a sample of {len(drawn.keys):,} of the {sample.n_source_rows:,} rows."]
     if sample.is_weighted:
-        notes.append("Rare classes have more than their share of it, and weights undo that.")
-    if draw.large_groups:
-        notes.append(f"It has only some rows of {counted(len(draw.large_groups), 'large group')}.")
+        notes.append("Rare classes have more than their share of the sample. Weights undo that.")
+    if count := len(draw.large_groups):
+        notes.append(f"The sample has only some rows of {counted(count, 'large group')}.")
     if draw.splits_rare_groups:
-        notes.append("Of most groups with a rare class, it has only the rows of that class.")
+        notes.append("Of most groups with a rare class, only the rows of that class were drawn.")
     if count := len(sample.census.left_out):
         notes.append(f"Left out {counted(count, 'row')} of the source with no target, or totals.")
     return notes

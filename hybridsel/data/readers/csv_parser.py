@@ -130,7 +130,7 @@ def _has_space_before(mark: str, text: str) -> bool:
     if mark not in text:
         return False
     codes = np.frombuffer(text.encode(), np.uint8)  # `in` is slow for two characters
-    return bool(((codes[:-1] == ord(" ")) & (codes[1:] == ord(mark))).any())
+    return bool((codes[np.flatnonzero(codes == ord(mark)) - 1] == ord(" ")).any())
 
 
 def _lines_of(text: str) -> list[str]:
