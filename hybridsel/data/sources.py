@@ -99,8 +99,8 @@ def _load(
         if not (sampling and table.stream):
             if sampling and sampling.rows and len(table.lines) > sampling.rows:
                 raise InputError(
-                    "Only delimited text, such as CSV, and Parquet that is not in an archive can "
-                    "be sampled: drop --sample-rows."
+                    "Only a CSV file, or Parquet that is not in an archive, can be sampled: "
+                    "drop --sample-rows."
                 )
             dataset = opened.remote.dataset(partial(read, table)) if opened.remote else read(table)
             return LoadedSource(dataset, table, opened.options)

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Ints, Mask
 from hybridsel._core.parameters import Budget, count_of
 from hybridsel.data.large.sample import Sample
 from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.evaluation.splitters import Split
 from hybridsel.learner.training import can_use_weights
+from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.estimates import mean_of
 from hybridsel.pipeline.splitting import training_rows
 from hybridsel.shrinking.alternatives import SUBSET_SHARES, Alternative
 from hybridsel.shrinking.criteria import Limits, read_loss
@@ -40,13 +42,7 @@ class UnreadRows(NamedTuple):
     def measure(cls, sample: Sample, trial: Trial, metrics: list[str]) -> "UnreadRows":
         """Extrapolate from smaller samples, which lack whole groups as the sample does."""
         dataset, full = trial.setting.dataset, trial.cells(trial.full)
-        ranks, smaller = sample.ranks[dataset.source_rows], []
-        for repeat, share in enumerate(SUBSET_SHARES, _FIRST_REPEAT):
-            splits = [
-                Split(_subset(train, ranks, dataset.strata, share), test)
-                for train, test in trial.splits
-            ]
-            smaller.append(trial.on(on_splits(trial.setting, splits, repeat)).cells(trial.full))
+        smaller = [_cells_of_smaller_sample(sample, trial, share) for share in SUBSET_SHARES]
         fold_rows = float(np.mean([len(split.train) for split in trial.splits]))
         searched, total = len(training_rows(dataset)), sample.n_source_rows
 
@@ -59,12 +55,18 @@ class UnreadRows(NamedTuple):
             readings = by_metric[name]
             if any(math.isnan(reading.row_variance) for reading in readings):
                 return Loss(math.nan, math.nan, math.nan)
-            return gain_from_doubling(np.array(SUBSET_SHARES), readings, rows / fold_rows, growth)
+            found = gain_from_doubling(np.array(SUBSET_SHARES), readings, rows / fold_rows, growth)
+            best = METRICS[name].bounds[not METRICS[name].lower_is_better]
+            room = abs(best - mean_of(full, name))  # no model is better than a perfect one
+            return Loss(*(min(value, room) for value in found))
 
         gains = {name: gain(name, searched, total / searched) for name in metrics}
-        more_rows = gain(metrics[0], total, 2)
+        more_rows: Loss | None = gain(metrics[0], total, 2)
+        # Twice the source would double its rare classes too, which the smaller samples do not show.
+        if sample.is_weighted or math.isnan(gains[metrics[0]].high):
+            more_rows = None
         margins = {name: margin_for_one_file(half, 0) for name, (half, _) in by_metric.items()}
-        return cls(sample, gains, None if math.isnan(more_rows.high) else more_rows, margins)
+        return cls(sample, gains, more_rows, margins)
 
     def against_source(self, loss: Loss, name: str, has_all_rows: bool) -> Loss:
         """Return a smaller table's loss against the sample as its loss against the source."""
@@ -157,9 +159,36 @@ def check_request(request: Request, sample: Sample, searched: int) -> None:
         )
 
 
-def _subset(train: Ints, ranks: Float64, strata: Ints, share: float) -> Ints:
-    """Return the training rows of a smaller sample, with at least one from each stratum."""
-    is_kept = ranks[train] < share
+def _cells_of_smaller_sample(sample: Sample, trial: Trial, share: float) -> list[Cell]:
+    """Score the learner on a share of each fold's training rows.
+
+    A rare class has fewer unread rows to gain from, so it loses fewer here: none, if the sample
+    has all of them. Its weights keep the source's odds.
+    """
+    setting, dataset = trial.setting, trial.setting.dataset
+    ranks, chances = sample.ranks[dataset.source_rows], sample.chances[dataset.source_rows]
+    repeat = _FIRST_REPEAT + SUBSET_SHARES.index(share) * trial.folds
+    shares = np.full(len(ranks), share)
+    if sample.is_weighted:
+        shares **= np.log(chances) / np.log(sample.chances.min())
+    splits = [
+        Split(_subset(train, ranks < shares, dataset.strata), test) for train, test in trial.splits
+    ]
+    if not sample.is_weighted:
+        return trial.on(on_splits(setting, splits, repeat)).cells(trial.full)
+    assert setting.rows.weights is not None
+    cells = []
+    for fold, split in enumerate(splits):  # one at a time, since test rows keep their weights
+        weights = setting.rows.weights.copy()
+        weights[split.train] *= share / shares[split.train]
+        weighted = replace(setting, rows=replace(setting.rows, weights=weights))
+        cells += trial.on(on_splits(weighted, [split], repeat + fold)).cells(trial.full)
+    return cells
+
+
+def _subset(train: Ints, is_drawn: Mask, strata: Ints) -> Ints:
+    """Return the training rows that are drawn, with at least one from each stratum."""
+    is_kept = is_drawn[train]
     present, firsts = np.unique(strata[train], return_index=True)
     is_kept[firsts[~np.isin(present, strata[train[is_kept]])]] = True
     return train[is_kept]

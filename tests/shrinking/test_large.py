@@ -67,6 +67,17 @@ def test_a_rare_class_gets_weights_that_give_the_sources_odds(tmp_path):
     assert "training without its sample_weight column" in str(shrunk.verdict)
 
 
+def test_a_rare_class_that_the_sample_has_whole_gains_nothing_from_the_unread_rows(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(ROWS, 30))).add_prefix("x").assign(y="usual")
+    frame.iloc[:40, :30] += 0.35  # weak signs, which more rare rows would help to learn
+    frame.iloc[:40, 30] = "rare"
+    frame.to_parquet(source := tmp_path / "long.parquet")
+    verdict = hybridsel.shrink(source, rows=1.0, metric="auc", **RANDOM).verdict
+    assert verdict.unread_rows["auc"].mean < 1
+    assert verdict.more_rows is None
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_columns_writes_what_it_would_for_a_table_in_memory(tmp_path, suffix):
     frame = table(cut=2.5).assign(day=pd.Timestamp("2024-01-13"), w=1.5, share="12%")

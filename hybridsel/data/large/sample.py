@@ -33,6 +33,7 @@ class Sample(NamedTuple):
     census: Census
     positions: Ints  # among the source's data rows
     ranks: Float64  # from 0 to 1; the rows below any value are a smaller sample of the same kind
+    chances: Float64  # with which the rows were drawn
     class_sizes: Ints  # in the source, for each of the data set's classes
     is_weighted: bool  # whether rare classes have more than their share, and so smaller weights
 
@@ -119,7 +120,7 @@ def read_sample(
         firsts = np.unique(dataset.y[is_training], return_index=True)[1]
         class_sizes = census.sizes[drawn.strata[rows[firsts]]]
     ranks = drawn.keys / drawn.chances
-    sample = Sample(stream, census, drawn.positions, ranks, class_sizes, is_weighted)
+    sample = Sample(stream, census, drawn.positions, ranks, drawn.chances, class_sizes, is_weighted)
     notes = (*_notes(draw, drawn, sample), *dataset.notes)
     return replace(dataset, notes=notes), with_rows(table, drawn.block), sample
 
