@@ -39,8 +39,7 @@ class BinnedRows(NamedTuple):
     def of(cls, table: Rows, max_rows: int, rng: np.random.Generator) -> Self:
         """Draw and bin up to `max_rows` rows, or fewer if the columns or classes are many."""
         columns, classes = table.X.shape[1], table.task.n_outputs
-        affordable = min(_MAX_CELLS // columns, _MAX_CLASS_CELLS // classes)
-        max_rows = min(max_rows, max(_MIN_ROWS, affordable))
+        max_rows = min(max_rows, max_binned_rows(table))
         # A column of many levels is worth more with more rows, so its statistic sees more.
         max_seen = 5 * max_rows if table.categorical.any() else max_rows
         larger = table.take(class_balanced_draw(class_numbers(table), max_seen, rng))
@@ -100,6 +99,12 @@ class BinnedRows(NamedTuple):
 
         parallel_map(fill, blocks(len(columns), max(1, _BLOCK_CELLS // len(self.rows))))
         return scores
+
+
+def max_binned_rows(table: Rows) -> int:
+    """Return the most rows of this table that a sample may have, which bounds its memory."""
+    affordable = min(_MAX_CELLS // table.X.shape[1], _MAX_CLASS_CELLS // table.task.n_outputs)
+    return max(_MIN_ROWS, affordable)
 
 
 def effective_rows(weights: Float32) -> float:

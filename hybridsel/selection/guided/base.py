@@ -3,12 +3,12 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridsel._core.arrays import Float64, Ints
+from hybridsel._core.arrays import Ints
 from hybridsel._core.estimators.class_weights import without_class_weights
 from hybridsel._core.parameters import Learner, check_params, estimator, generator
 from hybridsel._core.validation import CategoricalFeatures
@@ -16,9 +16,17 @@ from hybridsel.errors import InputError
 from hybridsel.preprocessing.estimator_input import checked_rows
 from hybridsel.sampling.rows import ColumnKind, Rows
 from hybridsel.selection.base import BudgetedSelector
-from hybridsel.selection.guided.outputs import teacher_outputs
+from hybridsel.selection.guided.outputs import TeacherOutputs, teacher_outputs
 
 State = TypeVar("State")  # what a selector computes once, and uses for every budget
+
+
+class Prepared(NamedTuple, Generic[State]):
+    """The results of the work that is the same for every budget."""
+
+    state: State
+    seed: int  # of the later draws
+    notes: list[str]
 
 
 @estimator
@@ -46,7 +54,7 @@ class TeacherSelector(BudgetedSelector, Generic[State]):
         """Choose the rows. `groups` and `time` decide how the teacher's rows are split."""
         rows = self._checked_rows(X, y, sample_weight, groups, time)
         self._count(len(rows))  # refuses too large a budget before the teacher trains
-        return self._fit_to_budget(rows, *self._train_teacher_and_prepare(rows))
+        return self._fit_to_budget(rows, self._train_teacher_and_prepare(rows))
 
     def fit_path(
         self,
@@ -63,13 +71,13 @@ class TeacherSelector(BudgetedSelector, Generic[State]):
         """
         template = copy.copy(self)
         rows = template._checked_rows(X, y, sample_weight, groups, time)
-        state, seed = template._train_teacher_and_prepare(rows)
+        prepared = template._train_teacher_and_prepare(rows)
 
         def fit_at(budget: int | float | None) -> Any:
             fitted = copy.copy(template)
             fitted.rows = template.rows if budget is None else budget
             check_params(fitted)
-            return fitted._fit_to_budget(rows, state, seed)
+            return fitted._fit_to_budget(rows, prepared)
 
         return fit_at
 
@@ -90,25 +98,31 @@ class TeacherSelector(BudgetedSelector, Generic[State]):
             return replace(rows, kinds=np.full_like(rows.kinds, ColumnKind.PRESCALED))
         return rows
 
-    def _train_teacher_and_prepare(self, rows: Rows) -> tuple[State, int]:
-        """Train the teacher, and return the result of `_prepare` and a seed for the later draws."""
+    def _train_teacher_and_prepare(self, rows: Rows) -> Prepared[State]:
+        """Train the teacher, and call `_prepare` with its outputs."""
         rng = generator(self.random_state)
         seed = int(rng.integers(2**31))
-        outputs = teacher_outputs(self._teacher_without_class_weights(), rows, rng)
-        return self._prepare(rows, outputs, rng), seed
+        outputs, notes = self._teacher_outputs(rows, rng)
+        return Prepared(self._prepare(rows, outputs, rng), seed, notes)
+
+    def _teacher_outputs(
+        self, rows: Rows, rng: np.random.Generator
+    ) -> tuple[TeacherOutputs, list[str]]:
+        """Return the teacher's outputs, and any notes on them for the user."""
+        return teacher_outputs(self._teacher_without_class_weights(), rows, rng), []
 
     def _teacher_without_class_weights(self) -> Learner:
         """Return the teacher without class weights, which the final learner would apply again."""
         return None if self.teacher is None else without_class_weights(self.teacher)
 
-    def _fit_to_budget(self, rows: Rows, state: State, seed: int) -> Self:
+    def _fit_to_budget(self, rows: Rows, prepared: Prepared[State]) -> Self:
         """Choose as many rows as the parameter `rows` asks for, and set the fitted attributes."""
-        self.notes_ = []
-        rng = np.random.default_rng(seed)
-        chosen = self._choose_for_budget(rows, state, self._count(len(rows)), rng)
+        self.notes_ = list(prepared.notes)
+        rng = np.random.default_rng(prepared.seed)
+        chosen = self._choose_for_budget(rows, prepared.state, self._count(len(rows)), rng)
         return self._keep(rows.X, rows.y, rows.task, chosen)
 
-    def _prepare(self, rows: Rows, outputs: Float64, rng: np.random.Generator) -> State:
+    def _prepare(self, rows: Rows, outputs: TeacherOutputs, rng: np.random.Generator) -> State:
         """Return the state that all budgets share, without modifying `outputs`."""
         raise NotImplementedError
 

@@ -8,22 +8,21 @@ import pandas as pd
 
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel._core.frames import as_pandas, take_rows
-from hybridsel._core.parameters import Count, Learner, estimator
+from hybridsel._core.parameters import estimator
 from hybridsel.learner.lines import soft_label_obstacle
 from hybridsel.preprocessing.soft_labels import as_lines
 from hybridsel.sampling.draws import stratified_draw
 from hybridsel.sampling.rows import Rows
 from hybridsel.selection.base import WeightingMixin
 from hybridsel.selection.draws import stratified_systematic_draw
-from hybridsel.selection.guided.base import TeacherSelector
-from hybridsel.selection.guided.outputs import calibrated_outputs
+from hybridsel.selection.guided.outputs import TeacherOutputs
 from hybridsel.selection.guided.rounds import (
     PrioritySample,
-    RoundPlan,
     Scores,
     add_in_rounds,
     top_up_rare_classes,
 )
+from hybridsel.selection.guided.student import StudentSelector
 from hybridsel.selection.guided.values import ValueGuide
 from hybridsel.task import Regression
 
@@ -39,12 +38,13 @@ class DistilledState(NamedTuple):
 
 
 @estimator
-class DistilledSelector(WeightingMixin, TeacherSelector[DistilledState]):
+class DistilledSelector(WeightingMixin, StudentSelector[DistilledState]):
     """Keep real rows, and label them with the outputs of a teacher that saw all rows.
 
-    The teacher has not memorised the rows that it labels. In a few rounds, a copy of it, the
-    student, trains on the rows so far, and gets more rows where its predictions are farthest from
-    these soft labels. They are a model's output, not observations: never test on them.
+    The teacher is a model that has not memorised the rows, and its outputs are their soft labels.
+    In a few rounds, a second model, the student, trains on the rows so far, and gets more rows
+    where its predictions are farthest from the soft labels. Soft labels are a model's output, not
+    observations: never test on them.
 
     `sample_indices_` are the distinct rows, and `soft_labels_` has a column for each of `classes_`.
     `fit_resample` repeats each row once for each class, and any classifier can train on these lines
@@ -59,8 +59,10 @@ class DistilledSelector(WeightingMixin, TeacherSelector[DistilledState]):
 
     Args:
         rows: How many distinct rows to keep, as a count or as a share.
-        teacher: The learner that labels the rows. It is cross-validated. The default is the
-            MLP, which on a tall table is fitted only once, unlike an MLP that is passed here.
+        teacher: A learner to label the rows, which is cross-validated. Default: the MLP, corrected
+            by small boosted trees where that helps, and fitted once on a tall table.
+        student: The learner that the rows are for, which trains only on small sets of rows. If it
+            clearly beats the default teacher, it replaces it. Default: a copy of the teacher.
         choice: "random" labels a stratified draw instead, which is the control.
         max_rounds: The maximum number of rounds in which a student trains. Default: 8.
         student_members: The `n_members` of a student that is the default MLP. Fewer are quicker.
@@ -74,8 +76,6 @@ class DistilledSelector(WeightingMixin, TeacherSelector[DistilledState]):
     needs_classes = False
 
     choice: Literal["guided", "random"] = "guided"
-    max_rounds: Count | None = None
-    student_members: Count | None = None
 
     def fit_resample(self, X: Any, y: Any, **fit_parameters: Any) -> tuple[Any, Any]:
         """Choose rows, and return each once for each class, or once with the teacher's value."""
@@ -92,14 +92,16 @@ class DistilledSelector(WeightingMixin, TeacherSelector[DistilledState]):
             labels.index = y.index[self.sample_indices_[lines.rows]]
         return kept, labels
 
-    def _prepare(self, rows: Rows, outputs: Float64, rng: np.random.Generator) -> DistilledState:
-        outputs = calibrated_outputs(self.teacher, outputs, rows, rng)
+    def _prepare(
+        self, rows: Rows, outputs: TeacherOutputs, rng: np.random.Generator
+    ) -> DistilledState:
+        soft_labels = outputs.calibrated(rows, rng)
         if isinstance(rows.task, Regression):
-            return DistilledState(outputs, ValueGuide.of(rows, outputs, rng))
+            return DistilledState(soft_labels, ValueGuide.of(rows, soft_labels, rng))
         # This sorts by the predicted class, and then by the teacher's confidence.
-        sort_key = outputs.argmax(axis=1) + outputs.max(axis=1)
+        sort_key = soft_labels.argmax(axis=1) + soft_labels.max(axis=1)
         sample = PrioritySample.draw(rows, np.ones(len(rows)), sort_key, rng)
-        return DistilledState(outputs, sample)
+        return DistilledState(soft_labels, sample)
 
     def _choose_for_budget(
         self, rows: Rows, state: DistilledState, count: int, rng: np.random.Generator
@@ -121,9 +123,10 @@ class DistilledSelector(WeightingMixin, TeacherSelector[DistilledState]):
     ) -> Ints:
         """Return `count` rows, chosen in rounds by students that train on the soft labels."""
         soft_labelled = replace(rows, soft_labels=state.soft_labels)
-        plan = RoundPlan.for_budget(
-            count, len(rows), self.max_rounds, self._student(rows), self.student_members
-        )
+        student = self._student()
+        if student is not None and len(rows.task.classes) and soft_label_obstacle(student):
+            student = None  # the default MLP stands in for it
+        plan = self._plan(rows, count, student)
         if isinstance(state.guide, ValueGuide):
             return state.guide.choose(soft_labelled, plan, rng)
         pool, inverse_inclusion = state.guide.pool(count)
@@ -139,12 +142,6 @@ class DistilledSelector(WeightingMixin, TeacherSelector[DistilledState]):
         initial = stratified_systematic_draw(sampling_weight, rows.strata[pool], size, rng)
         initial = top_up_rare_classes(initial, labels, sampling_weight, count, rng)
         return add_in_rounds(plan, soft_labelled, pool, initial, acquisition, rng)
-
-    def _student(self, rows: Rows) -> Learner:
-        """Return the teacher, or None for the MLP if the teacher cannot learn from soft labels."""
-        if self.teacher is None or (len(rows.task.classes) and soft_label_obstacle(self.teacher)):
-            return None
-        return self._teacher_without_class_weights()
 
 
 def _with_values(y: Any, values: Float64) -> Any:

@@ -5,17 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.estimators.class_weights import without_class_weights
-from hybridsel._core.parameters import Count, Learner, estimator
+from hybridsel._core.parameters import estimator
 from hybridsel.evaluation.metrics import MetricNames, metrics_named
-from hybridsel.learner.tasks import learner_for
 from hybridsel.sampling.rows import Rows
 from hybridsel.selection.clusters import class_parts, representatives
 from hybridsel.selection.draws import stratified_systematic_draw
-from hybridsel.selection.guided.base import TeacherSelector
 from hybridsel.selection.guided.exchange import select_by_exchange
 from hybridsel.selection.guided.outputs import (
-    calibrated_outputs,
+    TeacherOutputs,
     label_uncertainty,
     rebalanced_probabilities,
 )
@@ -27,6 +24,7 @@ from hybridsel.selection.guided.rounds import (
     distance_inputs,
     top_up_rare_classes,
 )
+from hybridsel.selection.guided.student import StudentSelector
 from hybridsel.selection.guided.values import ValueGuide
 from hybridsel.task import Regression
 
@@ -119,15 +117,15 @@ class GuidedState(NamedTuple):
 
 
 @estimator
-class GuidedSelector(TeacherSelector[GuidedState | ValueGuide]):
+class GuidedSelector(StudentSelector[GuidedState | ValueGuide]):
     """Keep the rows from which a learner best learns what a teacher learnt from all rows.
 
-    The metric sets the probabilities that a learner should predict. They are the teacher's, made
-    sharper for a metric of predicted classes, and shifted towards the rare classes for one that
-    counts all classes alike. The first rows are drawn so that their labels follow those
-    probabilities. In a few rounds, a copy of the teacher, the student, then trains on the rows so
-    far, and gets more rows where it falls short. The rows keep their labels and get no weights.
-    Every class keeps a row, but not its share.
+    The teacher is a model that is trained on all rows, and the metric turns its probabilities into
+    those that a learner should predict. They are made sharper for a metric of predicted classes,
+    and shifted towards the rare classes for a metric that counts all classes alike. The first rows
+    are drawn so that their labels follow those probabilities. Then, in a few rounds, a second
+    model, the student, trains on the rows so far, and gets more rows where it falls short. The rows
+    keep their labels and get no weights. Every class keeps a row, but the classes' shares change.
 
     For a numeric target, rows are drawn where the student is far from the teacher and the row's own
     value is near it, in such a way that the values above and below the teacher's cancel out.
@@ -137,12 +135,12 @@ class GuidedSelector(TeacherSelector[GuidedState | ValueGuide]):
 
     Args:
         rows: How many rows to keep, as a count or as a share.
-        teacher: The learner that the rows are for. It is cross-validated. The default is the
-            MLP, which on a tall table is fitted only once, unlike an MLP that is passed here.
+        teacher: A learner to use as the teacher, which is cross-validated. Default: the MLP,
+            corrected by small boosted trees where that helps, and fitted once on a tall table.
         metric: The metric to serve, or a list. Default: a config's, or else accuracy and AUC.
             It has no effect on a numeric target.
-        student: The learner that trains on the rows so far. Default: the teacher. Naming your
-            learner here, and not as the teacher, spares its fits on all rows.
+        student: The learner that the rows are for, which trains only on small sets of rows. If it
+            clearly beats the default teacher, it replaces it. Default: a copy of the teacher.
         max_rounds: The maximum number of rounds in which a student trains. Default: 8.
         student_members: The `n_members` of a student that is the default MLP. Fewer are quicker.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
@@ -155,35 +153,26 @@ class GuidedSelector(TeacherSelector[GuidedState | ValueGuide]):
     needs_classes = False
 
     metric: MetricNames = None
-    student: Learner = None
-    max_rounds: Count | None = None
-    student_members: Count | None = None
 
     def _prepare(
-        self, rows: Rows, outputs: Float64, rng: np.random.Generator
+        self, rows: Rows, outputs: TeacherOutputs, rng: np.random.Generator
     ) -> GuidedState | ValueGuide:
         if isinstance(rows.task, Regression):
             metrics_named(self.metric, rows.task.name)  # refuses a metric of classes
-            learner_for(rows.task.name, self.student)  # and this a classifier
-            return ValueGuide.of(rows, calibrated_outputs(self.teacher, outputs, rows, rng), rng)
+            return ValueGuide.of(rows, outputs.calibrated(rows, rng), rng)
         transform, class_shares = TargetTransform.for_metrics(self.metric), rows.class_shares()
-        scores = RowScores.compute(transform, outputs, rows.y, class_shares)
+        scores = RowScores.compute(transform, outputs.raw, rows.y, class_shares)
         # This sorts by class, and then by the teacher's probability of that class.
-        sort_key = rows.y + outputs[np.arange(len(rows)), rows.y]
+        sort_key = rows.y + outputs.raw[np.arange(len(rows)), rows.y]
         sample = PrioritySample.draw(rows, scores.sampling_weight, sort_key, rng)
-        return GuidedState(outputs, class_shares, sample)
+        return GuidedState(outputs.raw, class_shares, sample)
 
     def _choose_for_budget(
         self, rows: Rows, state: GuidedState | ValueGuide, count: int, rng: np.random.Generator
     ) -> Ints:
         if count == len(rows):
             return np.arange(count)
-        student = self._teacher_without_class_weights()
-        if self.student is not None:
-            student = without_class_weights(self.student)
-        plan = RoundPlan.for_budget(
-            count, len(rows), self.max_rounds, student, self.student_members
-        )
+        plan = self._plan(rows, count, self._student())
         if isinstance(state, ValueGuide):
             return state.choose(rows, plan, rng)
         pool, inverse_inclusion = state.sample.pool(count)

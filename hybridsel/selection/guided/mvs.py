@@ -8,7 +8,7 @@ from hybridsel.sampling.rows import Rows
 from hybridsel.selection.base import WeightingMixin
 from hybridsel.selection.draws import importance_sample
 from hybridsel.selection.guided.base import TeacherSelector
-from hybridsel.selection.guided.outputs import calibrated_outputs
+from hybridsel.selection.guided.outputs import TeacherOutputs
 
 
 @estimator
@@ -21,8 +21,8 @@ class MVSSelector(WeightingMixin, TeacherSelector[Float64]):
 
     Args:
         rows: How many rows to keep, as a count or as a share.
-        teacher: The classifier whose gradients count. It is cross-validated. The default is the
-            MLP, which on a tall table is fitted only once, unlike an MLP that is passed here.
+        teacher: The classifier whose gradients count, which is cross-validated. Default: the MLP,
+            corrected by small boosted trees where that helps, and fitted once on a tall table.
         regularization: Evens out the probabilities of the rows that the teacher gets right.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: A mask, or the positions, of the columns that hold days since 1970.
@@ -33,9 +33,9 @@ class MVSSelector(WeightingMixin, TeacherSelector[Float64]):
 
     regularization: NonNegative = 0.1  # No clear change from 0.05 to 0.2 on five real tables.
 
-    def _prepare(self, rows: Rows, outputs: Float64, rng: np.random.Generator) -> Float64:
+    def _prepare(self, rows: Rows, outputs: TeacherOutputs, rng: np.random.Generator) -> Float64:
         """Return the sampling weight of each row."""
-        teacher_proba = calibrated_outputs(self.teacher, outputs, rows, rng)
+        teacher_proba = outputs.calibrated(rows, rng)
         hessians = teacher_proba * (1 - teacher_proba)
         gradients = teacher_proba.copy()
         gradients[np.arange(len(rows)), rows.y] -= 1

@@ -1,5 +1,7 @@
 """A teacher's outputs for its own training rows, which must not just repeat `y`."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import softmax
 
@@ -11,6 +13,7 @@ from hybridsel.preprocessing.targets import TargetScale
 from hybridsel.sampling.draws import subsample_positions
 from hybridsel.sampling.inner_splits import split_into_parts
 from hybridsel.sampling.rows import Rows
+from hybridsel.selection.guided.correction import corrected_by_trees
 from hybridsel.task import Classification
 from hybridsel.teacher import Teacher
 
@@ -27,33 +30,44 @@ _MAX_CALIBRATION_ROWS = 20_000  # No clear change from 10,000 to 40,000 on one r
 _CONFIDENCE_BOUNDS = (0.01, 1.5)  # Halving the 1.5 loses 0.7 points of accuracy on small tables.
 
 
-def teacher_outputs(learner: Learner, rows: Rows, rng: np.random.Generator) -> Float64:
-    """Return the teacher's value for each row, or its positive probability of each class.
+class TeacherOutputs(NamedTuple):
+    """The teacher's value for each training row, or its positive probability of each class."""
+
+    raw: Float64
+    is_in_sample: bool  # the default teacher predicted its own training rows
+
+    def calibrated(self, rows: Rows, rng: np.random.Generator) -> Float64:
+        """Return the outputs after `calibrated_outputs`, unless the teacher calibrated itself."""
+        return self.raw if self.is_in_sample else calibrated_outputs(self.raw, rows, rng)
+
+
+def teacher_outputs(learner: Learner, rows: Rows, rng: np.random.Generator) -> TeacherOutputs:
+    """Train a teacher, and return its outputs for the training rows.
 
     The predictions are out of fold: they come from copies of `learner` that were trained neither on
-    the row nor on its group. The exception is `learner=None`, the default MLP, on a table with many
-    more rows than columns. That is trained once, and predicts its own training rows.
+    the row nor on its group. The exception is `learner=None`, the default teacher, on a table with
+    many more rows than columns. Its MLP uses validation rows to stop before it memorises, and to
+    calibrate itself, so one fit on all rows is both cheaper and better.
 
-    So `None` and `MLPClassifier()` run different algorithms, although they name the same model: an
-    explicit learner is always cross-validated.
+    Only the default teacher is corrected by trees. So `None` and `MLPClassifier()` run different
+    algorithms: a learner that the user names is always used as it is, and cross-validated.
     """
-    if _predicts_in_sample(learner, rows):
+    is_in_sample = learner is None and len(rows) >= _MIN_ROWS_PER_COLUMN * rows.X.shape[1]
+    if is_in_sample:
         outputs = Teacher.training_outputs(learner, rows, rng)
     else:
         outputs = _out_of_fold_outputs(learner, rows, rng)
+    if learner is None:
+        outputs = corrected_by_trees(outputs, rows, rng.spawn(1)[0])
+    return TeacherOutputs(smoothed(outputs, rows), is_in_sample)
+
+
+def smoothed(outputs: Float64, rows: Rows) -> Float64:
+    """Mix a little of the class shares into probabilities, in place. Values stay as they are."""
     if isinstance(rows.task, Classification):
         outputs *= (1 - _SMOOTHING) / outputs.sum(axis=1, keepdims=True)
         outputs += _SMOOTHING * rows.class_shares()
     return outputs
-
-
-def _predicts_in_sample(learner: Learner, rows: Rows) -> bool:
-    """Return whether the teacher is trained once on all rows, instead of being cross-validated.
-
-    The default MLP uses validation rows to stop before it memorises, and to calibrate itself. With
-    many more rows than columns, one fit of it is therefore both cheaper and better.
-    """
-    return learner is None and len(rows) >= _MIN_ROWS_PER_COLUMN * rows.X.shape[1]
 
 
 def _out_of_fold_outputs(learner: Learner, rows: Rows, rng: np.random.Generator) -> Float64:
@@ -78,17 +92,12 @@ def _out_of_fold_outputs(learner: Learner, rows: Rows, rng: np.random.Generator)
     return outputs
 
 
-def calibrated_outputs(
-    learner: Learner, outputs: Float64, rows: Rows, rng: np.random.Generator
-) -> Float64:
-    """Return the result of `teacher_outputs` after temperature scaling, or its analogue for values.
+def calibrated_outputs(outputs: Float64, rows: Rows, rng: np.random.Generator) -> Float64:
+    """Return out-of-fold outputs after temperature scaling, or after its analogue for values.
 
     The temperature minimises the log loss. It scales the logits' difference from the log of the
-    class shares, so a useless teacher ends near those shares. In-sample predictions are returned
-    unchanged, because the default MLP has calibrated itself.
+    class shares, so a useless teacher ends near those shares.
     """
-    if _predicts_in_sample(learner, rows):
-        return outputs
     if not isinstance(rows.task, Classification):
         return _calibrated_values(outputs, rows)
     logits, log_prior = np.log(outputs).T, np.log(rows.class_shares())

@@ -177,7 +177,7 @@ def add_in_rounds(
     round_sizes = proportional_quotas(np.arange(n_rounds, 0, -1), n_missing)
     for size in round_sizes.tolist():
         checkpoint()
-        student = _train_student(plan.student, rows.take(np.sort(pool[is_chosen])), rng)
+        student = train_student(plan.student, rows.take(np.sort(pool[is_chosen])), rng)
         available = np.flatnonzero(~is_chosen)
         max_candidates = max(_CANDIDATES_PER_ADDED_ROW * size, _MIN_POOL_ROWS)
         candidates = available[subsample_positions(len(available), max_candidates, rng)]
@@ -190,7 +190,7 @@ def add_in_rounds(
     return pool[is_chosen]
 
 
-def _train_student(learner: Learner, rows: Rows, rng: np.random.Generator) -> Teacher:
+def train_student(learner: Learner, rows: Rows, rng: np.random.Generator) -> Teacher:
     """Train a copy of the learner, or the default MLP if the learner fails on so few rows.
 
     A learner can have too few rows for its inner folds, for example, or for its neighbours.
@@ -200,7 +200,7 @@ def _train_student(learner: Learner, rows: Rows, rng: np.random.Generator) -> Te
     try:
         student = Teacher.train(learner, rows, rng)
         student.outputs(rows.X[:1])  # nearest neighbours fail only when they predict
-    except Exception:  # each library has its own; as the teacher, it worked on more of these rows
+    except Exception:  # each library raises its own kind
         return Teacher.train(None, rows, rng)
     return student
 
