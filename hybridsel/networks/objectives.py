@@ -37,7 +37,16 @@ class CrossEntropy:
         weights = self.targets.weights[rows]
         return (self.targets.matrix(rows) * (weights / weights.sum())[:, None]).T.copy()
 
-    loss = staticmethod(cross_entropy)
+    @staticmethod
+    def loss(scores: Float32, targets: Float32) -> float:
+        """Return the cross-entropy after temperature scaling, which the final network gets too.
+
+        Otherwise a stage that is right more often, but too confident, would lose to an underfitted
+        one. That costs 0.4 points of accuracy on twelve small tables.
+        """
+        equal_odds = np.zeros(len(scores))
+        confidence = fit_confidence(scores, equal_odds, targets, (_MIN_CONFIDENCE, 1))
+        return cross_entropy(scale_logits(scores, equal_odds, confidence), targets)
 
     def calibrate(
         self, weights: Float32, biases: Float32, scores: Float32, targets: Float32
