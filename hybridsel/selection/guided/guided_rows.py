@@ -25,6 +25,7 @@ from hybridsel.selection.guided.rounds import (
     top_up_rare_classes,
 )
 from hybridsel.selection.guided.student import StudentSelector
+from hybridsel.selection.guided.swaps import MAX_SWAPPED_BUDGET, improve_by_swaps
 from hybridsel.selection.guided.values import ValueGuide
 from hybridsel.task import Regression
 
@@ -193,7 +194,15 @@ class GuidedSelector(StudentSelector[GuidedState | ValueGuide]):
         initial = _initial_rows(rows, pool, scores, plan, rng)
         if transform.balance or not transform.only_predictions:  # every metric but accuracy
             initial = top_up_rare_classes(initial, labels, scores.sampling_weight, count, rng)
-        return add_in_rounds(plan, rows, pool, initial, acquisition, rng, diversify=True)
+        chosen = add_in_rounds(plan, rows, pool, initial, acquisition, rng, diversify=True)
+        if count > MAX_SWAPPED_BUDGET:
+            return chosen
+        in_pool = np.flatnonzero(np.isin(pool, chosen))
+        return pool[
+            improve_by_swaps(
+                plan.student, rows.take(pool), scores.target_proba, in_pool, acquisition, rng
+            )
+        ]
 
 
 def _initial_rows(
