@@ -1,6 +1,7 @@
 """Guided and distilled rows on the real tables, beside five rivals, for the MLP and LightGBM.
 
-Each learner is the teacher of its own rows, and gets its inputs as it would in a run.
+The teacher is the default one. Each learner is the student of its own rows, and gets its inputs as
+it would in a run.
 """
 
 import time
@@ -34,7 +35,9 @@ from hybridsel.selection.guided.rounds import distance_inputs
 from hybridsel.teacher import Teacher
 
 LEARNERS = {"MLP": None, "LightGBM": LGBMClassifier()}
-GROUPS = {"design": DESIGN, "held out": HELD_OUT, "all": TALL}
+# A tenth of amazon_access cannot hold its thousands of levels, so it is also reported apart.
+FEW_LEVELS = tuple(name for name in TALL if name != "amazon_access")
+GROUPS = {"design": DESIGN, "held out": HELD_OUT, "all": TALL, "without amazon_access": FEW_LEVELS}
 RIVALS = ("random 10%", "k-means 10%", "CCS 10%", "case-control 10%", "MVS 10%")
 SOFT_CONTROL = "random soft 2%"
 
@@ -91,9 +94,11 @@ def _targets(data: str, means: dict[str, Figures]) -> Iterator[Comparison]:
 
     full, control = means["all rows"], means[SOFT_CONTROL]
     best_auc = max(means[arm].auc for arm in RIVALS)
-    yield in_auc("distilled 10%", "all rows less 0.2", full.auc - 0.2)
+    yield in_auc("distilled 10%", "no loss against all rows", full.auc)
     yield in_log_loss("distilled 10%", "all rows plus 2%", 1.02 * full.log_loss)
-    yield in_auc("distilled 2%", "best rival at 10%", best_auc)
+    yield in_auc(
+        "distilled 2%", "case-control at 10% plus 0.5", means["case-control 10%"].auc + 0.5
+    )
     yield in_log_loss("distilled 2%", "best rival at 10%", min(means[a].log_loss for a in RIVALS))
     third = "a third of the way from the soft control to all rows"
     yield in_auc("distilled 2%", third, (2 * control.auc + full.auc) / 3)
@@ -136,7 +141,7 @@ def measure(name: str, learner: str) -> dict[str, Figures]:
     return by_arm
 
 
-def _arms(rows: Rows, teacher: Any) -> Iterator[tuple[str, Rows, float]]:
+def _arms(rows: Rows, student: Any) -> Iterator[tuple[str, Rows, float]]:
     """Yield each arm's name, its training rows, and the seconds that choosing them took."""
     inputs = distance_inputs(rows, np.arange(len(rows)))
     for method, rival in (
@@ -148,12 +153,13 @@ def _arms(rows: Rows, teacher: Any) -> Iterator[tuple[str, Rows, float]]:
         fitted = rival(rows=0.1, random_state=0).fit(inputs, rows.y)
         yield f"{method} 10%", _kept(rows, fitted), 0
     settings = {"categorical_features": rows.categorical, "date_features": rows.dates}
-    settings |= {"teacher": teacher, "random_state": 0}
+    settings |= {"random_state": 0}
+    with_student = settings | {"student": student}
     for method, selector, shares in (
         ("MVS", MVSSelector(**settings), [0.1]),
-        ("guided for AUC", GuidedSelector(metric="auc", **settings), [0.05]),
-        ("guided", GuidedSelector(**settings), [0.1, 0.2]),
-        ("distilled", DistilledSelector(**settings), [0.02, 0.1]),
+        ("guided for AUC", GuidedSelector(metric="auc", **with_student), [0.05]),
+        ("guided", GuidedSelector(**with_student), [0.1, 0.2]),
+        ("distilled", DistilledSelector(**with_student), [0.02, 0.1]),
     ):
         start = time.process_time()
         fit_at = selector.fit_path(rows.X, rows.y)
