@@ -38,13 +38,19 @@ class _Commands(click.Group):
             where = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{where}{error.strerror or error}.") from None
         except MemoryError:
-            raise click.ClickException("Out of memory. Fewer --jobs need less.") from None
+            raise click.ClickException(
+                "Out of memory. Try a smaller --jobs, which needs less memory."
+            ) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(hybridsel.__version__, prog_name="hybridsel")
 def cli() -> None:
-    """How few rows and columns does a neural network need, and which method finds them?"""
+    """Find how few rows and columns of a table your model needs.
+
+    Start with `shrink` for a smaller training set, or `columns` for the columns worth collecting.
+    To compare methods, use `run` and then `report`.
+    """
     log = logging.getLogger("hybridsel")
     log.handlers, log.propagate = [MessageHandler()], False
     log.setLevel(logging.INFO)
@@ -59,7 +65,7 @@ def _stop_now(*_: object) -> None:
     # Files appear whole or not at all, so there is nothing to wait for. An exception would be
     # slower, and is lost if it is raised inside one of the compiler's callbacks.
     show_cursor = b"\x1b[?25h" if os.isatty(_STDERR) else b""
-    os.write(_STDERR, show_cursor + b"\nInterrupted. A results folder keeps its finished cells.\n")
+    os.write(_STDERR, show_cursor + b"\nInterrupted. A results folder keeps its finished trials.\n")
     os._exit(128 + signal.SIGINT)  # as a shell reports it
 
 

@@ -8,12 +8,14 @@ from hybridsel.errors import InputError
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@click.option("--refresh", is_flag=True, help="Download again, even if the cache has the set.")
+@click.option(
+    "--refresh", is_flag=True, help="Download again, even if the data set is already in the cache."
+)
 def fetch(sources: tuple[str, ...], refresh: bool) -> None:
     """Download data sets for use offline.
 
-    Each SOURCE is openml:ID, openml:NAME, openml-task:ID, openml-suite:ID or uci:ID. They go to the
-    user's cache folder, or to the one that HYBRIDSEL_CACHE names.
+    Each SOURCE is openml:ID, openml:NAME, openml-task:ID, openml-suite:ID or uci:ID. The files are
+    stored in your cache folder, or in the folder that the variable HYBRIDSEL_CACHE names.
     """
     from hybridsel.data.options import is_suite
     from hybridsel.data.remote import cache

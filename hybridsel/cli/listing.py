@@ -35,7 +35,7 @@ def _print_datasets() -> None:
         for entry in entries().values()
         if entry.bundled
     ]
-    print_table(["data set", "credit", "rows", "features", "classes"], rows, text_columns=2)
+    print_table(["data set", "credit", "rows", "columns", "classes"], rows, text_columns=2)
 
 
 def _print_methods(role: Role) -> None:
@@ -50,7 +50,7 @@ def _print_methods(role: Role) -> None:
             for key, value in (budget | step.written()).items()
             if key != "name"
         )
-        only = "" if "regression" in method.tasks else " (classes only)"
+        only = "" if "regression" in method.tasks else (" (classification only)")
         click.echo(f"  {name:<16}{method.summary}{only}")
         click.secho(textwrap.indent(textwrap.fill(options, 80), " " * 18), dim=True)
     if role == "network":
@@ -66,7 +66,7 @@ def _one_word(value: object) -> str:
 
 @click.command()
 def schema() -> None:
-    """Print the config's JSON Schema, for editors."""
+    """Print the JSON Schema of a config file, for completion in editors."""
     from hybridsel.config.schema import config_schema
 
     click.echo(json.dumps(config_schema(), indent=1))

@@ -11,14 +11,17 @@ from hybridsel.cli import terminal
 
 @click.command()
 @click.argument("config", type=terminal.PATH)
-@click.option("--output", "-o", type=terminal.PATH, required=True, help="The model file.")
+@click.option("--output", "-o", type=terminal.PATH, required=True, help="The model file to write.")
 @terminal.set_option
 @terminal.jobs_option
 @terminal.import_option
 def fit(
     config: Path, output: Path, assignments: tuple[str, ...], jobs: int | None, allow_import: bool
 ) -> None:
-    """Train a config's pipeline on all rows, and save it."""
+    """Train a pipeline on all rows, and save the model.
+
+    CONFIG is a YAML file that names one data set and one pipeline.
+    """
     from hybridsel.config.settings import load_config
     from hybridsel.experiment import final_fit
 
@@ -32,13 +35,20 @@ def fit(
 @click.command()
 @click.argument("model", type=terminal.PATH)
 @click.argument("data")
-@click.option("--output", "-o", type=terminal.PATH, help="A CSV file.  [default: standard output]")
-@click.option("--probabilities", "--proba", is_flag=True, help="Add a column for each class.")
+@click.option(
+    "--output", "-o", type=terminal.PATH, help="The CSV file to write.  [default: standard output]"
+)
+@click.option(
+    "--probabilities", "--proba", is_flag=True, help="Also write the probability of each class."
+)
 @terminal.reading_options
 def predict(
     model: Path, data: str, output: Path | None, probabilities: bool, **options: Any
 ) -> None:
-    """Apply a saved model to a table, whose columns it finds by name."""
+    """Predict the target for each row of a table.
+
+    MODEL is a file that `hybridsel fit` wrote. The columns of DATA are matched to it by name.
+    """
     import pandas as pd
 
     from hybridsel._core.files.predictions_file import check_predictions, write_predictions

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hybridsel._core.phrases import counted
 from hybridsel.cli import terminal
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _CONTROL_TITLES = {
     "full": "vs all data",
     "random": "vs random rows",
-    "random_soft": "vs random, soft",
+    "random_soft": "vs random rows, soft labels",
 }
 
 
@@ -25,13 +26,15 @@ _CONTROL_TITLES = {
     "--output",
     "-o",
     type=terminal.PATH,
-    help="The results folder.  [default: results/CONFIG's name]",
+    help="The results folder.  [default: results/NAME for the config NAME.yaml]",
 )
 @terminal.set_option
 @terminal.jobs_option
 @terminal.overwrite_option
 @click.option(
-    "--reuse", is_flag=True, help="Keep stored cells although code or libraries may have changed."
+    "--reuse",
+    is_flag=True,
+    help="Reuse the stored trials even if code or libraries have changed since they ran.",
 )
 @terminal.import_option
 @terminal.scheduler_option
@@ -42,9 +45,11 @@ def run(
     allow_import: bool,
     **settings: Any,
 ) -> None:
-    """Run an experiment, print its summary and write a results folder.
+    """Run an experiment that compares methods.
 
-    The exit status is 1 if any cell failed.
+    CONFIG is a YAML file that lists the data sets and the pipelines. The command prints a summary
+    and writes a results folder. The exit status is 1 if any trial (one pipeline on one fold)
+    failed.
     """
     from hybridsel.config.settings import load_config
     from hybridsel.experiment import runner
@@ -56,7 +61,10 @@ def run(
     _print_summary(results)
     click.echo(f"Results are in {output}", err=True)
     if results.reasons:
-        raise click.ClickException(f"{len(results.reasons)} cells failed; see failures.csv there.")
+        raise click.ClickException(
+            f"{counted(len(results.reasons), 'trial')} failed. The reasons are in "
+            f"{output / 'failures.csv'}."
+        )
 
 
 def _print_summary(results: "Results") -> None:
@@ -95,8 +103,9 @@ def _print_summary(results: "Results") -> None:
     if metric.name == "accuracy":
         for name, accuracy in near_majority.items():
             click.echo(
-                f"{terminal.printable(name)}: always naming the largest class is nearly as "
-                f"accurate ({accuracy:.2f} %), so judge by AUC: --set evaluation.metric=auc."
+                f"{terminal.printable(name)}: always predicting the largest class is nearly as "
+                f"accurate ({accuracy:.2f} %), so compare by AUC instead: --set "
+                "evaluation.metric=auc."
             )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hybridsel._core.phrases import counted
 from hybridsel.cli import terminal
 from hybridsel.papers import PAPERS
 
@@ -17,21 +18,44 @@ from hybridsel.papers import PAPERS
     type=click.Choice(list(PAPERS)),
     default="hybrid",
     show_default=True,
-    help="Which paper.",
+    help="The paper: hybrid is Abroudi et al. (2013), and tsea is Tallón-Ballesteros et al. "
+    "(2013).",
 )
-@click.option("--datasets", default="", metavar="A,B", help="Names or ids of its sets, or `all`.")
+@click.option(
+    "--datasets",
+    default="",
+    metavar="A,B",
+    help="The paper's data sets to run, by name or id, or `all`.  [default: the bundled ones]",
+)
 @click.option(
     "--source",
     type=click.Choice(["bundled", "openml", "uci"]),
     default="bundled",
-    help="Where the sets come from. OpenML serves those that the source lacks.",
+    help="Where to get the data sets. Any that are missing there are downloaded from OpenML.  "
+    "[default: bundled]",
 )
 @click.option(
-    "--output", "-o", type=terminal.PATH, help="A folder.  [default: results/STUDY-table]"
+    "--output",
+    "-o",
+    type=terminal.PATH,
+    help="The folder to write the tables to.  [default: results/STUDY-table]",
 )
-@click.option("--repeats", type=click.IntRange(min=1), help="Of the evaluation.  [default: 10]")
-@click.option("--fixed-split", is_flag=True, help="Repeats change the seeds, but not the split.")
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="One seed gives one result.")
+@click.option(
+    "--repeats",
+    type=click.IntRange(min=1),
+    help="How many times to repeat the evaluation.  [default: 10]",
+)
+@click.option(
+    "--fixed-split",
+    is_flag=True,
+    help="Use the same split in every repeat, and change only the methods' seeds.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    help="The random seed. The same seed gives the same result.",
+)
 @terminal.jobs_option
 @terminal.overwrite_option
 @terminal.scheduler_option
@@ -45,7 +69,7 @@ def table(
     seed: int,
     **run_options: Any,
 ) -> None:
-    """Run a paper's experiment, and print and write its tables."""
+    """Reproduce the tables of one of the two papers."""
     from hybridsel._core.files.output_folder import OutputFolder
     from hybridsel.experiment import runner
     from hybridsel.papers.paper import study_config
@@ -61,9 +85,9 @@ def table(
     failed = 0
 
     def run(config: dict[str, Any], name: str) -> Any:
-        """Run one of the paper's configs into a subfolder, and count its failed cells."""
+        """Run one of the paper's configs into a subfolder, and count its failed trials."""
         nonlocal failed
-        with terminal.working(f"{name} cells") as progress:
+        with terminal.working(f"{name} trials") as progress:
             results = runner.run(
                 config, output=folder.path / name, progress=progress, **run_options
             )
@@ -82,4 +106,6 @@ def table(
         terminal.print_table(header, each.text_rows(), text_columns=1)
     click.echo(f"The tables are in {folder.path}, as CSV, Markdown and LaTeX.", err=True)
     if failed:
-        raise click.ClickException(f"{failed} cells failed, and their entries are empty.")
+        raise click.ClickException(
+            f"{counted(failed, 'trial')} failed, so some entries of the tables are empty."
+        )

@@ -22,36 +22,53 @@ class _UserPath(click.Path):
 
 PATH = _UserPath()
 import_option = click.option(
-    "--allow-import", is_flag=True, help="Let a method be a class to import and run."
+    "--allow-import",
+    is_flag=True,
+    help="Allow methods that are named by an import path. This runs their code.",
 )
 jobs_option = click.option(
-    "--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all]"
+    "--jobs", "-j", type=click.IntRange(min=1), help="How many CPU cores to use.  [default: all]"
 )
 overwrite_option = click.option(
-    "--overwrite", is_flag=True, help="Replace what is in the output, instead of refusing."
+    "--overwrite", is_flag=True, help="Replace earlier results in the output folder."
 )
 set_option = click.option(
     "--set",
     "assignments",
     multiple=True,
     metavar="KEY=VALUE",
-    help="Change a key of the config, such as selector.rows=0.2.",
+    help="Override a key of the config, such as selector.rows=0.2. Can be repeated.",
 )
 scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster."
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run the work on the Dask cluster whose scheduler is at this address.",
 )
 
 
 def reading_options(command: Any) -> Any:
     """Add the options that say how a file is written. They arrive as `load_dataset`'s keywords."""
     for option in (
-        click.option("--sheet", help="The sheet of a workbook."),
-        click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+        click.option("--sheet", help="The sheet to read from an Excel workbook."),
         click.option(
-            "--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2024."
+            "--decimal",
+            type=click.Choice([".", ","]),
+            help="The decimal mark of the file's numbers.",
         ),
-        click.option("--charset", metavar="NAME", help="A text file's character set, such as gbk."),
-        click.option("--missing", multiple=True, metavar="MARK", help="Stands for a missing cell."),
+        click.option(
+            "--date-order",
+            type=click.Choice(["dmy", "mdy"]),
+            help="Whether the day or the month comes first in dates such as 01/02/2024.",
+        ),
+        click.option(
+            "--charset", metavar="NAME", help="The character set of a text file, such as gbk."
+        ),
+        click.option(
+            "--missing",
+            multiple=True,
+            metavar="MARK",
+            help="A word or number that marks a missing value. Can be repeated.",
+        ),
     ):
         command = option(command)
     return command
@@ -84,7 +101,10 @@ def compile_notice() -> Iterator[None]:
         def on_start(self, _: Any) -> None:
             if not self.shown:
                 self.shown = True
-                print("Compiling kernels for this machine; this happens once.", file=sys.stderr)
+                print(
+                    "Compiling the numerical code for this machine. This happens only once.",
+                    file=sys.stderr,
+                )
 
         def on_end(self, _: Any) -> None:
             pass
@@ -94,7 +114,7 @@ def compile_notice() -> Iterator[None]:
 
 
 @contextmanager
-def working(unit: str = "cells") -> Iterator[Callable[..., None]]:
+def working(unit: str = "trials") -> Iterator[Callable[..., None]]:
     """Show a progress bar, and yield a function that moves it to (done, total[, description]).
 
     There is no bar unless standard error is a terminal. The block also has a `compile_notice`.

@@ -12,8 +12,8 @@ _MAX_LINES = 60  # after so many lines of the table, useless columns are only na
 _MEANINGS = {
     "needed": "it is kept, and no other column was found that could replace it.",
     "interchangeable": "one of these columns is needed, and the others could replace it.",
-    "minor": "it adds a little to the columns above it, but the list does without it.",
-    "left out": "it adds to the columns above it, and the list may need it.",
+    "minor": "it adds a little to the columns above it, but is not needed.",
+    "left out": "it adds to the columns above it, and may be needed.",
     "over budget": "it does not fit in the budget.",
     "useless": "no gain could be measured from adding it to the columns above it.",
     "dropped": "the reducer ranked it below the kept columns.",
@@ -36,13 +36,14 @@ def remarks(verdict: Verdict) -> Iterator[str]:
         )
         count = len(verdict.enough_columns)
         yield (
-            f"Fewer do about as well: {counted(count, 'column')}{price} "
-            f"({listed(verdict.enough_columns, 12)}). To test those, give --features {count}."
+            f"A shorter list does about as well: {counted(count, 'column')}{price} "
+            f"({listed(verdict.enough_columns, 12)}). To test it, run again with --features "
+            f"{count}."
         )
     if verdict.features_kept < (verdict.features_asked or 0) and verdict.budget is None:
         yield (
-            f"{counted(verdict.features_asked or 0, 'column')} were asked for, but the others are "
-            "constant or only repeat a kept one."
+            f"You asked for {counted(verdict.features_asked or 0, 'column')}, but the others are "
+            "constant or are copies of a kept column."
         )
 
 
@@ -60,7 +61,7 @@ def status_table(ranking: pd.DataFrame) -> list[list[str]]:
         folds = f"{column.folds_chosen} of {column.folds}"
         return [column.column, "yes" if column.kept else "no", status, *costs, folds]
 
-    costs = ["cost", "cost so far"] if has_costs else []
+    costs = ["cost", "cumulative cost"] if has_costs else []
     header = ["column", "kept", "status", *costs, "folds that chose it"]
     return [header, *map(line, ranking[~_is_only_named(ranking)].itertuples())]
 

@@ -15,11 +15,11 @@ from hybridsel.shrinking.verdict import Verdict
 Table = list[list[str]]  # a header, and then the rows
 
 _NOTABLE_LOG_LOSS = 0.05  # as a share of the loss on all the data
-_NOTABLE_TOLERANCES = 3  # of a metric that has no say
+_NOTABLE_TOLERANCES = 3  # of a metric that has no limit
 _KINDS: dict[Kind, str] = {
     "rows-only": "all columns",
     "columns-only": "all rows",
-    "random-rows": "random rows, as when collecting anew",
+    "random-rows": "random rows (for a new sample)",
     "soft-labels": "soft labels (--labels soft)",
     "half-tolerance": "half the tolerance",
     "double-tolerance": "twice the tolerance",
@@ -30,17 +30,19 @@ def cautions(verdict: Verdict) -> Iterator[str]:
     """Yield what may make every figure misleading, and so comes before the answer."""
     if verdict.leaks:
         names, metric = listed(list(map(repr, verdict.leaks))), verdict.first_metric
-        text = f"The target nearly follows from {names} alone. That may be a leak."
+        text = (
+            f"The target can be predicted almost perfectly from {names} alone, which may be a leak."
+        )
         if verdict.without_leaks is not None:
             result = verdict.metrics[metric]
             values = verdict.without_leaks, result.value - result.vs_full.mean
             without, with_it = (_number(verdict, value, metric) for value in values)
             text += f" Without it, {METRICS[metric].title} is {without} instead of {with_it}."
-        yield f"{text} If it is not known when you predict, leave it out with --drop."
+        yield (f"{text} If it is not available when you predict, leave it out with --drop.")
     if verdict.ordered_by:
         yield (
-            f"The rows are in the order of {verdict.ordered_by!r}, but the test rows were drawn at "
-            f"random. If you will predict later rows, shrink with --time {verdict.ordered_by}."
+            f"The rows are sorted by {verdict.ordered_by!r}, but the test rows were drawn at "
+            f"random. If you will predict later rows, run again with --time {verdict.ordered_by}."
         )
 
 
@@ -53,9 +55,10 @@ def size(verdict: Verdict) -> str:
     share = 100 * verdict.lines_kept * verdict.features_kept / (source_lines * verdict.features)
     has_lines = verdict.lines_kept != verdict.rows_kept
     lines = f", as {verdict.lines_kept:,} weighted lines," if has_lines else ""
+    unit = "features" if verdict.is_projected else "columns"
     text = (
         f"Kept {verdict.rows_kept:,} of {verdict.rows:,} rows{lines} and {verdict.features_kept:,} "
-        f"of {verdict.features:,} features: {float(f'{share:.3g}'):,g} % of the values."
+        f"of {verdict.features:,} {unit}: {float(f'{share:.3g}'):,g} % of the values."
     )
     if share > 100:
         text += " The file is larger than the source, since each row has a line for every class."
@@ -65,44 +68,47 @@ def size(verdict: Verdict) -> str:
 def conclusion(verdict: Verdict) -> str:
     """Say whether the file is safe to train on, and what it loses."""
     if verdict.is_whole and not verdict.searched:
-        return "The file holds all rows and features, so nothing is lost."
+        return "The file holds all rows and columns, so nothing is lost."
     outcome = (
         "Nothing was shrunk." if verdict.is_whole else "So this test says nothing about the file."
     )
     if verdict.unscored_classes:
         classes = listed(list(map(repr, verdict.unscored_classes)))
         return (
-            f"Unclear: the class {classes} was not both trained on and tested, so its loss is "
-            f"unknown. {outcome}"
+            f"Unclear: the class {classes} is missing from the training rows or the test rows, so "
+            f"its loss is unknown. {outcome}"
         )
     if not verdict.has_learnt:
         title = METRICS[verdict.first_metric].title
-        cause = "It has learnt nothing, or the data is too small to tell."
+        cause = "Either the model has learnt nothing, or there are too few rows to tell."
         if verdict.learnt_on_other_rows:
-            cause = "It was on other rows, so the rule may have changed."
+            cause = (
+                "It was better on other rows, so the relation between the columns and the target "
+                "may have changed."
+            )
         opening = "Cannot shrink" if verdict.is_whole else "Unclear"
         return (
             f"{opening}: even with all the data, the {title} of {verdict.learner} on the test rows "
-            f"is not surely better than that of a constant answer. {cause} {outcome}"
+            f"is not significantly better than that of a constant prediction. {cause} {outcome}"
         )
     if verdict.is_whole:
         return (
-            "No smaller table could be shown to stay within the tolerance: the data cannot shrink, "
-            "or is too small to tell."
+            "No smaller table could be shown to stay within the tolerance (the loss that you "
+            "accept). Either the model needs all the data, or there are too few rows to tell."
         )
     name = verdict.first_metric if verdict.finding == "within" else verdict.closest_metric
     loss, limit = verdict.losses[name]
     if math.isnan(loss.high):
-        return f"Unclear: the test rows cannot measure {METRICS[name].title}."
+        return f"Unclear: {METRICS[name].title} cannot be measured on these test rows."
     openings = {"within": "Safe to use", "outside": "Not safe to use", "unclear": "Unclear"}
     change = "loses" if loss.mean >= 0 else "gains"
     bound = f"at most {_number(verdict, loss.high, name)}" if loss.high > 0 else "nothing"
     subject = "these columns" if verdict.command == "columns" else "this file"
     text = (
         f"{openings[verdict.finding]}: trained on {subject}, {verdict.learner} {change} about "
-        f"{_amount(verdict, abs(loss.mean), name)} of {METRICS[name].title} against all the data. "
-        f"With 95 % confidence it loses {bound}, and {_number(verdict, limit, name, exact=True)} "
-        "is allowed."
+        f"{_amount(verdict, abs(loss.mean), name)} of {METRICS[name].title} compared with training "
+        f"on all the data. With 95 % confidence it loses {bound}, and the tolerance allows "
+        f"{_number(verdict, limit, name, exact=True)}."
     )
     if verdict.finding == "within" and len(verdict.losses) > 1:
         others = "metrics are within their limits"
@@ -115,32 +121,41 @@ def conclusion(verdict: Verdict) -> str:
 def next_step(verdict: Verdict) -> str:
     """Say what the user can do with this verdict."""
     if verdict.finding == "within" and verdict.command == "columns":
-        start = "If the column of the warning is no leak, collect" if verdict.leaks else "Collect"
+        start = (
+            ("If the column in the warning is not a leak, collect") if verdict.leaks else "Collect"
+        )
         return f"{start} the columns in columns.txt."
     if verdict.finding == "within":
         file = "projected.csv" if verdict.is_projected else "data.csv"
         is_renamed = verdict.is_weighted or (verdict.is_projected and verdict.weights_column)
         column = WEIGHTS_NAME if is_renamed else verdict.weights_column
         weights = f", with the weights in {column!r}" if column else ""
-        start = "If the column of the warning is no leak, train" if verdict.leaks else "Train"
+        start = ("If the column in the warning is not a leak, train") if verdict.leaks else "Train"
         return f"{start} on {file}{weights}."
     if verdict.unscored_classes:
         return (
-            "Every class needs training rows and test rows, with --time in the latest period. "
-            "Add such rows, or merge that class with another."
+            "Every class needs both training rows and test rows. With --time, it needs rows in the "
+            "latest period. Add such rows, or merge that class with another."
         )
     if verdict.learnt_on_other_rows:
-        return "Find out how the test rows differ from the others, before you shrink."
+        return "Before you shrink the table, find out how the test rows differ from the others."
     if not verdict.has_learnt:
         return "Check the target and the columns, try another --network, or collect more rows."
     count, unit, tolerance = verdict.to_settle or (None, "rows", None)
     advice = []
     if tolerance:
-        half = "Half of the columns" if verdict.command == "columns" else "Half of the values"
+        half = (
+            ("A list of half the columns")
+            if verdict.command == "columns"
+            else ("A table of half the size")
+        )
         subject = half if verdict.is_whole else "This size"
-        advice.append(f"{subject} could be shown to be within --tolerance {tolerance:g}.")
+        advice.append(f"{subject} is expected to pass with --tolerance {tolerance:g}.")
     if count:
-        advice.append(f"To settle it at {verdict.tolerance:g} takes about {count:,} {unit}.")
+        advice.append(
+            f"A clear answer at a tolerance of {verdict.tolerance:g} would need about {count:,} "
+            f"{unit}."
+        )
     elif not verdict.is_whole:
         step = "keep more columns" if verdict.command == "columns" else "keep more rows or columns"
         if verdict.budget is not None and verdict.features_kept != verdict.features_asked:
@@ -155,8 +170,9 @@ def more_rows(verdict: Verdict) -> str | None:
         return None
     name, (mean, low, high) = verdict.first_metric, verdict.more_rows
     return (
-        f"Twice the rows would gain about {_amount(verdict, mean, name)} of {METRICS[name].title} "
-        f"(from {_number(verdict, low, name)} to {_number(verdict, high, name)})."
+        f"Collecting twice as many rows would gain about {_amount(verdict, mean, name)} of "
+        f"{METRICS[name].title} (between {_number(verdict, low, name)} and "
+        f"{_number(verdict, high, name)})."
     )
 
 
@@ -164,7 +180,7 @@ def contents(verdict: Verdict) -> dict[str, str]:
     """Return the file's columns, the copies that were left out, and the classes, by heading."""
     columns = "all" if verdict.features_kept == verdict.features else listed(verdict.columns, 30)
     if verdict.is_projected:
-        columns = f"{counted(verdict.features_kept, 'feature')} made from all"
+        columns = f"{counted(verdict.features_kept, 'feature')} made from all columns"
     classes = [f"{name} ({new:,} of {old:,})" for name, (old, new) in verdict.classes.items()]
     copies = [f"{copy} (of {original})" for copy, original in verdict.copies.items()]
     texts = {"columns": columns, "copies": listed(copies, 12)}
@@ -175,18 +191,25 @@ def contents(verdict: Verdict) -> dict[str, str]:
 
 def method_of_test(verdict: Verdict) -> str:
     """Say on which rows the figures were measured."""
-    others = "Lists of this length" if verdict.command == "columns" else "Files of this size"
-    subject = "The very file" if verdict.test_set == TEST_FILE else others
-    verb = "was" if verdict.test_set == TEST_FILE else "were"
-    text = f"{subject} {verb} tested on {verdict.test_rows:,} rows, from {verdict.test_set}."
+    others = ("lists of this length") if verdict.command == "columns" else ("files of this size")
+    subject = ("this exact file") if verdict.test_set == TEST_FILE else others
+    text = (
+        f"Models trained on {subject} were tested on {verdict.test_rows:,} rows, from "
+        f"{verdict.test_set}."
+    )
     if verdict.is_whole:
         text = f"The whole table was tested on {verdict.test_rows:,} rows."
     elif verdict.searched and verdict.test_set not in (NEW_FOLDS, TEST_FILE):
-        text += " Those rows also chose the size, so only a --test file is independent."
+        text += " The same rows were used to choose the size. For an independent test, use --test."
     if verdict.failed_sizes:
-        text += f" {counted(verdict.failed_sizes, 'smaller size')} could not be confirmed."
+        text += f" {counted(verdict.failed_sizes, 'smaller size')} did not pass this test."
     if verdict.source_is_soft:
-        text += " The source's labels are a model's: only a --test file can score on observations."
+        text += (
+            " The source has soft labels, which are a model's predictions. To score on observed "
+            "labels, use --test."
+        )
+    if verdict.vs_random and not verdict.is_whole:
+        text += ' "Random rows" is the score with the same number of rows, drawn at random.'
     return text
 
 
@@ -221,19 +244,23 @@ def alternatives_table(verdict: Verdict) -> Table:
         return [_KINDS[each.kind], f"{each.rows:,}", f"{each.features:,}", loss]
 
     ordered = sorted(verdict.alternatives, key=lambda each: list(_KINDS).index(each.kind))
-    table = [["with", "rows", "features", f"loss of {METRICS[name].title}"], *map(line, ordered)]
+    unit = "features" if verdict.is_projected else "columns"
+    table = [["with", "rows", unit, f"loss of {METRICS[name].title}"], *map(line, ordered)]
     if verdict.command == "columns":
         table = [[kind, *cells] for kind, _, *cells in table]
     return table if ordered else []
 
 
 def unfit_uses(verdict: Verdict) -> Iterator[str]:
-    """Yield the ends of the sentence "The file is not fit for ..."."""
+    """Yield the ends of the sentence "The file is not suitable for ..."."""
     if verdict.labels == "soft":
-        yield "testing, or any study of its labels: they are a model's, not observations."
+        yield (
+            "testing a model, or studying the labels: they are a model's predictions, not "
+            "observations."
+        )
     elif verdict.selector and not verdict.is_whole:
         study = "counting how common a class is" if verdict.classes else "describing the target"
-        yield f"testing a model, or {study}: its rows were picked."
+        yield (f"testing a model, or {study}: its rows are not a random sample.")
     if verdict.is_weighted:
         yield "training without its sample_weight column."
     if verdict.is_whole:
@@ -244,13 +271,15 @@ def unfit_uses(verdict: Verdict) -> Iterator[str]:
         loss = -result.vs_full.mean
         falls = loss > _NOTABLE_TOLERANCES * verdict.tolerance and result.vs_full.high < 0
         if result.limit is None and METRICS[name].is_percent and falls:
-            yield f"a use that {METRICS[name].title} judges: it falls by {loss:.1f} points."
+            yield (f"a use in which {METRICS[name].title} matters: it falls by {loss:.1f} points.")
     if verdict.needs_encoder:
         yield (
-            f"{verdict.learner} on the columns as they are: it was tested behind "
+            f"training {verdict.learner} on the raw columns: it was tested on the output of "
             "hybridsel.TableEncoder, which scales them and takes the logarithm of skewed ones."
         )
-    yield f"a learner unlike {verdict.learner}, without a new test: name yours with --network."
+    yield (
+        f"a learner very different from {verdict.learner}: to test yours, run again with --network."
+    )
 
 
 def _unfit_for_probabilities(verdict: Verdict) -> Iterator[str]:
@@ -262,7 +291,10 @@ def _unfit_for_probabilities(verdict: Verdict) -> Iterator[str]:
         if verdict.labels != "soft" and verdict.command == "shrink":
             untried.append("--labels soft")
         advice = f", or run again with {' or '.join(untried)}" if untried else ""
-        yield f"probabilities: the log loss is {rise}. Recalibrate on other rows{advice}."
+        yield (
+            f"predicting probabilities: the log loss is {rise}. Calibrate the model on other "
+            f"rows{advice}."
+        )
 
 
 def _number(verdict: Verdict, value: float, metric: str, exact: bool = False) -> str:

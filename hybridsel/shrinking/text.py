@@ -24,12 +24,14 @@ def as_text(verdict: Verdict) -> str:
         [_wrapped(sentences.method_of_test(verdict)), *_aligned(sentences.metric_table(verdict))],
     ]
     if alternatives := sentences.alternatives_table(verdict):
-        heading = "Other sizes that should do, by the fitted curves:"
+        heading = (
+            "Other sizes that are expected to pass (estimated from the search, and not confirmed):"
+        )
         paragraphs.append([heading, *_aligned(alternatives)])
     if gain := sentences.more_rows(verdict):
         paragraphs.append([_wrapped(gain)])
     if uses := [_wrapped(use, "  - ") for use in sentences.unfit_uses(verdict)]:
-        paragraphs.append(["The file is not fit for:", *uses])
+        paragraphs.append(["The file is not suitable for:", *uses])
     return printable("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
 
 
