@@ -75,7 +75,7 @@ def _filter(name: str, class_name: str, summary: str, **traits: Any) -> Method:
 
 def _birs(name: str, ranking: str, subset_score: str) -> Method:
     """Return the entry of one variant of BIRS, by its ranking and its score for subsets."""
-    summary = f"BIRS: walks down the {ranking} ranking, keeps what raises the {subset_score} score"
+    summary = f"BIRS: ranks by {ranking}, and keeps columns that raise the {subset_score} score"
     return _filter(name, "BIRS", summary, preset={"ranking": ranking, "subset_score": subset_score})
 
 
@@ -93,27 +93,33 @@ METHODS = (
     _selector("mfcnn", "MFCNN", "Modified FCNN: condenses twice, towards the class borders"),
     _selector("fcnn", "FCNN", "Fast condensed nearest neighbour"),
     _selector("cnn", "CNN", "Hart's condensed nearest neighbour"),
-    _selector("rnn", "RNN", "Reduced nearest neighbour: CNN, less the rows it can spare"),
+    _selector("rnn", "RNN", "Reduced nearest neighbour: CNN without its redundant rows"),
     _selector("enn", "ENN", "Wilson's editing: drops rows that their neighbours outvote"),
     _selector("allknn", "AllKNN", "Editing with every neighbourhood size up to k"),
     _selector("pop", "POP", "Keeps rows at a class border along some feature"),
-    _selector("drop3", "DROP3", "Edits, then drops rows that their associates can spare"),
+    _selector("drop3", "DROP3", "ENN, then drops rows that their neighbours do not need"),
     _selector(
-        "random", "RandomSelector", "A stratified draw", tasks=_ANY_TASK, reads_features=False
+        "random",
+        "RandomSelector",
+        "A stratified random sample",
+        tasks=_ANY_TASK,
+        reads_features=False,
     ),
     _selector(
         "kmeans", "KMeansSelector", "The row nearest each k-means centre, by class", tasks=_ANY_TASK
     ),
-    _selector("ccs", "CCS", "Coverage-centric selection: even draws across difficulty"),
-    _selector("case-control", "CaseControlSelector", "Equal draws from each class, weighted"),
-    _selector("mvs", "MVSSelector", "Draws by the size of the gradient, weighted"),
+    _selector("ccs", "CCS", "Coverage-centric selection: samples evenly across difficulty"),
+    _selector(
+        "case-control", "CaseControlSelector", "An equal sample from each class, with weights"
+    ),
+    _selector("mvs", "MVSSelector", "Samples by the size of the loss gradient, with weights"),
     _selector(
         "guided", "GuidedSelector", "Rows from which a learner learns the most", tasks=_ANY_TASK
     ),
     _selector(
         "distilled",
         "DistilledSelector",
-        "Rows with a teacher's outputs as their labels",
+        "Rows with soft labels: the predictions of a model trained on all rows",
         tasks=_ANY_TASK,
         soft_control={"choice": "random"},
     ),
@@ -122,7 +128,7 @@ METHODS = (
     _projection(
         "guided",
         "GuidedProjection",
-        "Directions that a network uses",
+        "Linear projection on the directions that an MLP is most sensitive to",
         tasks=_ANY_TASK,
         prescaled=True,
     ),
@@ -136,14 +142,19 @@ METHODS = (
     _birs("spbi-cns", "soap", "consistency"),
     _birs("cnbi-cns", "consistency", "consistency"),
     _filter(
-        "rfe", "TreeElimination", "Recursive elimination by boosted trees' gains", tasks=_ANY_TASK
+        "rfe",
+        "TreeElimination",
+        "Recursive feature elimination by the split gain of boosted trees",
+        tasks=_ANY_TASK,
     ),
     _filter(
         "guided-columns", "GuidedColumns", "Columns that a learner needs most", tasks=_ANY_TASK
     ),
     _learner("mlp", "MLP", "Multi-layer perceptron", scale="ramps"),
     _network("nfn", "NeuroFuzzyClassifier", "Neuro-fuzzy network of Gaussian rules"),
-    _network("punn", "ProductUnitClassifier", "Product units evolved by TSEA", plain_scale="none"),
+    _network(
+        "punn", "ProductUnitClassifier", "Product-unit network, evolved by TSEA", plain_scale="none"
+    ),
     _network("rbf", "RBFClassifier", "Radial basis function network"),
     _learner("knn", "KNN", "scikit-learn's 1-nearest neighbour", plain_scale="minmax"),
     _learner("boosting", "Boosting", "scikit-learn's boosted trees"),

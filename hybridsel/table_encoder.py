@@ -35,8 +35,8 @@ from hybridsel.task import Classification, Task, TaskName
 
 # How to keep a column that is taken for an id, by the option that would keep it in a run.
 _KEPT_BY = {
-    "categorical": "`categorical_features` keeps such a column",
-    "numeric": "a numeric dtype keeps such a column",
+    "categorical": "to keep such a column, list it in `categorical_features`",
+    "numeric": "to keep such a column, give it a numeric dtype",
 }
 _IGNORED_TARGET = (
     "TableEncoder ignores y, which has several columns, so a column of many levels loses most of "

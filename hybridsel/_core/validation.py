@@ -91,7 +91,9 @@ def categorical_mask(estimator: Any, parameter: str = "categorical_features") ->
         try:
             mask[np.asarray(given)] = True
         except IndexError:
-            raise InputError(f"{parameter} does not fit the data's {len(mask)} columns.") from None
+            raise InputError(
+                f"{parameter} does not match the data's {len(mask)} columns."
+            ) from None
     return mask
 
 

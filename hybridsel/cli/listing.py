@@ -50,13 +50,13 @@ def _print_methods(role: Role) -> None:
             for key, value in (budget | step.written()).items()
             if key != "name"
         )
-        only = "" if "regression" in method.tasks else (" (classification only)")
+        only = "" if "regression" in method.tasks else " (classification only)"
         click.echo(f"  {name:<16}{method.summary}{only}")
         click.secho(textwrap.indent(textwrap.fill(options, 80), " " * 18), dim=True)
     if role == "network":
         for name, network in LIBRARY_NETWORKS.items():
             click.echo(f"  {name:<16}{network.summary}")
-            click.secho(f"{'':18}the options of {network.path}", dim=True)
+            click.secho(f"{'':18}It takes the options of {network.path}.", dim=True)
 
 
 def _one_word(value: object) -> str:

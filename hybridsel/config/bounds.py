@@ -14,4 +14,6 @@ MAX_CELLS = 1_000_000  # data sets x pipelines x folds
 def check_grid_size(*sides: int, limit: int = MAX_PIPELINES, unit: str = "pipelines") -> None:
     """Refuse a grid if the product of its sides exceeds the limit. `unit` is for the message."""
     if (size := math.prod(sides)) > limit:
-        raise InputError(f"the grid has {size:,} {unit}; the limit is {limit:,}. Split it up.")
+        raise InputError(
+            f"the grid has {size:,} {unit}; the limit is {limit:,}. Split it into several configs."
+        )

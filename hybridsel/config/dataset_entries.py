@@ -28,11 +28,11 @@ class Source(SourceOptions):
     """A data set, and how to read it."""
 
     source: str = Field(
-        description="A bundled name; a file or a glob, from the config's folder; or openml:ID, "
-        "openml-task:ID, openml-suite:ID or uci:ID."
+        description="The name of a bundled data set, a path or glob pattern relative to the "
+        "config's folder, or openml:ID, openml-task:ID, openml-suite:ID or uci:ID."
     )
-    name: str | None = Field(None, description="What the results call it.")
-    positive: ClassName = Field(None, description="The class that AUC and F1 are about.")
+    name: str | None = Field(None, description="The data set's name in the results.")
+    positive: ClassName = Field(None, description="The positive class, for AUC and F1.")
     frame: SkipJsonSchema[Any] = Field(None, exclude=True)  # a data frame given as the source
 
     @model_validator(mode="before")
@@ -99,7 +99,8 @@ def frame_of(X: Any, y: Any) -> tuple[pd.DataFrame, dict[str, Any]]:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.ravel(y)
     if np.ndim(X) != 2 or np.shape(y) != (len(X),):
         raise InputError(
-            f"X should be a table with a row for each label, got {np.shape(X)} and {np.shape(y)}."
+            "X should be a table with one row for each label in y, but their shapes are "
+            f"{np.shape(X)} and {np.shape(y)}."
         )
     options: dict[str, Any] = {}
     if not isinstance(X, pd.DataFrame):

@@ -187,10 +187,12 @@ def _take_budget(
     key, parameter = BUDGET_KEYS[role], budget_parameter(role, defaults(estimator_class))
     if parameter and (is_registered or key in settings):
         if key != parameter and key in settings and parameter in settings:
-            raise InputError(f"{key} and {parameter} are the same setting: give one.")
+            raise InputError(f"{key} and {parameter} are the same setting: give only one of them.")
         return settings.pop(key, settings.pop(parameter, None))
     if key in settings:
-        raise InputError(f"it decides for itself how many {key} to keep, so it takes no {key!r}.")
+        raise InputError(
+            f"this method decides for itself how many {key} to keep, so it takes no {key!r}."
+        )
     return None
 
 

@@ -11,13 +11,15 @@ from hybridsel.registry import LIBRARY_NETWORKS, Method, Role, methods, names
 Schema = dict[str, Any]
 # The options that a config can give a method beside the parameters of its class.
 RUNNER_OPTIONS = {
-    "rows": "A selector's budget: a count, a share of the training rows such as 0.25, or "
-    "`{like: mfcnn}` for as many as that selector keeps.",
-    "features": "A reducer's budget: a count, or a share of your columns, before encoding.",
-    "fit_on": "A reducer learns from `all` training rows (the default), or the `selected` ones.",
-    "label": "Its name in tables and figures.",
-    "scale": "Its input: `robust`, `ramps`, `standard`, `minmax` or `none`. The default, `auto`, "
-    "is the method's own.",
+    "rows": "How many rows a selector keeps: a count, a share of the training rows such as 0.25, "
+    "or `{like: mfcnn}` for as many as that selector keeps.",
+    "features": "How many features a reducer gives: a count, or a share of the table's columns "
+    "before encoding.",
+    "fit_on": "Whether a reducer is fitted on `all` training rows (the default) or on the "
+    "`selected` ones.",
+    "label": "The method's name in tables and figures.",
+    "scale": "How the method's input is scaled: `robust`, `ramps`, `standard`, `minmax` or `none`. "
+    "The default, `auto`, depends on the method.",
 }
 
 

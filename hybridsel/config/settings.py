@@ -44,20 +44,34 @@ class Evaluation(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     protocol: str = Field(
-        "cv", description="How the rows are split.", json_schema_extra={"enum": list(SPLITTERS)}
+        "cv",
+        description="How the rows are split into training and test rows.",
+        json_schema_extra={"enum": list(SPLITTERS)},
     )
-    folds: StrictInt | None = Field(None, ge=2, description="For cv; 5 by default.")
-    repeats: StrictInt | None = Field(None, ge=1, description="By default 2 for cv, and else 1.")
-    test_size: float | None = Field(None, gt=0, lt=1, description="For holdout; 0.25 by default.")
-    fixed_split: bool | None = Field(None, description="Repeats change the seeds alone.")
+    folds: StrictInt | None = Field(
+        None, ge=2, description="The number of folds, for `cv`. The default is 5."
+    )
+    repeats: StrictInt | None = Field(
+        None,
+        ge=1,
+        description="How many times the evaluation is repeated. The default is 2 for `cv`, and "
+        "otherwise 1.",
+    )
+    test_size: float | None = Field(
+        None, gt=0, lt=1, description="The share of test rows, for `holdout`. The default is 0.25."
+    )
+    fixed_split: bool | None = Field(
+        None, description="Use the same split in every repeat, and change only the methods' seeds."
+    )
     metric: str | None = Field(
         None,
-        description="For the differences from the controls, and for the guided methods. By default "
-        "accuracy, or r2 for regression.",
+        description="The metric in which pipelines are compared with the controls, and which the "
+        "guided methods optimise. The default is accuracy, or r2 for regression.",
         json_schema_extra={"enum": [*METRICS, None]},
     )
     positive: ClassName = Field(
-        None, description="The class that AUC and F1 are about. By default the rarer of two."
+        None,
+        description="The positive class, for AUC and F1. The default is the rarer of two classes.",
     )
 
     @model_validator(mode="before")
@@ -76,7 +90,9 @@ class Evaluation(BaseModel):
         for key in self.splitter_settings():
             owners = [name for name, kind in SPLITTERS.items() if hasattr(kind, key)]
             if self.protocol not in owners:
-                raise InputError(f"{key} belongs to protocol: {owners[0]}, not {self.protocol}.")
+                raise InputError(
+                    f"{key} is an option of the protocol {owners[0]}, not of {self.protocol}."
+                )
         return self
 
     def splitter_settings(self) -> dict[str, Any]:
@@ -113,16 +129,21 @@ class Grid(BaseModel):
 
     selector: Annotated[Any, *_method_field("selector")] = Field(
         "none",
-        description="A row selector, a list of them, or `{chain: [enn, fcnn]}` to run in turn.",
+        description="The selector, which chooses rows. Give one, a list to compare, or `{chain: "
+        "[enn, fcnn]}` to apply several in turn.",
     )
     reducer: Annotated[Any, *_method_field("reducer")] = Field(
-        "none", description="A feature reducer, or a list of them."
+        "none",
+        description="The reducer, which keeps or combines columns. Give one, or a list to compare.",
     )
     network: Annotated[Any, *_method_field("network")] = Field(
-        DEFAULT_NETWORK, description="A network or another learner, or a list of them."
+        DEFAULT_NETWORK,
+        description="The learner, which is the model to train. Give one, or a list to compare.",
     )
     order: Order = Field(
-        "rows-first", description="`features-first` selects rows among the reduced features."
+        "rows-first",
+        description="Whether the selector or the reducer runs first. With `features-first`, the "
+        "selector sees the reduced features.",
     )
 
     def expand(self) -> list[Pipeline]:
@@ -138,23 +159,38 @@ class Config(Grid):
 
     dataset: Annotated[list[Source], BeforeValidator(listed_sources)] = Field(
         min_length=1,
-        description="A source, a mapping of `source` and its options, or a list of these.",
+        description="The data set: a source, a mapping of `source` and its options, or a list of "
+        "these.",
     )
-    pipelines: list[Grid] = Field([], description="Several grids. The keys above fill their gaps.")
+    pipelines: list[Grid] = Field(
+        [],
+        description="A list of grids, each with its own `selector`, `reducer`, `network` and "
+        "`order`. A key that a grid lacks is taken from the top level.",
+    )
     encoding: Encoding = Field(
-        "auto", description="How columns become inputs. `onehot` and `ordinal` are the plain ways."
+        "auto",
+        description="How columns are encoded as numbers. `auto` suits each method; `onehot` and "
+        "`ordinal` are the conventional, plain encodings.",
     )
     evaluation: Annotated[Evaluation, PlainSerializer(Evaluation.written)] = Field(
         Evaluation(),
-        description="A protocol, or a mapping of its options. By default 5 folds, twice.",
+        description="The protocol, or a mapping of its options. The default is 5-fold "
+        "cross-validation, repeated twice.",
     )
-    controls: bool = Field(True, description="Also train on all the data, and on random rows.")
+    controls: bool = Field(
+        True,
+        description="Compare each pipeline with two controls: its learner trained on all the data, "
+        "and on as many random rows.",
+    )
     seed: StrictInt = Field(
-        0, ge=0, description="One seed gives one result, at any number of jobs."
+        0,
+        ge=0,
+        description="The random seed. The same seed gives the same result with any number of jobs.",
     )
     output: Path | None = Field(
         None,
-        description="The results folder, from the current one. By default under results/.",
+        description="The results folder, relative to the current folder. The default is under "
+        "results/.",
     )
     _path: Path | None = None  # of the YAML file, if the config came from one
 
@@ -176,7 +212,10 @@ class Config(Grid):
         check_grid_size(sum(len(g.selector) * len(g.reducer) * len(g.network) for g in grids))
         lacks_selector = any(not chain for grid in grids for chain in grid.selector)
         if lacks_selector and not self.evaluation.splitter.holds_out:
-            raise InputError("the paper protocol tests on the rows left out: it needs a selector.")
+            raise InputError(
+                "the paper protocol tests on the rows that the selector leaves out, so it needs a "
+                "selector."
+            )
         return self
 
     @property

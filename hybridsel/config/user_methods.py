@@ -48,7 +48,8 @@ def class_of(given: Any, allow_import: bool) -> Any:
     module, _, name = given.rpartition(".")
     if not allow_import and module != "hybridsel":
         raise InputError(
-            f"class {given!r} runs outside code. If you trust it, pass --allow-import."
+            f"class {given!r} runs code from outside hybridsel. If you trust it, pass "
+            "--allow-import."
         )
     try:
         imported = getattr(import_module(module), name)
@@ -145,7 +146,7 @@ def copy_of(estimator: Any) -> Any:
     try:
         return safe_clone(estimator)
     except (AttributeError, RuntimeError, TypeError) as error:
-        raise InputError(f"scikit-learn cannot copy it: {error}.") from None
+        raise InputError(f"scikit-learn cannot clone this estimator: {error}.") from None
 
 
 def _takes_learner(estimator_class: Any, name: str) -> bool:

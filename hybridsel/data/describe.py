@@ -10,14 +10,18 @@ def describe(dataset: Dataset) -> str:
     """Return a few lines of text on a data set's size, target, kinds of column and notes."""
     rows, features = dataset.X.shape
     missing = int(np.isnan(dataset.X).sum())
-    size = [counted(rows, "row"), counted(features, "feature"), counted(missing, "missing cell")]
+    size = [
+        counted(rows, "row"),
+        counted(features, "input column"),
+        counted(missing, "missing cell"),
+    ]
     if dataset.groups is not None and dataset.groups_column is not None:
         size.append(counted(int(dataset.groups.max()) + 1, "group"))
     details = [f"target {dataset.target!r}, {dataset.task.name}, {_target_summary(dataset)}"]
     if numeric := [c.name for c in dataset.columns if c.levels is None and not c.is_date]:
         details.append(f"{len(numeric):,} numeric: {listed(numeric)}")
     if dates := [column.name for column in dataset.columns if column.is_date]:
-        details.append(f"{len(dates):,} of dates: {listed(dates)}")
+        details.append(f"{counted(len(dates), 'date column')}: {listed(dates)}")
     if nominal := [f"{c.name} ({len(c.levels)})" for c in dataset.columns if c.levels is not None]:
         details.append(f"{len(nominal):,} categorical (levels): {listed(nominal)}")
     roles = {

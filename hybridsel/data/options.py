@@ -85,38 +85,44 @@ class SourceOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     target: str | None = Field(
-        default=None, description="The column to predict. By default the last one."
+        default=None, description="The column to predict. The default is the last column."
     )
     task: TaskName | None = Field(
         default=None,
-        description="Whether the target holds classes or a quantity. By default its values decide.",
+        description="Whether the target holds classes or a quantity. By default this is inferred "
+        "from its values.",
     )
     drop: Names = Field(default=(), description="Columns to leave out.")
     categorical: Names = Field(
         default=(), description="Columns to read as categories, whatever they hold."
     )
     numeric: Names = Field(
-        default=(), description="Columns to keep as numbers, though they look like ids."
+        default=(), description="Columns to read as numbers, even if they look like ids."
     )
     keep: Names = Field(default=(), description="Columns that no reducer may drop.")
     groups: NameOrNone = Field(
         default=None,
-        description="A column whose equal values stay on one side of every split, or none. "
-        "By default an id whose values repeat.",
+        description="A column of group ids, or `none`. A group is never split between training and "
+        "test rows. The default is an id column whose values repeat.",
     )
     weights: NameOrNone = Field(
         default=None,
-        description=f"A column of row weights, or none. By default one named {WEIGHTS_NAME}.",
+        description="A column of row weights, or `none`. The default is a column named "
+        f"{WEIGHTS_NAME}.",
     )
     time: str | None = Field(
-        default=None, description="A column of dates or numbers. Test rows are the later ones."
+        default=None,
+        description="A column of dates or numbers. Models are then tested on later rows than they "
+        "are trained on.",
     )
     folds: str | None = Field(default=None, description="A column with each row's test fold.")
     test: TestSource = Field(default=None, description="A file of test rows.")
     header: bool | None = Field(
         default=None, description="Whether the first row names the columns."
     )
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of the file's numbers."
+    )
     date_order: Literal["dmy", "mdy"] | None = Field(
         default=None,
         description="Whether the day or the month comes first in dates such as 01/02/2024, where "
@@ -126,9 +132,9 @@ class SourceOptions(BaseModel):
         default=None, description="The character set of a text file, by Python's name for it."
     )
     missing: Names = Field(
-        default=(), description="More words or numbers that stand for a missing cell."
+        default=(), description="Further words or numbers that mark a missing value."
     )
-    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+    sheet: str | None = Field(default=None, description="The sheet to read from an Excel workbook.")
     strict: bool = Field(
         default=True, description="Whether a download must match its description and the catalog."
     )
@@ -137,7 +143,9 @@ class SourceOptions(BaseModel):
     def _check_one_split(self) -> Self:
         if self.folds is not None and (self.test is not None or self.time is not None):
             other = "time" if self.test is None else "test"
-            raise InputError(f"`folds` and `{other}` each say which rows are tested. Give one.")
+            raise InputError(
+                f"`folds` and `{other}` both say which rows are tested. Give only one of them."
+            )
         return self
 
     @classmethod

@@ -63,8 +63,8 @@ class Folder:
                 old = self.read_record()
                 if reason := growth.conflict(old, record):
                     raise InputError(
-                        f"{self.path} holds another experiment: {reason}. "
-                        "Choose another --output, or replace it with --overwrite."
+                        f"{self.path} holds another experiment: {reason}. Choose another --output, "
+                        "or replace it with --overwrite."
                     )
                 if reuse:  # a damaged cell cannot stand in for a new one
                     stored = [key for key in stored if self._cells.read([key])]
@@ -98,7 +98,7 @@ class Folder:
             record = upgraded("run", record, record["format_version"], self.path)
             if record.keys() >= {"config", "pipelines", "provenance"} and cell_keys(record):
                 return record
-        raise InputError(f"{path} is damaged, or is not hybridsel's.")
+        raise InputError(f"{path} is damaged, or was not written by hybridsel.")
 
     def read_cells(self, record: dict[str, Any]) -> dict[str, Cell]:
         """Return the finished cells among those that the record lists, by key."""

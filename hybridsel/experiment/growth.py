@@ -60,9 +60,9 @@ def adopt(old: Record, new: Record, stored: list[str], reuse: bool) -> None:
     logging.getLogger("hybridsel").warning(
         "%s. The %s that this affects %s %s.",
         ". ".join(f"{title}: {listed(texts, 8)}" for title, texts in reasons.items() if texts),
-        counted(len(stale), "cell"),
+        counted(len(stale), "trial"),
         "is" if len(stale) == 1 else "are",
-        "reused" if reuse else "computed again; --reuse keeps stored cells",
+        "reused" if reuse else "computed again; --reuse keeps stored trials",
     )
     if reuse:
         changed += [f"possibly {text}" for text in unchecked]

@@ -72,7 +72,7 @@ def make_plan(config: Config) -> tuple[list[DatasetPlan], dict[str, Any]]:
     pipelines, splitter, keys = config.all_pipelines(), config.evaluation.splitter, CellKeys()
     sources = config.sources()
     sides = len(sources), len(pipelines), splitter.repeats, splitter.folds_per_repeat
-    bounds.check_grid_size(*sides, limit=bounds.MAX_CELLS, unit="cells")
+    bounds.check_grid_size(*sides, limit=bounds.MAX_CELLS, unit="trials")
     datasets = load_datasets(sources)
     task = _shared_task(datasets)
     metric = metric_for(task, config.evaluation.metric)
@@ -118,8 +118,8 @@ def _shared_task(datasets: list[Dataset]) -> TaskName:
     if len(first_by_task) > 1:
         raise InputError(
             f"An experiment has one task, but {first_by_task['classification']} is classification "
-            f"and {first_by_task['regression']} is regression. Run them apart, or correct a data "
-            "set with its option `task`."
+            f"and {first_by_task['regression']} is regression. Run them in separate experiments, "
+            "or correct a data set with its option `task`."
         )
     return datasets[0].task.name
 

@@ -58,7 +58,7 @@ class Processes:
                         finished(key, outcome)
         except BrokenProcessPool:
             raise InputError(
-                "A worker process was killed, perhaps for lack of memory. Fewer --jobs need less."
+                "A worker process was killed, perhaps for lack of memory. Try a smaller --jobs."
             ) from None
 
 

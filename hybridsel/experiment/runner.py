@@ -74,7 +74,7 @@ def _complete(
     reasons: dict[str, str] = {}
     wanted = cell_keys(record)
     if cells:
-        _log.info("%d of %d cells were already finished.", len(cells), len(wanted))
+        _log.info("%d of %d trials were already finished.", len(cells), len(wanted))
 
     def show_progress() -> None:
         if progress:
@@ -126,7 +126,7 @@ def _log_notes_and_failures(results: Results) -> None:
         for cell in result.finished:
             notes.update((result.names["dataset"], note) for note in cell.notes)
     for (dataset, note), count in notes.most_common(MAX_NOTES):
-        _log.warning("%s: %s (cells: %d)", dataset, note, count)
+        _log.warning("%s: %s (trials: %d)", dataset, note, count)
     failures = results.failures[[*NAMES, "cell", "reason"]]
     for (dataset, *stages, kind, reason), count in Counter(map(tuple, failures.to_numpy())).items():
         pipeline = " / ".join(stages) + ("" if kind == "own" else f" ({kind} control)")

@@ -42,24 +42,25 @@ def _misuse_of_lines(part: Any) -> str | None:
     name = type(part).__name__
     if _stops_on_random_lines(part):
         return (
-            f"{name} would stop early on lines of the rows that it trains on, so turn its early "
-            "stopping off"
+            f"{name} would stop early on repeats of the rows that it trains on, since soft labels "
+            "repeat each row once per class, so turn its early stopping off"
         )
     has_svc = any(is_sklearn(inner, "SVC", "NuSVC") for inner in estimators_in(part))
     if has_svc and any(value is True for value in parameter_values(part, ["probability"])):
         return (
-            "`probability=True` calibrates on folds that divide a row's lines, which inverts the "
-            "probabilities, so use CalibratedClassifierCV instead"
+            "`probability=True` calibrates on folds that separate the lines of a row (one per "
+            "class), which inverts the probabilities, so use CalibratedClassifierCV instead"
         )
     if "sampling_strategy" in part.get_params(deep=False):
         return (
-            f"{name} balances the classes by counting lines, of which each class has as many, so "
-            'use a learner with `class_weight="balanced"` instead'
+            f"{name} balances the classes by counting lines, and soft labels give every class the "
+            'same number of lines, so use a learner with `class_weight="balanced"` instead'
         )
     if flags := searched_balancing_flags(part):
         return (
-            f"`{flags[0]}` balances the classes by counting lines, of which each class has as "
-            'many, so search over `class_weight` with None and "balanced" instead'
+            f"`{flags[0]}` balances the classes by counting lines, and soft labels give every "
+            "class the same number of lines, so search over `class_weight` with None and "
+            '"balanced" instead'
         )
     return None
 

@@ -111,7 +111,10 @@ def fit_on_inputs(learner: Any, name: str, inputs: Any, rows: Rows) -> None:
         # Histogram boosting would otherwise validate on lines of the rows that it trains on.
         change_parameters(learner, ["early_stopping"], lambda value: value != "auto" and value)
     elif weights is not None and not takes_weights(learner):
-        raise InputError(f"{name} cannot use weights, and its rows have them.")
+        raise InputError(
+            f"{name} cannot use weights, but its training rows have them. Choose a learner that "
+            "takes `sample_weight`."
+        )
     if weights is not None and soft_labels is None and len(rows.task.classes):
         balance_classes(learner, np.bincount(labels, weights).astype(np.float64))
     has_nested_folds = bind_inner_folds(learner, rows, row_of_line)

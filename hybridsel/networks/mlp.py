@@ -78,7 +78,10 @@ class _MLP(Storable):
         self.notes_: list[str] = []
         wants_tuning = self.tune and not (self.max_iter or self.early_stopping or self.warm_start)
         if not wants_tuning and (self.n_members or 1) > 1:
-            raise InputError("n_members needs tuning: no max_iter, early_stopping or warm_start.")
+            raise InputError(
+                "n_members needs tuning, which is turned off by max_iter, early_stopping, "
+                "warm_start or tune=False."
+            )
         rows = None  # needed only to split off validation rows
         if wants_tuning or self.early_stopping:
             groups = group_equal_inputs(examples.X) if groups is None else groups
@@ -170,7 +173,7 @@ class _MLP(Storable):
         if not self._is_warm:
             return self._random_net(sizes, rng)
         if sizes != self._fitted_sizes():
-            raise InputError("warm_start needs the last fit's features and layers.")
+            raise InputError("warm_start needs the same features and layers as the last fit.")
         return self._fitted_net()
 
     def _random_net(self, sizes: list[int], rng: np.random.Generator) -> Net:
@@ -246,7 +249,7 @@ class MLPClassifier(_MLP, Network):
         """Train the network. `groups` and `time` decide which rows are held out to validate."""
         examples, classes = training_examples(self, X, y, sample_weight, soft_labels)
         if self._is_warm and not np.array_equal(classes, self.classes_):
-            raise InputError("warm_start needs the last fit's classes.")
+            raise InputError("warm_start needs the same classes as the last fit.")
         self._train(examples, examples.targets.labels, Classification(classes), groups, time)
         self.classes_ = classes
         return self

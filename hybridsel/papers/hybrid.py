@@ -45,7 +45,9 @@ def tables(settings: dict[str, Any], run: Runner) -> list[CaptionedTable]:
     paper = _by_arm(optimistic, "accuracy")
     reference = printed().loc[[_STAND_INS.get(name, name) for name in paper.index]]
     gap = paper - reference.set_axis(paper.index)
-    gap_caption = "Ours under the optimistic paper protocol, minus the printed Table II."
+    gap_caption = (
+        "Our results under the optimistic paper protocol, minus those printed in Table II."
+    )
     return [
         _accuracy_table("table2-paper", f"Table II, accuracy in percent. {PAPER_WARNING}", paper),
         _held_out_table(held_out),
@@ -75,8 +77,9 @@ def _held_out_table(results: Results) -> CaptionedTable:
     margins = (means - _by_arm(results, "accuracy_low")).drop(columns=list(_COUNTS))
     caption = (
         f"Table II on held-out rows: accuracy in percent over {len(results.pipelines[0].folds)} "
-        "test sets, ± half an approximate 95 % interval. I counts rows of a training fold. "
-        "GUIDED is our method at the same I and F; FULL is all the data."
+        "test sets, ± half the width of an approximate 95 % interval. I is the number of rows kept "
+        "from a training fold, and F the number of features. GUIDED is our method with the same I "
+        "and F, and FULL uses all the data."
     )
     return _accuracy_table("table2-heldout", caption, means, margins, results.protocol)
 
@@ -119,6 +122,7 @@ def _accuracy_table(
         caption += " The best of each row is in bold."
     for each in stand_ins:
         caption += (
-            f" {each} is not in the paper: it is shown beside {_STAND_INS[each]}, outside the mean."
+            f" {each} is not in the paper: it is shown beside {_STAND_INS[each]}, and is left out "
+            "of the mean."
         )
     return CaptionedTable(name, caption, columns, data, footer_rows)

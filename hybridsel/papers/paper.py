@@ -39,7 +39,7 @@ def study_config(study: str, wanted: Sequence[str] = (), server: str = "bundled"
         elif item in name_of_id:
             chosen[name_of_id[item]] = item
         else:
-            raise InputError(f"{item!r} is not a set of this study. {suggest(item, known)}")
+            raise InputError(f"{item!r} is not a data set of this study. {suggest(item, known)}")
     return settings | {
         "dataset": [{"source": source, "name": name} for name, source in chosen.items()]
     }

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from hybridsel._core.phrases import counted
 from hybridsel.config.labels import Description, method_name, steps_of
 from hybridsel.evaluation.ranks import friedman, mean_ranks, signed_rank_tests
 from hybridsel.papers.paper import Runner, complete_pipelines
@@ -50,9 +51,10 @@ def tables(settings: dict[str, Any], run: Runner) -> list[CaptionedTable]:
     ]
     split = "one split" if settings["evaluation"].get("fixed_split") else "new splits"
     caption = (
-        f"Test accuracy in percent, ± standard deviation over {len(results.pipelines[0].folds)} "
-        f"run(s) on {split} of 75/25. TSEA alone, TSEA after each filter, then the references; "
-        "the tree is not C4.5. The best of each row is in bold."
+        "Test accuracy in percent, ± standard deviation over "
+        f"{counted(len(results.pipelines[0].folds), 'run')} on {split} of 75/25. The columns show "
+        "TSEA alone, TSEA after each filter, and the reference learners; the tree is not C4.5. The "
+        "best of each row is in bold."
     )
     main = CaptionedTable("tsea", caption, columns, summary[_COLUMNS].round(2), footer_rows=1)
     others = summary[summary["method"] != _BASELINE]
@@ -101,8 +103,9 @@ def _tests_table(
         p_value_column("Friedman p", data["friedman_p"]),
     ]
     caption = (
-        f"Each method against TSEA alone, on one mean for each of {len(accuracy)} data set(s). "
-        "The filters and the references are each one family, for Friedman's test and for Holm. "
-        "W/T/L counts the data sets won, tied and lost."
+        "Each method is compared with TSEA alone, by its mean accuracy on each of "
+        f"{counted(len(accuracy), 'data set')}. The filters and the reference learners are "
+        "separate families in Friedman's test and Holm's correction. W/T/L counts the data sets "
+        "won, tied and lost."
     )
     return CaptionedTable("tsea-tests", caption, columns, data.reset_index(names="method").round(4))

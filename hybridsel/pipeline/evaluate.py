@@ -31,11 +31,12 @@ def evaluate(
         test = np.setdiff1d(fitter.positions, trained.positions)
         if not (len(trained.positions) and len(test)):
             raise InputError(
-                "The paper protocol needs a selector that keeps some real rows, not all."
+                "The paper protocol needs a selector that keeps some of the original rows, but not "
+                "all."
             )
     predictions, exact_scores = trained.model.predict(dataset.X[test])
     if not np.isfinite(predictions if exact_scores is None else exact_scores).all():
-        raise InputError("The network's output is not finite. Lower its learning rate.")
+        raise InputError("The learner's output is not finite. Lower its learning rate.")
     scores = None if exact_scores is None else _compact(exact_scores)
     answers = truth.answers(test, predictions, scores, trained.model.network.gives_probabilities)
     selection_log, reduction_log, training_log = trained.logs

@@ -56,10 +56,13 @@ def _check_weights(pipeline: Pipeline, dataset: Dataset) -> None:
     if (weighting or dataset.weights is not None) and not can_use_weights(learner):
         if dataset.weights is not None:
             raise InputError(
-                f"{name} cannot use the weights of {dataset.name}. Choose another network, or set "
+                f"{name} cannot use the weights of {dataset.name}. Choose another learner, or set "
                 "`weights: none`."
             )
-        raise InputError(f"{name} cannot use the weights that {weighting[0].name} gives its rows.")
+        raise InputError(
+            f"{name} cannot use the weights that {weighting[0].name} gives its rows. Choose "
+            "another learner or selector."
+        )
     has_lines = dataset.classes and _has_soft_labels(pipeline, dataset)  # a number needs no lines
     if has_lines and (obstacle := soft_label_obstacle(learner)):
         raise InputError(f"{name} cannot learn from soft labels: {obstacle}.")
@@ -101,7 +104,10 @@ def _check_constraints(pipeline: Pipeline, dataset: Dataset) -> None:
     names = [column.name for column in dataset.columns]
     if unknown := [name for name in constrained if name not in names]:
         hint = suggest(unknown[0], names)
-        raise InputError(f"{network.name}: a constraint names no feature {unknown[0]!r}. {hint}")
+        raise InputError(
+            f"{network.name}: a constraint names the column {unknown[0]!r}, which does not exist. "
+            f"{hint}"
+        )
     is_projected = reducer and not (
         reducer.method.keeps_columns or hasattr(reducer.prototype, "get_support")
     )
@@ -129,12 +135,13 @@ def _weight_notes(pipelines: list[Pipeline], dataset: Dataset) -> list[str]:
     notes = []
     if ignoring_weights:
         notes.append(
-            f"These choose without the weights, which the rows keep: {', '.join(ignoring_weights)}."
+            "These methods ignore the row weights when they choose, although the kept rows retain "
+            f"them: {', '.join(ignoring_weights)}."
         )
     if subsampling:
         notes.append(
-            "Subsampling separates the lines of a soft-labelled row, which can cost several points "
-            f"of AUC. Consider turning it off in: {', '.join(subsampling)}."
+            "Subsampling separates the lines (one per class) of a soft-labelled row, which can "
+            f"cost several points of AUC. Consider turning it off in: {', '.join(subsampling)}."
         )
     return notes
 
@@ -168,7 +175,7 @@ def _check_budget(step: Step, dataset: Dataset, train_rows: int) -> None:
         count = count_of(step.budget, train_rows)
     else:
         columns, classes, kept = len(dataset.columns), len(dataset.classes), len(dataset.keep)
-        limit, reason = columns, f"{columns} features"
+        limit, reason = columns, f"{columns} columns"
         count = count_of(step.budget, columns)
         if count < kept:
             raise InputError(f"{step.name} is asked for {count} features, but `keep` names {kept}.")

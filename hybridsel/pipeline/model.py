@@ -105,8 +105,8 @@ class Model:
         shape = rows.shape if isinstance(rows, np.ndarray) else np.array(rows, dtype=object).shape
         if len(shape) != 2 or shape[1] != len(self.columns):
             raise InputError(
-                f"Expected {len(self.columns)} columns, got {shape}. Give a path, a data frame, "
-                "or an array with a row for each case."
+                f"Expected {len(self.columns)} columns, got the shape {shape}. Give a path, a data "
+                "frame, or a two-dimensional array."
             )
         return pd.DataFrame(rows, columns=[column.name for column in self.columns])
 

@@ -26,12 +26,13 @@ def rows_of(dataset: Dataset, positive: object = None) -> tuple[Rows, list[str]]
         if by_chance:
             groups = np.arange(len(groups))
             notes = [
-                "Its columns allow few combinations, so rows repeat by chance: it is split plainly."
+                "The columns allow few combinations of values, so rows repeat by chance. Identical "
+                "rows are therefore split like any others."
             ]
         elif (n_copies := len(groups) - groups.max() - 1) >= _MANY_COPIES * len(groups):
             notes = [
-                f"{n_copies:,} of its {len(groups):,} rows repeat another, and stay with it as "
-                "copies. If they are separate observations, `groups: none` splits plainly."
+                f"{n_copies:,} of the {len(groups):,} rows are copies of another row, and stay "
+                "with it in every split. If they are separate observations, set `groups: none`."
             ]
     positive_number = None if positive is None else _class_number(dataset, positive)
     rows = Rows(
@@ -99,12 +100,18 @@ def check_splittable(dataset: Dataset, rows: Rows, splitter: Splitter) -> list[s
     parts = splitter.parts
     if (count := rows.groups.max() + 1) < parts:
         unit = "distinct rows" if dataset.groups is None else "groups"
-        raise InputError(f"{dataset.name} has only {count} {unit}, too few to split {parts} ways.")
+        raise InputError(
+            f"{dataset.name} has only {count} {unit}, too few to split into {parts} parts."
+        )
     sizes = zip(
         dataset.classes, np.bincount(dataset.strata), strict=False
     )  # a number has no classes
     rare = ", ".join(f"{name!r} ({size})" for name, size in sizes if size < parts)
-    return [f"Classes with too few rows to appear in all {parts} parts: {rare}."] if rare else []
+    return (
+        [f"These classes have too few rows to appear in all {parts} parts of the split: {rare}."]
+        if rare
+        else []
+    )
 
 
 def _check_given(dataset: Dataset, rows: Rows) -> list[str]:
@@ -117,7 +124,7 @@ def _check_given(dataset: Dataset, rows: Rows) -> list[str]:
         if time is not None and time[train].max() >= time[test].min():
             raise InputError(
                 f"{dataset.name}: not every test row of the {dataset.split_source} is later than "
-                "every training row, as `time` demands."
+                "every training row, which `time` requires."
             )
         shared += int(np.isin(rows.groups[test], rows.groups[train]).sum())
         tested += len(test)

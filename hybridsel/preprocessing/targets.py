@@ -166,7 +166,7 @@ def with_absent_classes(
         return labels, classes
     if not np.isin(classes, np.arange(count)).all():
         raise InputError(
-            f"soft_labels has {count} columns, but y has {len(classes)} classes. "
-            "To give it more, number the classes from 0."
+            f"soft_labels has {count} columns, but y has {len(classes)} classes. To include "
+            "classes that y lacks, number the classes from 0."
         )
     return classes[labels].astype(np.intp), np.arange(count)

@@ -52,7 +52,10 @@ def plan_stages(setting: Setting, min_files: int) -> Stages:
     rows = setting.rows.without_features().take(training)
     if (count := rows.groups.max() + 1) < _MIN_GROUPS:
         unit = "distinct rows" if dataset.groups is None else "groups"
-        raise InputError(f"{dataset.name} has only {count} {unit}: too small to tell.")
+        raise InputError(
+            f"{dataset.name} has only {count} {unit}: too few to test a smaller table. At least "
+            f"{_MIN_GROUPS} are needed."
+        )
     test = np.setdiff1d(np.arange(len(setting.rows)), training)
     if dataset.splits and not len(test):
         first_repeat = dataset.splits[0].repeat

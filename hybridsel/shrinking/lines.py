@@ -23,7 +23,10 @@ class FileLines(NamedTuple):
         """Return the lines for the kept rows, with the labels and weights that a selector gave."""
         positions, rows = kept.positions, kept.rows
         if not len(positions):
-            raise InputError("That selector makes up rows, and shrink writes only the table's own.")
+            raise InputError(
+                "That selector creates synthetic rows, but shrink writes only rows of the table. "
+                "Choose another selector."
+            )
         if rows.soft_labels is not None and dataset.classes:
             lines = as_lines(rows.soft_labels, rows.weights)
             return cls(positions[lines.rows], lines.labels, lines.weights)

@@ -35,7 +35,7 @@ def read_costs(source: Any, loaded: LoadedSource) -> Costs:
         for row, (name, cost, bundle) in enumerate(lines):
             if (position := loaded.table.match(name)) is None:
                 raise InputError(
-                    f"The data has no column {name!r}, which {reader.location(row)} names. "
+                    f"The data has no column {name!r}, which is named on {reader.location(row)}. "
                     f"{suggest(name, loaded.table.names)}"
                 )
             if by_name.setdefault(loaded.table.names[position], (cost, bundle)) != (cost, bundle):
@@ -68,7 +68,7 @@ def _read_lines(reader: ColumnReader) -> list[tuple[str, float, str | None]]:
         costs = reader.numbers(cost).values
     except CellError as error:  # its advice is for the columns of a data set
         raise InputError(error.problem) from None
-    reader.refuse(cost, (costs < 0) | np.isinf(costs), "but a cost is a number of at least 0")
+    reader.refuse(cost, (costs < 0) | np.isinf(costs), "but a cost must be a number of at least 0")
     priced = {name for name, value in zip(bundles, costs, strict=True) if name and value >= 0}
     is_unknown = np.isnan(costs) & ~np.isin(bundles, list(priced))
     reader.refuse(cost, is_unknown, "where a cost is needed", "Write 0 for a free column")

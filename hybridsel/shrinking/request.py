@@ -130,11 +130,11 @@ def _check_column_choice(
         raise InputError("A budget needs the columns' costs: give --costs.")
     if reducer and (costs or command == "columns") and not reducer.keeps_columns:
         raise InputError(
-            f"{reducer.name} combines all columns, so it saves none. Choose a reducer that keeps "
-            f"some, such as {registry.COLUMN_REDUCER}."
+            f"{reducer.name} combines all columns, so all would still have to be collected. Choose "
+            f"a reducer that keeps some, such as {registry.COLUMN_REDUCER}."
         )
     if budget is not None and not recipe.takes_costs:
-        raise InputError(f"Only {registry.COLUMN_REDUCER} can meet a budget: drop --reducer.")
+        raise InputError(f"Only {registry.COLUMN_REDUCER} can meet a budget: leave out --reducer.")
     if reducer and costs and not recipe.takes_costs:
         note = f"{reducer.name} chooses columns without regard to their costs."
         logging.getLogger("hybridsel").warning(note)
@@ -142,7 +142,9 @@ def _check_column_choice(
 
 def _with_defaults(methods: dict[Role, Any], project: bool, labels: str) -> dict[Role, Any]:
     if labels == "soft" and methods["selector"] is not None:
-        raise InputError("Soft labels come with their own selector: give --labels or --selector.")
+        raise InputError(
+            "Soft labels use their own selector: give either --labels soft or --selector, not both."
+        )
     defaults: dict[Role, str] = {
         "selector": registry.SOFT_SELECTOR if labels == "soft" else registry.ROW_SELECTOR,
         "reducer": registry.PROJECTION if project else registry.COLUMN_REDUCER,
@@ -158,7 +160,9 @@ def _count(unit: str, budget: Budget | None, total: int, is_taken: bool) -> int 
     if budget is None:
         return None
     if not is_taken:
-        raise InputError(f"That method decides for itself how many {unit} to keep: drop --{unit}.")
+        raise InputError(
+            f"That method decides for itself how many {unit} to keep: leave out --{unit}."
+        )
     if (count := count_of(checked_budget(unit, budget), total)) > total:
         raise InputError(f"Cannot keep {count:,} {unit}: the table has {total:,}.")
     return count

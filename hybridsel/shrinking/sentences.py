@@ -38,7 +38,7 @@ def cautions(verdict: Verdict) -> Iterator[str]:
             values = verdict.without_leaks, result.value - result.vs_full.mean
             without, with_it = (_number(verdict, value, metric) for value in values)
             text += f" Without it, {METRICS[metric].title} is {without} instead of {with_it}."
-        yield (f"{text} If it is not available when you predict, leave it out with --drop.")
+        yield f"{text} If it is not available when you predict, leave it out with --drop."
     if verdict.ordered_by:
         yield (
             f"The rows are sorted by {verdict.ordered_by!r}, but the test rows were drawn at "
@@ -122,7 +122,7 @@ def next_step(verdict: Verdict) -> str:
     """Say what the user can do with this verdict."""
     if verdict.finding == "within" and verdict.command == "columns":
         start = (
-            ("If the column in the warning is not a leak, collect") if verdict.leaks else "Collect"
+            "If the column in the warning is not a leak, collect" if verdict.leaks else "Collect"
         )
         return f"{start} the columns in columns.txt."
     if verdict.finding == "within":
@@ -130,7 +130,7 @@ def next_step(verdict: Verdict) -> str:
         is_renamed = verdict.is_weighted or (verdict.is_projected and verdict.weights_column)
         column = WEIGHTS_NAME if is_renamed else verdict.weights_column
         weights = f", with the weights in {column!r}" if column else ""
-        start = ("If the column in the warning is not a leak, train") if verdict.leaks else "Train"
+        start = "If the column in the warning is not a leak, train" if verdict.leaks else "Train"
         return f"{start} on {file}{weights}."
     if verdict.unscored_classes:
         return (
@@ -145,9 +145,9 @@ def next_step(verdict: Verdict) -> str:
     advice = []
     if tolerance:
         half = (
-            ("A list of half the columns")
+            "A list of half the columns"
             if verdict.command == "columns"
-            else ("A table of half the size")
+            else "A table of half the size"
         )
         subject = half if verdict.is_whole else "This size"
         advice.append(f"{subject} is expected to pass with --tolerance {tolerance:g}.")
@@ -191,8 +191,8 @@ def contents(verdict: Verdict) -> dict[str, str]:
 
 def method_of_test(verdict: Verdict) -> str:
     """Say on which rows the figures were measured."""
-    others = ("lists of this length") if verdict.command == "columns" else ("files of this size")
-    subject = ("this exact file") if verdict.test_set == TEST_FILE else others
+    others = "lists of this length" if verdict.command == "columns" else "files of this size"
+    subject = "this exact file" if verdict.test_set == TEST_FILE else others
     text = (
         f"Models trained on {subject} were tested on {verdict.test_rows:,} rows, from "
         f"{verdict.test_set}."
@@ -260,7 +260,7 @@ def unfit_uses(verdict: Verdict) -> Iterator[str]:
         )
     elif verdict.selector and not verdict.is_whole:
         study = "counting how common a class is" if verdict.classes else "describing the target"
-        yield (f"testing a model, or {study}: its rows are not a random sample.")
+        yield f"testing a model, or {study}: its rows are not a random sample."
     if verdict.is_weighted:
         yield "training without its sample_weight column."
     if verdict.is_whole:
@@ -271,7 +271,7 @@ def unfit_uses(verdict: Verdict) -> Iterator[str]:
         loss = -result.vs_full.mean
         falls = loss > _NOTABLE_TOLERANCES * verdict.tolerance and result.vs_full.high < 0
         if result.limit is None and METRICS[name].is_percent and falls:
-            yield (f"a use in which {METRICS[name].title} matters: it falls by {loss:.1f} points.")
+            yield f"a use in which {METRICS[name].title} matters: it falls by {loss:.1f} points."
     if verdict.needs_encoder:
         yield (
             f"training {verdict.learner} on the raw columns: it was tested on the output of "

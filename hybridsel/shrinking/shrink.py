@@ -155,7 +155,7 @@ def columns(
     """
     if refused := options.keys() & {"rows", "selector", "labels", "project"}:
         raise InputError(
-            f"`columns` keeps rows and columns as they are. For `{min(refused)}`, use `shrink`."
+            f"`columns` only chooses among the table's columns. For `{min(refused)}`, use `shrink`."
         )
     wishes = {
         "features": features,
@@ -195,7 +195,10 @@ def _answer(
     dataset, source_lines = join_soft_lines(loaded.dataset, seed)
     loaded = loaded._replace(dataset=dataset)
     if dataset.soft_labels is not None:
-        _log.info("The lines are %s with soft labels.", counted(len(source_lines), "row"))
+        _log.info(
+            "The table is read as %s with soft labels, each with one line per class.",
+            counted(len(source_lines), "row"),
+        )
         if wishes["labels"] == "soft":  # a second teacher could only blur them
             wishes["labels"] = "own"
     prices = None if costs is None else read_costs(costs, loaded)
@@ -211,7 +214,7 @@ def _answer(
             stack.enter_context(folder.locked(expected_files(request)))
             store = CellStore(folder.path / PROGRESS_FOLDER)
             if finished := store.keys():
-                _log.info("Going on from %d finished fits.", len(finished))
+                _log.info("Resuming the search from %d finished trials.", len(finished))
         if dataset.X.size > _LARGE_CELLS and not isinstance(source, pd.DataFrame):
             # The cells' text is larger than their numbers, and is not needed until the end.
             file = stack.enter_context(TemporaryFile())
@@ -244,7 +247,10 @@ def _smaller_table(
     for note in (*kept.selection_log.notes, *(kept.reducer.log.notes if kept.reducer else ())):
         _log.warning(note)
     if labels == "soft" and verdict.labels == "own":
-        _log.warning("So many rows are kept that none were selected: they have their own labels.")
+        _log.warning(
+            "So many rows are needed that no selector ran. The rows keep their own labels instead "
+            "of soft labels."
+        )
     projection = kept.reducer.reduction if kept.reducer and verdict.is_projected else None
     source_rows = np.unique(source_lines[lines.rows])
     return SmallerTable(source, dataset, lines, source_rows, cells, projection)
@@ -256,4 +262,7 @@ def _warn_of_the_file(table: SmallerTable, verdict: Verdict) -> None:
         _log.warning(f"data.csv: {note}")
     expected = {*verdict.columns, table.dataset.target, WEIGHTS_NAME}
     if others := [repr(name) for name in table.cells.column_names if name not in expected]:
-        _log.warning(f"data.csv: These columns were not tested as features: {listed(others)}.")
+        _log.warning(
+            "data.csv: These columns are included, but were not tested as inputs: "
+            f"{listed(others)}."
+        )

@@ -62,7 +62,10 @@ class Trial:
         """Tell the user, once, that a method refused a share of the rows."""
         if not self._has_noted_refusal:
             self._has_noted_refusal = True
-            note = f"{100 * share:.3g} % of the rows count as too few: {error}"
+            note = (
+                f"Training on {100 * share:.3g} % of the rows failed, so the search keeps more: "
+                f"{error}"
+            )
             logging.getLogger("hybridsel").warning(note)
 
     def prepare(self, pipelines: Sequence[Pipeline], folds: int | None = None) -> None:

@@ -38,7 +38,9 @@ def number_class_weights(
         by_name = {str(name): weight for name, weight in weights.items()}
         if unknown := [name for name in by_name if name not in names]:
             hint = suggest(unknown[0], names)
-            raise InputError(f"class_weight names no class {unknown[0]!r}. {hint}")
+            raise InputError(
+                f"class_weight names the class {unknown[0]!r}, which does not exist. {hint}"
+            )
         return {
             new if renumbered else old: by_name.get(names[old], 1.0)
             for new, old in enumerate(present)

@@ -39,8 +39,8 @@ def figure_bytes(draw: Callable[[], Figure], form: str, **options: Any) -> bytes
                 content = saved(draw())
     if missing:
         logging.getLogger("hybridsel").warning(
-            "A figure lacks some characters of your names, such as %r: Matplotlib knows no "
-            "installed font that has them.",
+            "Some characters in a figure, such as %r, cannot be drawn. Install a font that has "
+            "them.",
             min(missing),
         )
     return content

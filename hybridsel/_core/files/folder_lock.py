@@ -16,7 +16,11 @@ _log = logging.getLogger("hybridsel")
 def folder_lock(folder: Path) -> Iterator[None]:
     """Hold the folder's lock, after waiting for any other thread or process that has it."""
     if not _can_lock(folder):
-        _log.warning("%s cannot be locked, so start no second command there.", folder)
+        _log.warning(
+            "%s cannot be locked. Do not start another command that writes there until this one "
+            "ends.",
+            folder,
+        )
         yield
         return
     # A singleton is reentrant, so a call from a progress callback does not wait for its caller.

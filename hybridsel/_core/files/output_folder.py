@@ -45,7 +45,7 @@ class OutputFolder:
         """Store the settings without creating the folder. Raise InputError if `path` is a file."""
         self.path = user_path(path)
         if self.path.is_file():
-            raise InputError(f"{self.path} is a file; the output is a folder.")
+            raise InputError(f"{self.path} is a file, but the output must be a folder.")
         self._inputs, self._overwrite = list(inputs), overwrite
 
     def check(self, names: Iterable[str]) -> None:
@@ -113,7 +113,10 @@ class OutputFolder:
         unverified = [name for name in before.unverified if name not in names]
         self._write_manifest(_Manifest(sha256=untouched | new, unverified=unverified), scratch)
         if backed_up:
-            _log.info("The replaced files of an older hybridsel are kept in %s.", backup)
+            _log.info(
+                "The replaced files, which an older version of hybridsel wrote, are kept in %s.",
+                backup,
+            )
 
     def _is_ours(self, name: str, manifest: _Manifest) -> bool:
         """Return whether a file exists exactly as hybridsel wrote it."""

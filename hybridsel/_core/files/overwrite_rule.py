@@ -19,11 +19,13 @@ def check_outputs(
     sources = [user_path(each) for each in inputs if isinstance(each, str | Path)]
     outputs = list(outputs)
     if folder := next((path for path in outputs if path.is_dir()), None):
-        raise InputError(f"{folder} is a folder; the output is a file.")
+        raise InputError(f"{folder} is a folder, but the output must be a file.")
     present = [path for path in outputs if path.is_file() and path.stat().st_size > 0]
     for path in present:
         if any(source.is_file() and source.samefile(path) for source in sources):
-            raise InputError(f"The output would replace the input {path} itself. Choose another.")
+            raise InputError(
+                f"The output would replace the input {path} itself. Choose another output."
+            )
     if present and not ours:
         raise InputError(
             f"{present[0]} exists, and hybridsel did not write it, or it was edited since. "

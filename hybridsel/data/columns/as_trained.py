@@ -46,8 +46,8 @@ def with_trained_names(table: RawTable, names: list[str]) -> RawTable:
             return replace(table, header=names)
         if unnamed.match(names[-1]) is None:
             raise InputError(
-                f"There are {len(table.header)} columns and no header. Give the {len(names)} "
-                "features alone, or all the columns that the training file had."
+                f"The table has {len(table.header)} columns and no header. Give only the model's "
+                f"{len(names)} input columns, or all the columns that the training file had."
             )
         return unnamed
     known, written = set(names), set(table.header)
@@ -141,7 +141,7 @@ def _note_other_scale(reader: ColumnReader, trained: Column, new: Column) -> Non
         reader.notes.append(
             f"Column {trained.name!r} reaches {new.notation.largest:g} here and reached "
             f"{trained.notation.largest:g} in training, and only one of the two has percent signs. "
-            "12% is read as 0.12, and 12 as 12."
+            "Check the unit: 12% is read as 0.12, and 12 as 12."
         )
 
 
@@ -172,8 +172,9 @@ def _note_lost_thousands(reader: ColumnReader, index: int, column: Column, value
         return
     if (values > np.floor(values)).any() and not (np.abs(values) >= 1000).any():
         reader.notes.append(
-            f"Column {column.name!r} has only numbers under 1000, and training wrote thousands as "
-            "1.000. If pandas read such a file, give it decimal=',' and thousands='.'."
+            f"Column {column.name!r} has only numbers under 1000, but the training file wrote "
+            "thousands as 1.000. If you read such a file with pandas, pass decimal=',' and "
+            "thousands='.'."
         )
 
 
@@ -192,8 +193,8 @@ def _read_categories(
             raise CellError(
                 f"Column {column.name!r} has none of the values that it had in training. It has "
                 f"{examples}, where training had {listed([repr(level) for level in levels])}.",
-                "Write them as in training or, if they are all new, train with the column under "
-                "`drop`.",
+                "Write them as in training. If they are all new, train again with the column "
+                "listed under `drop`.",
             )
         reader.notes.append(
             f"Column {column.name!r} has a value that training did not have in "
@@ -210,8 +211,8 @@ def _read_categories(
         and gap_like_codes[0] not in codes
     ):
         reader.notes.append(
-            f"Column {column.name!r} has gaps, and pandas reads its level "
-            f"{levels[gap_like_codes[0]]!r} as one. Give the file's path, or read it with "
+            f"Column {column.name!r} has missing values, and pandas reads its category "
+            f"{levels[gap_like_codes[0]]!r} as missing too. Give the file's path, or read it with "
             "keep_default_na=False."
         )
     return cells.per_row(codes)

@@ -30,13 +30,13 @@ def with_cautions(dataset: Dataset) -> Dataset:
     if leaks:
         names = listed([repr(dataset.columns[position].name) for position in leaks])
         notes.append(
-            f"The target nearly follows from {names} alone. That may be a leak: if it is not "
-            "known when you predict, leave it out with `drop` (--drop)."
+            f"The target can be predicted almost perfectly from {names} alone, which may be a "
+            "leak. If it is not available when you predict, leave it out with `drop` (--drop)."
         )
     if ordered_by:
         notes.append(
-            f"The rows are in the order of {ordered_by!r}. To test on later rows than you train "
-            "on, name it as `time` (--time)."
+            f"The rows are sorted by {ordered_by!r}. To test on later rows than you train on, name "
+            "that column as `time` (--time)."
         )
     return replace(dataset, leaks=leaks, ordered_by=ordered_by, notes=(*notes, *dataset.notes))
 

@@ -66,7 +66,9 @@ def read_features(reader: ColumnReader, roles: Roles) -> Features:
             if outcome.rank:
                 ranks[index] = outcome.rank
         elif index in roles.keep:
-            raise InputError(f"Column {table.names[index]!r} is under `keep`, but has {outcome}.")
+            raise InputError(
+                f"Column {table.names[index]!r} is listed under `keep`, but has {outcome}."
+            )
         elif table.header[index] or outcome != _NO_VALUES:  # padding needs no note
             left_out[index] = outcome
 
@@ -197,8 +199,8 @@ def _note_id_name(reader: ColumnReader, name: str, distinct: int) -> None:
     """Add a note if a feature with several values has the name of an id."""
     if has_id_name(name) and distinct > 2:
         reader.notes.append(
-            f"Column {name!r} is kept as a feature. If new rows will have other values than its "
-            f"{distinct:,}, name it as `groups`."
+            f"Column {name!r} is used as an input, although its name suggests an id. If new rows "
+            f"will have values other than its {distinct:,}, name it as `groups`."
         )
 
 
@@ -217,6 +219,6 @@ def _note_possible_id(reader: ColumnReader, name: str, values: Float64) -> None:
     rises = min(distinct / len(values), float(np.mean(np.diff(values) > 0))) >= NEARLY_ALL_SHARE
     if rises or distinct == len(values) >= 100:
         reader.notes.append(
-            f"Column {name!r} has another whole number in nearly every row. If it is an id, "
+            f"Column {name!r} has a different whole number in nearly every row. If it is an id, "
             "`drop` it, or name it as `groups` if it repeats."
         )

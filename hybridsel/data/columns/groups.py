@@ -83,18 +83,21 @@ def read_groups(
         joined = _merge_groups(groups, number_groups(ids[name], replace(reader, notes=[])))
         if joined is None:
             notes.append(
-                f"The id {name!r} crosses {main!r}, so its rows are split between training and "
-                f"test, and it is no feature. To test on new values of {name!r}, name it as "
-                "`groups`."
+                f"The id {name!r} cuts across the groups of {main!r}, so its rows are split "
+                "between training and test. It is not used as an input. To test on new values of "
+                f"{name!r}, name it as `groups`."
             )
         elif joined is not groups and not _can_split_in_time(joined, dataset.time):
             notes.append(
-                f"The id {name!r} spans the time, so its rows are split between training and "
-                "test, and it is no feature."
+                f"The id {name!r} recurs over time, so its rows are split between training and "
+                "test. It is not used as an input."
             )
         else:
             groups = joined
-            notes.append(f"The id {name!r} is no feature, and its rows stay together too.")
+            notes.append(
+                f"The id {name!r} is not used as an input, and rows that share it also stay "
+                "together in every split."
+            )
 
     copies = default_groups(dataset.X, dataset.y)
     if (joined := _merge_groups(groups, copies)) is not None:
@@ -103,16 +106,24 @@ def read_groups(
         group_of_first_copy = _group_of_first_linked_row(groups, copies)
         crossing = counted(int((group_of_first_copy != groups).sum()), "row")
         if are_named:
-            outcome = "Those copies can be split, which can flatter a score."
+            outcome = (
+                "Those copies can be split between training and test, which can inflate the scores."
+            )
         else:
             groups = np.unique(group_of_first_copy, return_inverse=True)[1]
-            outcome = f"Copies stay together, so {main!r} is split at those rows."
-        notes.append(f"The table has {crossing} with a copy under another {main!r}. {outcome}")
+            outcome = (
+                "Copies stay together in every split, so those rows are separated from their "
+                f"{main!r}."
+            )
+        notes.append(
+            f"The table has {crossing} with a copy that has a different {main!r}. {outcome}"
+        )
 
     if not are_named:
         notes.append(
-            f"The id {main!r} repeats, so it is taken as `groups` and is no feature. "
-            "`categorical` makes it a feature, and `groups: none` splits plainly."
+            f"The id {main!r} repeats, so it is taken as `groups`: rows that share it stay "
+            "together in every split, and it is not used as an input. List it under `categorical` "
+            "to use it as an input, or set `groups: none` to split row by row."
         )
     return groups
 
@@ -127,8 +138,8 @@ def ungroup_copies(dataset: Dataset, notes: list[str]) -> Dataset:
     if not n_copies:
         return dataset
     notes.append(
-        f"With `groups: none`, equal rows are split too. That flatters the scores if the "
-        f"{counted(n_copies, 'repeat')} came from copying."
+        "With `groups: none`, identical rows can be split between training and test. That inflates "
+        f"the scores if the {counted(n_copies, 'duplicate')} came from copying."
     )
     return replace(dataset, groups=np.arange(n_rows))
 
@@ -171,8 +182,9 @@ def note_possible_groups(
         pairs = np.unique(codes[filled] + len(column.levels) * target_codes[filled])
         if len(pairs) == len(column.levels):
             notes.append(
-                f"Each of the {len(pairs):,} values of {column.name!r} has one {what}. If it is "
-                "an id, name it as `groups`, or the scores will be too good."
+                f"Each of the {len(pairs):,} values of {column.name!r} occurs with only one "
+                f"{what}. If the column is an id, name it as `groups`, or the scores will be "
+                "inflated."
             )
 
 
@@ -182,5 +194,6 @@ def _note_shared_groups(dataset: Dataset, groups: Ints, notes: list[str]) -> Non
     if shared:
         notes.append(
             f"The {dataset.split_source} has {counted(shared, 'test row')} whose "
-            f"{dataset.groups_column!r} is among the training rows too, which can flatter a score."
+            f"{dataset.groups_column!r} is among the training rows too, which can inflate the "
+            "scores."
         )

@@ -130,7 +130,7 @@ class ColumnReader:
             self.refuse(
                 index,
                 cells.rows_with(parsed.unclear),
-                "where the mark could be for decimals or thousands",
+                "where the mark could be a decimal mark or a thousands separator",
                 'Set `decimal` to "," or ".", and write the whole column that way',
             )
         self._check_units(index, cells, parsed)
@@ -189,15 +189,18 @@ class ColumnReader:
         levels, name = levels_of(cells, join_numbers), self.table.names[index]
         if levels.apart:
             forms = listed([repr(label) for label in levels.apart])
-            self.notes.append(f"Column {name!r} keeps apart forms of the same number: {forms}.")
+            self.notes.append(
+                f"Column {name!r} has several forms of the same number, which are read as "
+                f"different categories: {forms}."
+            )
         if not cells.declared and "NA" in levels.labels:
             self.notes.append(
-                f"In column {name!r}, 'NA' is a code like the others. If it marks a gap, list it "
-                "under `missing`."
+                f"In column {name!r}, 'NA' is read as a category. If it marks a missing value, "
+                "list it under `missing`."
             )
         if levels.joined:
             pairs = [f"{other!r} to {label!r}" for other, label in sorted(levels.joined.items())]
-            self.notes.append(f"Joined spellings in column {name!r}: {listed(pairs)}.")
+            self.notes.append(f"Merged spellings in column {name!r}: {listed(pairs)}.")
         self._note_possible_typos(index, cells, levels)
         return levels
 
@@ -209,9 +212,14 @@ class ColumnReader:
         for code in np.argsort(-counts, kind="stable").tolist():
             usual = commonest.setdefault(levels.labels[code].casefold(), code)
             if counts[code] <= counts[usual] / 4:
-                typos.append(f"{levels.labels[code]!r} from the commoner {levels.labels[usual]!r}")
+                typos.append(
+                    f"{levels.labels[code]!r} and the more common {levels.labels[usual]!r}"
+                )
         if typos:
-            self.notes.append(f"Column {self.table.names[index]!r} keeps apart {listed(typos)}.")
+            self.notes.append(
+                f"Column {self.table.names[index]!r} has categories that differ only in case, and "
+                f"are not merged: {listed(typos)}."
+            )
 
     def refuse(self, index: int, faulty: Mask, problem: str, advice: str = "") -> None:
         """Raise a CellError that quotes the first `faulty` cell and its line, if there is one."""

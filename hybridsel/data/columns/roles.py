@@ -59,7 +59,7 @@ def find_roles(table: RawTable, options: SourceOptions) -> Roles:
             name = table.names[min(both)]
             if one == "target":
                 raise InputError(f"The target {name!r} cannot also be in `{other}`.")
-            raise InputError(f"{name!r} is under both `{one}` and `{other}`.")
+            raise InputError(f"{name!r} is listed under both `{one}` and `{other}`.")
 
     reserved = _union(named, "target", "groups", "weights", "folds")
     vouched_for = _union(named, "categorical", "numeric", "keep", "time")

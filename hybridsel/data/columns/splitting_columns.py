@@ -39,8 +39,8 @@ def read_folds(reader: ColumnReader, index: int) -> tuple[GivenSplit, ...]:
     max_folds = min(limits.MAX_FOLDS, limits.MAX_CELLS // len(cells.codes))
     if not 2 <= len(levels.labels) <= max_folds:
         raise InputError(
-            f"Each value of {reader.table.names[index]!r} is one test fold, so it needs from 2 to "
-            f"{max_folds:,} of them, and it has {len(levels.labels):,}."
+            f"Each value of {reader.table.names[index]!r} is one test fold, so the column needs "
+            f"from 2 to {max_folds:,} different values, but it has {len(levels.labels):,}."
         )
     folds = levels.codes[cells.codes]
     return tuple(

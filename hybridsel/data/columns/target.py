@@ -110,10 +110,10 @@ def labelled_rows(
             f"{reader.location(int(keep.argmin()))}."
         )
         if marks:
-            reader.notes[-1] += f" Taken for no target: {listed(marks)}."
+            reader.notes[-1] += f" These values were read as missing: {listed(marks)}."
     if keep[-1] and keep[:-1].any() and _ends_in_totals(reader):
         keep[-1] = False
-        reader.notes.append(f"Left out {reader.location(len(keep) - 1)}: totals.")
+        reader.notes.append(f"Left out {reader.location(len(keep) - 1)}, which holds totals.")
     return reader.select_rows(keep)
 
 
@@ -142,14 +142,18 @@ def read_target(reader: ColumnReader, index: int, is_listed: bool) -> ReadTarget
     name, cells, task_name = reader.table.names[index], reader.text(index), reader.options.task
     if len(cells.codes) < limits.MIN_ROWS:
         raise InputError(
-            f"There are too few rows to train and test on: {len(cells.codes)} with a target, where "
-            f"{limits.MIN_ROWS} is the least."
+            f"There are too few rows to train and test on: {len(cells.codes)} with a target, but "
+            f"at least {limits.MIN_ROWS} are needed."
         )
     if is_listed and task_name == "regression":
-        raise InputError(f"The target {name!r} is under `categorical`, but `task` is regression.")
+        raise InputError(
+            f"The target {name!r} is listed under `categorical`, but `task` is regression."
+        )
     if not cells.declared and not cells.parsed.words.any():
         infinite = cells.rows_with(np.isinf(cells.parsed.values))
-        reader.refuse(index, infinite, "which is no target. Correct it, or list it under `missing`")
+        reader.refuse(
+            index, infinite, "which is not a valid target. Correct it, or list it under `missing`"
+        )
     is_declared = is_listed or index in reader.table.nominal
     if task_name is None and not is_declared:
         task_name = _guessed_task(cells, name)
@@ -160,8 +164,8 @@ def read_target(reader: ColumnReader, index: int, is_listed: bool) -> ReadTarget
         is_guessed = not (is_declared or reader.options.task or cells.parsed.words.any())
         if is_guessed and len(target.task.classes) > _FEW_CLASSES:
             reader.notes.append(
-                f"The numbers of the target {name!r} look like codes of classes. If they are "
-                "quantities, set `task` (--task) to regression."
+                f"The numbers of the target {name!r} look like class codes, so they are read as "
+                "classes. If they are quantities, set `task` (--task) to regression."
             )
     _note_numbered_target(reader, index)
     return target
@@ -205,7 +209,7 @@ def _read_classes(reader: ColumnReader, index: int, cells: TextCells, trusted: b
     if distinct > limits.MAX_CLASSES or (not trusted and distinct > _MAX_CLASSES_PER_ROW * rows):
         raise InputError(
             f"The target {name!r} has {distinct:,} different values in {rows:,} rows. A classifier "
-            f"needs several rows a class, and at most {limits.MAX_CLASSES:,} classes. "
+            f"needs several rows per class, and at most {limits.MAX_CLASSES:,} classes. "
             + _TARGET_ADVICE
         )
     codes, classes, *_ = reader.levels(index, cells)

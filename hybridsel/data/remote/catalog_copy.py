@@ -36,7 +36,7 @@ class CatalogCopy(NamedTuple):
             excluded |= dict.fromkeys(table.targets, "another target")
         for name in self.recipe.drop:
             if (index := table.match(name)) is not None:
-                excluded[index] = f"not a feature of the catalog's {self.entry.name}"
+                excluded[index] = f"not an input of the catalog's {self.entry.name}"
         target = table.match(self.recipe.target)
         targets = table.targets if target is None else (target,)
         return replace(table, targets=targets, excluded=excluded)

@@ -111,7 +111,7 @@ def _save_parquet(url: str, path: Path, progress: Progress) -> None:
     try:
         pyarrow.parquet.read_metadata(path)  # which stands at the end of the file
     except (pa.ArrowException, OSError):
-        raise DownloadError("the file is not a whole table") from None
+        raise DownloadError("the file is not a complete table") from None
 
 
 def download_task(task_id: int) -> OpenMLTask:
@@ -140,7 +140,7 @@ def download_task(task_id: int) -> OpenMLTask:
         except OSError:
             raise
         except Exception:  # the package's ARFF parser has errors of its own
-            raise DownloadError("the file of splits is not a whole table") from None
+            raise DownloadError("the file of splits is not a complete table") from None
     splits = [
         GivenSplit(repeat, fold, *task.get_train_test_split_indices(fold=fold, repeat=repeat))
         for repeat, fold in product(range(repeats), range(folds))

@@ -17,7 +17,7 @@ from hybridsel.errors import InputError
 from hybridsel.task import TaskName
 from hybridsel.task_guess import guess_task
 
-_IGNORED = "not a feature, says the server"  # the reason in the note on such a column
+_IGNORED = "not an input, according to the server"  # the reason in the note on such a column
 
 
 class RemoteSet:
@@ -82,8 +82,9 @@ class RemoteSet:
         is_numeric = is_typed or target in self._positions(self._facts.continuous)
         if is_numeric and target not in self.table.nominal and self._is_ambiguous(target):
             self.table.notes.append(
-                f"The target {self.table.names[target]!r} is taken for a quantity, as the server "
-                "declares it numeric. If it holds classes, set `task` (--task) to classification."
+                f"The target {self.table.names[target]!r} is read as a quantity, because the "
+                "server declares it numeric. If it holds classes, set `task` (--task) to "
+                "classification."
             )
             return "regression"
         return None
@@ -140,14 +141,16 @@ class RemoteSet:
             problem = f"This is not the catalog's {copy.entry.name}: it has {listed(differences)}."
             self._report_mismatch(f"{problem} {remark}".strip())
         elif remark:
-            self.table.notes.append(f"{remark} The shape is the catalog's all the same.")
+            self.table.notes.append(
+                f"{remark} The numbers of rows, columns and classes still match the catalog."
+            )
 
     def _report_mismatch(self, problem: str) -> None:
         """Raise InputError for a mismatch, or only note it if the option `strict` is off."""
         if self.options.strict:
             raise InputError(
                 f"{problem} Its columns are {self._list_columns()}. To use it as it is, set "
-                "`strict: false` and `drop` any that give the target away, or use the file "
+                "`strict: false` and `drop` any columns that leak the target, or use the file "
                 f"{self._download.path}."
             )
         self.table.notes.append(problem)

@@ -86,7 +86,7 @@ def read_download(path: Path) -> RawTable:
     try:
         return read_file(path, SourceOptions(header=True))
     except InputError:
-        raise DownloadError("the file is not a whole table") from None
+        raise DownloadError("the file is not a complete table") from None
 
 
 def with_retries(request: Callable[[], Reply]) -> Reply:

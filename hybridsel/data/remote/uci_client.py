@@ -80,7 +80,7 @@ def _check_csv(path: Path, description: dict[str, Any]) -> None:
     """
     table = servers.read_download(path)
     if all(table.match(each["name"]) is None for each in description["variables"]):
-        raise DownloadError("the file is not the table described")
+        raise DownloadError("the file does not match its description")
     rows, stated_rows = len(table.lines), description.get("num_instances") or 1
     if rows < _MIN_ROW_SHARE * stated_rows:
         raise DownloadError(f"the file has {rows:,} of {stated_rows:,} rows")

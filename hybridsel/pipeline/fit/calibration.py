@@ -81,8 +81,8 @@ def _with_calibrated_probabilities(
         slopes = fit_calibration(logs, rows.y[tested], weights[tested]).slopes
     else:
         _log.warning(
-            "There are too few groups or periods to leave any out, so the probabilities are "
-            "calibrated to the classes' shares only."
+            "There are too few groups or periods to hold any out, so the probabilities are "
+            "calibrated only to the class frequencies."
         )
         slopes = np.ones(model_logs.shape[1])
     calibration = fit_calibration(model_logs, rows.y, weights, slopes)

@@ -149,8 +149,8 @@ def upgraded(kind: StoredKind, content: Content, version: int, where: object) ->
     newest = MODEL_FORMAT if kind == "model" else FOLDER_FORMAT
     if version > newest:
         raise InputError(
-            f"{where} is in format {version}, newer than this hybridsel's {newest}. "
-            "Upgrade hybridsel to open it."
+            f"{where} is in format {version}, but this version of hybridsel reads formats up to "
+            f"{newest}. Upgrade hybridsel to open it."
         )
     for older in range(version, newest):
         content = _STEPS[kind, older](content)

@@ -76,8 +76,8 @@ def check_savable(pipeline: Content) -> None:
     for role in ("reducer", "network"):
         if "class" in pipeline[role]:
             raise InputError(
-                f"{pipeline[role]['class']} is imported, and a model file, having no pickle, holds "
-                "only built-in reducers and networks."
+                f"{pipeline[role]['class']} is imported, so it cannot be saved. Model files do not "
+                "use pickle, and hold only built-in reducers and learners."
             )
     methods("network")[pipeline["network"]["name"]].load().check_savable()
 

@@ -58,15 +58,18 @@ class BinnedFilter(ColumnFilter, ABC):
         `sizes` holds the number of bins of each kept column.
         """
         if not self.relevance_.any():
-            self.notes_.append("No column by itself is related to the class: distrust this choice.")
+            self.notes_.append(
+                "No column by itself is related to the class, so this choice of columns is "
+                "unreliable."
+            )
         elif unrelated := np.count_nonzero(sizes == 1):
             self.notes_.append(
-                f"Kept columns that show no relation to the class: {unrelated} of {len(sizes)}."
+                f"{unrelated} of the {len(sizes)} kept columns show no relation to the class."
             )
         if sizes.max() > max(_FEW_LEVELS, n_rows / 2):
             self.notes_.append(
-                f"A kept column has {sizes.max()} levels in {n_rows} rows. "
-                "It may only name the rows, and then says nothing about new ones."
+                f"A kept column has {sizes.max()} levels in {n_rows} rows. It may be an id, which "
+                "says nothing about new rows."
             )
 
 

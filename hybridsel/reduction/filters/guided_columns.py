@@ -82,7 +82,9 @@ class GuidedColumns(RankingFilter):
         if self.max_cost is not None:
             usable = _best_within(budget, ranker, required, ranking)
             if not len(usable):
-                raise InputError(f"No column that varies costs {self.max_cost:g} or less.")
+                raise InputError(
+                    f"No column that varies costs {self.max_cost:g} or less. Raise the budget."
+                )
         self._usable, self.is_over_budget_ = usable, ~is_affordable | (self.gains_ > 0)
         self.is_over_budget_[usable] = False
         self.n_usable_ = len(usable if self._has_prices else self._distinct(len(usable)))

@@ -61,7 +61,7 @@ class PCA(Projection):
             self.components_ /= np.sqrt(variances[is_significant, None])
         self.explained_variance_ratio_ = model.explained_variance_ratio_[is_significant]
         self.notes_ = _shortfall_notes(
-            is_significant.sum(), n_wanted, "the rows vary in no more directions"
+            is_significant.sum(), n_wanted, "the data has no further direction with any variance"
         )
         return self
 
@@ -99,7 +99,7 @@ class FDA(Projection):
         if not len(discriminants):
             self.components_, self.notes_ = np.eye(1, n_columns), [_NO_DIRECTION]
             return self
-        reason = "the class means differ in no more directions"
+        reason = "the class means differ in no further direction"
         if len(discriminants) == limit:
             reason = f"the limit is classes - 1, and the rows hold {len(classes)} classes"
         self.components_ = discriminants
@@ -133,7 +133,7 @@ class FDA(Projection):
                 return np.ascontiguousarray(model.fit(data, labels).scalings_.T)
         except np.linalg.LinAlgError:
             raise InputError(
-                f"shrinkage={self.shrinkage!r} is too little for these rows. Try 0.1 or more."
+                f"shrinkage={self.shrinkage!r} is too small for these rows. Try 0.1 or more."
             ) from None
 
 

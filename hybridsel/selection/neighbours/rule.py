@@ -55,8 +55,8 @@ class NeighbourRule(Selector):
         seconds = estimate_seconds(rule, X, labels)
         if seconds > _LONG_SECONDS:
             logging.getLogger("hybridsel").warning(
-                "Exact %s on %s rows will take roughly %s on one core, less on several. "
-                "The partitioned mode (partition_size: 20000) is approximate, and near-linear.",
+                "Exact %s on %s rows will take roughly %s on one core, less on several. Setting "
+                "partition_size: 20000 gives an approximate result in nearly linear time.",
                 type(self).__name__,
                 f"{len(X):,}",
                 f"{seconds:.0f} seconds" if seconds < 120 else f"{seconds / 60:.0f} minutes",
