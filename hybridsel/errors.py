@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad data or settings. The command line prints the message alone, with no traceback."""
+    """An error in the data or the settings. The command line prints it without a traceback."""
 
 
 def suggest(word: object, valid: Iterable[str]) -> str:

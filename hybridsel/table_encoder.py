@@ -46,20 +46,22 @@ _IGNORED_TARGET = (
 
 @estimator
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """A transformer of data frames with text, dates, gaps and outliers into scaled float32 inputs.
+    """Encode a data frame with text, dates, missing values and outliers as scaled float32 inputs.
 
-    Columns of text are read as a run reads them. Levels get statistics of the classes, or of the
-    mean of a numeric target. `fit_transform` computes them out of fold, so train on its result and
-    never on `transform` of the same rows. A scikit-learn `Pipeline` does so.
+    Text columns are read as `hybridsel run` reads them. Categories are target-encoded, by the class
+    frequencies or by the mean of a numeric target. `fit_transform` computes these statistics out of
+    fold, so train on its result and never on `transform` of the same rows. A scikit-learn
+    `Pipeline` does so.
 
-    `sources_` gives each input's column, and `inputs_of` the inputs of some columns.
+    `sources_` gives the column that each input comes from, and `inputs_of` returns the inputs that
+    come from the given columns.
 
     Args:
-        ramps: Add the inputs that an MLP needs for sharp thresholds. Turn it off for distances,
-            projections and the other networks.
+        ramps: Add piecewise-linear encodings of the numbers, which let an MLP learn sharp
+            thresholds. Turn it off for distances, projections and the other networks.
         categorical_features: The names, positions or mask of numeric columns that hold codes.
-        task: "classification" or "regression". By default the values of y decide.
-        random_state: Seeds the folds of the statistics.
+        task: "classification" or "regression". By default, it is inferred from `y`.
+        random_state: The seed of the folds for the target encoding.
     """
 
     ramps: bool = True

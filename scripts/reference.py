@@ -88,18 +88,21 @@ def _config_blocks() -> Iterator[str]:
     yield "### Options of a data set"
     yield (
         "[Data](data.md) has the rules for reading. A column is given by its name, or else by its\n"
-        "number from 1. A list of one needs no brackets."
+        "number from 1. A list with a single item needs no brackets."
     )
     yield _keys_table(Source)
     yield "### Options of the evaluation"
     yield _keys_table(Evaluation)
     yield "### Options of a method"
-    yield "A method is its name, or a mapping of `name`, the parameters of its class, and these."
+    yield (
+        "A method is given by its name, or as a mapping with its `name`, any parameters of its\n"
+        "class, and these keys."
+    )
     yield _table(("key", "meaning"), ((f"`{key}`", text) for key, text in RUNNER_OPTIONS.items()))
     yield (
-        "The lists below give each method's own [`scale`](../methods/networks.md), and in\n"
-        "brackets that "
-        "under a plain `encoding`. A blank default is `None`. A run gives `random_state` a seed."
+        "The lists below give each method's default [`scale`](../methods/networks.md). A value\n"
+        "in brackets applies when `encoding` is `onehot` or `ordinal`. A blank default means\n"
+        "`None`. In a run, `random_state` is set from the config's `seed`."
     )
 
 
@@ -119,7 +122,7 @@ def _method_blocks(role: Role) -> Iterator[str]:
     yield f"## {role.capitalize()}s"
     yield _table(("name", "class", "`scale`", "summary"), map(_method_row, listed))
     if role == "network":
-        yield "These take [their libraries' own options](extending.md#boosting-libraries)."
+        yield "The following learners take [their libraries' own options](extending.md)."
         rows = [(f"`{name}`", f"`{e.path}`", e.summary) for name, e in LIBRARY_NETWORKS.items()]
         yield _table(("name", "class", "summary"), rows)
     for class_name in dict.fromkeys(method.class_name for method in listed):

@@ -35,10 +35,11 @@ def run(
 ) -> Results:
     """Run a config, given as a YAML file or as a dict, and return its tables as data frames.
 
-    A results folder is written, and resumed, only if `output` or the config names one. A cell
-    that fails is listed in `failures` and stops no other. `progress` is told the number of cells
-    that are finished, and of all. Stored cells are computed again if code or libraries have
-    changed, or if a method is defined in a script, a notebook or a function; `reuse` keeps them.
+    A results folder is written, and resumed, only if `output` or the config names one. A trial (one
+    pipeline on one fold) that fails is listed in `failures`, and does not stop the others.
+    `progress` is called with the number of finished trials and their total. Stored trials are
+    computed again if code or libraries have changed, or if a method is defined in a script, a
+    notebook or a function; `reuse` keeps them.
     """
     if not isinstance(config, Config):
         config = load_config(config, allow_import=allow_import)

@@ -142,20 +142,20 @@ class _Boosting(Storable):
 
 
 class BoostingClassifier(_Boosting, Network):
-    """Boosted trees, which take gaps (NaN) and category codes as they are, and need no scaling.
+    """Boosted trees, which accept missing values (NaN) and category codes, and need no scaling.
 
     The defaults are scikit-learn's, but it never stops early: that would split the rows without
     regard to groups or time. It runs on one thread, so that one seed gives one result.
 
     Args:
-        max_iter: The trees for each class.
-        learning_rate: The share of its fitted step that each tree takes.
-        max_leaf_nodes: The most leaves of a tree.
-        min_samples_leaf: The fewest training rows in a leaf.
-        l2_regularization: Pulls the leaves' values towards 0.
-        categorical_features: A mask, or the positions, of the columns that hold category codes.
-            Levels beyond a column's 254 commonest count as one.
-        random_state: Seeds the rows that place the bins of a large table.
+        max_iter: The number of boosting iterations.
+        learning_rate: The factor by which each tree's contribution is shrunk.
+        max_leaf_nodes: The maximum number of leaves in a tree.
+        min_samples_leaf: The minimum number of training rows in a leaf.
+        l2_regularization: The L2 penalty on the leaf values.
+        categorical_features: A mask, or the positions, of the columns that hold category codes. All
+            but a column's 254 most common levels are merged into one.
+        random_state: The seed of the sample from which the bins of a large table are computed.
     """
 
     stored_state = (*Network.stored_state, *_STORED_TREES)
@@ -185,7 +185,7 @@ class BoostingClassifier(_Boosting, Network):
 
 
 class BoostingRegressor(_Boosting, Regressor):
-    """`BoostingClassifier`'s trees for a numeric target, with its parameters and squared error."""
+    """The regression form of `BoostingClassifier`, with the same parameters and squared error."""
 
     stored_state = (*Regressor.stored_state, *_STORED_TREES, "target_scale_")
 

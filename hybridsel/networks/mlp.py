@@ -198,36 +198,43 @@ class _MLP(Storable):
 class MLPClassifier(_MLP, Network):
     """A multi-layer perceptron with a softmax output, trained on cross-entropy by AdamW.
 
-    By default it tunes itself: a few members find their weight decay, their length of training and
-    the inputs to ignore on rows that they hold out, then train on all rows, and become one network.
-    With `max_iter`, `early_stopping`, `warm_start` or `tune=False` it is one plain fit.
+    By default it tunes itself. A small ensemble of networks, the members, uses held-out rows to
+    choose the weight decay, the number of epochs and the inputs to ignore. The members then train
+    on all rows, and are merged into one network. With `max_iter`, `early_stopping`, `warm_start` or
+    `tune=False`, it trains a single network without tuning.
 
     It expects scaled features, such as `TableEncoder` gives. An epoch takes O(rows * weights) time.
-    Of equally probable classes the first wins. `coefs_` and `intercepts_` are laid out as
-    scikit-learn's, except that two classes have two outputs. `loss_curve_` holds each epoch's mean
-    training loss, `weight_decay_` the last decay, and `gates_` each input's gate, which `coefs_`
-    already include.
+    Ties go to the first class. `coefs_` and `intercepts_` are laid out as scikit-learn's, except
+    that two classes have two outputs. `loss_curve_` holds each epoch's mean training loss,
+    `weight_decay_` the final weight decay, and `gates_` each input's gate: a factor of at most 1,
+    which `coefs_` already include.
 
     Args:
-        hidden_layer_sizes: The units of each hidden layer. Default: by the rows and classes.
-        activation: Of the hidden units. "sigmoid" is another name for "logistic".
-        max_iter: The exact number of epochs. Default: tuned, or 40 within 200 to 6,000 steps.
-        batch_size: The most rows in a step. Default: 64, rising to 512 on tall data.
-        learning_rate: It falls linearly to 0. Default: 0.02, or 0.1 if logistic; less if wide.
-        weight_decay: AdamW's, on the weights alone. Default: tuned, or stronger with fewer rows.
-        tune: Find the decay and the epochs from the training rows.
+        hidden_layer_sizes: The number of units in each hidden layer. The default depends on the
+            numbers of rows and classes.
+        activation: The activation function of the hidden units. "sigmoid" is another name for
+            "logistic".
+        max_iter: The exact number of epochs. By default it is tuned. Without tuning it is 40,
+            adjusted to give between 200 and 6,000 gradient steps.
+        batch_size: The maximum number of rows in a batch. The default is 64, rising to 512 for
+            tables with many rows.
+        learning_rate: The initial learning rate, which falls linearly to 0. The default is 0.02, or
+            0.1 with logistic units, and is lower for wide networks.
+        weight_decay: AdamW's weight decay, which does not apply to the biases. By default it is
+            tuned. Without tuning, it is stronger for fewer rows.
+        tune: Choose the weight decay and the number of epochs from the training rows.
         n_members: How many tuned networks of `hidden_layer_sizes` are averaged. Default: 4, or 1 if
             the layers are given.
-        gates: While tuning, turn down the inputs that the held-out rows do not need. It takes two
-            or more members.
+        gates: While tuning, scale down the inputs that do not help on the held-out rows. This needs
+            two or more members.
         early_stopping: Hold rows out, stop when their loss stalls, and keep the best epoch's
             weights.
-        validation_fraction: The share of held-out rows. Copies of a row, or `groups`, stay
-            together.
-        n_iter_no_change: The epochs that early stopping waits for a lower loss.
+        validation_fraction: The share of rows to hold out. Copies of a row, and rows of one group,
+            stay together.
+        n_iter_no_change: How many epochs early stopping waits for a lower loss.
         warm_start: Start from the fitted weights, with a new optimiser and schedule.
         class_weight: "balanced", or a weight for each class by its label.
-        random_state: Seeds the first weights, the batches and the held-out rows.
+        random_state: The seed of the initial weights, the batches and the held-out rows.
     """
 
     stored_state = (*Network.stored_state, "coefs_", "intercepts_")
@@ -259,12 +266,12 @@ class MLPClassifier(_MLP, Network):
 
 
 class MLPRegressor(_MLP, Regressor):
-    """`MLPClassifier`'s network and tuning for a numeric target, trained on squared error.
+    """The regression form of `MLPClassifier`, with the same tuning, trained on squared error.
 
     It has the same parameters, except `class_weight`. It predicts the mean in the target's own
     unit, within `target_range_`, the range of the training targets. It trains on the standardised
-    target, so `coefs_` and `intercepts_` give the target less the first number of `target_scale_`,
-    over the second. Its losses are half the squared error on that scale.
+    target, so `coefs_` and `intercepts_` give (target - offset) / scale, where `target_scale_` is
+    (offset, scale). Its losses are half the squared error on that scale.
     """
 
     stored_state = (

@@ -22,19 +22,24 @@ class NeuroFuzzyClassifier(Network):
     """Fuzzy rules with Gaussian memberships, product inference and centre-average output.
 
     Rule l fires with strength exp(-sum(((x - centres_[l]) / widths_[l])^2)). A class's score is the
-    mean of its `consequents_`, weighted by those strengths. Of equal scores the first class wins.
-    An epoch takes O(rows * rules * (features + classes)) time. The scale of a feature is ignored.
+    mean of its `consequents_`, weighted by those strengths. Ties go to the first class. An epoch
+    takes O(rows * rules * (features + classes)) time. The features need no scaling.
 
     Args:
-        n_rules: Default: 32, or 128 above 10 classes, however many features there are.
+        n_rules: The number of rules. The default is 32, or 128 for more than 10 classes, however
+            many features there are.
         solver: "adam" fits a softmax of the scores by cross-entropy, as the MLP is trained. "paper"
             fits the scores to 0 and 1 by squared error, row by row (Abroudi et al., 2013).
-        max_iter: The exact number of epochs. Default: as the MLP's, or about 20 for "paper".
-        batch_size: The most rows in a step of "adam". Default: as the MLP's.
-        learning_rate: It falls linearly to 0. Default: 0.04, or 1 for "paper".
-        weight_decay: That of "adam". It also pulls the rules towards broad, central ones.
+        max_iter: The exact number of epochs. The default is that of the untuned MLP, or about 20
+            for "paper".
+        batch_size: The maximum number of rows in a batch, for "adam". The default is that of the
+            MLP.
+        learning_rate: The initial learning rate, which falls linearly to 0. The default is 0.04, or
+            1 for "paper".
+        weight_decay: The weight decay, for "adam". It also makes the rules wider, and pulls them
+            towards the centre of the data.
         class_weight: "balanced", or a weight for each class by its label.
-        random_state: Seeds the first centres and the order of the rows.
+        random_state: The seed of the initial centres and the order of the rows.
     """
 
     stored_state = (*Network.stored_state, "centres_", "widths_", "consequents_")

@@ -44,30 +44,34 @@ class ProductUnitClassifier(Network):
     """A network whose hidden nodes multiply powers of the inputs, found by evolution.
 
     It scales each input to [1, 2] itself, and clips new rows to that range. Networks evolve by
-    mutation alone; of two that are equally fit, the earlier in the population ranks higher. The
-    fittest is then polished by gradient descent, which the paper does not do. `print` shows a
-    fitted network as a formula. Evolution takes O(generations * population_size * sampled rows *
-    nodes * (inputs + classes)) time.
+    mutation alone; ties in fitness go to the earlier one in the population. The fittest is then
+    refined by gradient descent. This step, the polish, is not in the paper (Tallón-Ballesteros et
+    al., 2013). `print` shows a fitted network as a formula. Evolution takes O(generations *
+    population_size * sampled rows * nodes * (inputs + classes)) time.
 
     Class scores are `prod(x ** exponents_.T) @ coefficients_ + biases_` for scaled inputs x.
     `fitness_curve_` holds each generation's best fitness, `polish_curve_` the polish's objective,
     and `n_evaluations_` the number of networks scored on the `sample_rows_` sampled rows.
 
     Args:
-        max_nodes: The paper's neu. TSEA's second population and stage may have one node more. The
-            default is 4, and lets the polish add nodes.
-        generations: The paper's gen, the most generations of the last stage.
-        population_size: Networks in a population, chosen from ten times as many random ones.
-        two_stage: TSEA, or else the one-stage base algorithm.
-        annealing: Scale the noise by the temperature and keep some worse trials. By default the
-            noise is unscaled, is tried a node at a time, and is undone if it lowers the fitness.
-        sample_size: The count or share of rows that networks evolve on, drawn by class. The default
-            is 50,000 / (classes + inputs / 4) rows, and at least 500.
-        polish: End with penalised gradient descent on every link, absent ones too. It uses up to
-            100,000 rows, or `sample_size` if that is more.
+        max_nodes: The maximum number of hidden nodes, which the paper calls neu. TSEA's second
+            population and second stage may have one more. The default is 4, and lets the polish add
+            nodes.
+        generations: The maximum number of generations in the last stage, which the paper calls gen.
+        population_size: The number of networks in a population. They are chosen from ten times as
+            many random ones.
+        two_stage: Use the two-stage evolutionary algorithm (TSEA), instead of the one-stage base
+            algorithm.
+        annealing: Use simulated annealing: scale the noise by the temperature, and accept some
+            mutations that lower the fitness. By default the noise is unscaled, is tried a node at a
+            time, and is undone if it lowers the fitness.
+        sample_size: The count or share of rows that networks evolve on, as a stratified sample. The
+            default is 50,000 / (classes + inputs / 4) rows, and at least 500.
+        polish: Finish with penalised gradient descent on every connection, including those that
+            evolution left out. It uses up to 100,000 rows, or `sample_size` if that is more.
         polish_nodes: The polish adds nodes up to this many. Unless `max_nodes` is set, the default
-            is two a class, or one for every 200 rows (up to 32) if that is more.
-        penalty: How hard the polish pulls the weights towards 0.
+            is two per class, or one for every 200 rows (up to 32) if that is more.
+        penalty: The strength of the polish's penalty, which pulls the weights towards 0.
         random_state: The seed.
     """
 

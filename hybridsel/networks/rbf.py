@@ -15,20 +15,21 @@ from hybridsel.networks.gaussian_network import Units, train_units, unit_outputs
 
 @estimator
 class RBFClassifier(Network):
-    """Round Gaussian units under a softmax, all trained on cross-entropy as the MLP is.
+    """Spherical Gaussian units with a softmax output, all trained on cross-entropy like the MLP.
 
     Unit l gives exp(-|x - centres_[l]|^2 / widths_[l]^2), and `coef_` and `intercept_` turn those
-    into scores. Of equal scores the first class wins. It expects features on one scale. An epoch
-    takes O(rows * units * (features + classes)) time.
+    into scores. Ties go to the first class. It expects features on one scale. An epoch takes
+    O(rows * units * (features + classes)) time.
 
     Args:
-        n_units: Default: 64, or 128 above 10 classes.
-        max_iter: The exact number of epochs. Default: as the MLP's.
-        batch_size: The most rows in a step. Default: as the MLP's.
-        learning_rate: It falls linearly to 0. Default: 0.1.
-        weight_decay: AdamW's. It also pulls the units towards broad, central ones.
+        n_units: The number of Gaussian units. The default is 64, or 128 for more than 10 classes.
+        max_iter: The exact number of epochs. The default is that of the untuned MLP.
+        batch_size: The maximum number of rows in a batch. The default is that of the MLP.
+        learning_rate: The initial learning rate, which falls linearly to 0. The default is 0.1.
+        weight_decay: AdamW's weight decay. It also makes the units wider, and pulls them towards
+            the centre of the data.
         class_weight: "balanced", or a weight for each class by its label.
-        random_state: Seeds the first centres and the batches.
+        random_state: The seed of the initial centres and the batches.
     """
 
     stored_state = (*Network.stored_state, "centres_", "widths_", "coef_", "intercept_")

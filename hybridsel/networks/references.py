@@ -46,12 +46,14 @@ class _Neighbours(Storable):
 
 
 class KNNClassifier(_Neighbours, Network):
-    """scikit-learn's Euclidean nearest neighbours, whose search decides among equally near rows.
+    """scikit-learn's nearest-neighbour classifier, with Euclidean distance.
 
-    A tied vote goes to the first class. Predicting a row takes up to O(rows * features) time.
+    scikit-learn's search decides among equally near rows, and a tied vote goes to the first class.
+    Predicting a row takes up to O(rows * features) time.
 
     Args:
-        n_neighbors: How many rows vote. If there are fewer, all of them do.
+        n_neighbors: The number of neighbours. If there are fewer training rows, all of them are
+            used.
     """
 
     stored_state = (*Network.stored_state, "rows_", "labels_")
@@ -70,7 +72,7 @@ class KNNClassifier(_Neighbours, Network):
 
 
 class KNNRegressor(_Neighbours, Regressor):
-    """`KNNClassifier`'s search for a numeric target, which predicts the neighbours' mean."""
+    """The regression form of `KNNClassifier`, which predicts the mean of the neighbours."""
 
     stored_state = (*Regressor.stored_state, "rows_", "values_")
 
@@ -115,15 +117,15 @@ class _Tree(Storable):
 
 
 class TreeClassifier(_Tree, Network):
-    """scikit-learn's decision tree, split by entropy. It is not C4.5: no gain ratio, no pruning.
+    """scikit-learn's decision tree, split by entropy. Unlike C4.5, it has no gain ratio or pruning.
 
-    In a leaf of equally common classes the first wins. Growing takes O(rows * features * log(rows))
-    time for each level.
+    A tie within a leaf goes to the first class. Growing takes O(rows * features * log(rows)) time
+    for each level.
 
     Args:
-        max_depth: The most splits above a leaf. Default: no limit.
-        min_samples_leaf: The fewest training rows in a leaf.
-        random_state: Decides among equally good splits.
+        max_depth: The maximum depth of the tree. By default there is no limit.
+        min_samples_leaf: The minimum number of training rows in a leaf.
+        random_state: The seed that breaks ties between equally good splits.
     """
 
     stored_state = (*Network.stored_state, *_STORED_NODES, "shares_")
@@ -146,7 +148,7 @@ class TreeClassifier(_Tree, Network):
 
 
 class TreeRegressor(_Tree, Regressor):
-    """`TreeClassifier`'s tree for a numeric target, with its parameters and squared error."""
+    """The regression form of `TreeClassifier`, with the same parameters and squared error."""
 
     stored_state = (*Regressor.stored_state, *_STORED_NODES, "means_")
 

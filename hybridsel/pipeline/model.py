@@ -29,7 +29,8 @@ NewRows = str | Path | pd.DataFrame | ArrowTable | NDArray[Any]
 class Model:
     """A trained pipeline, with `predict`, `task`, and for classes `predict_proba` and `classes_`.
 
-    It takes a file or a data frame, whose columns it finds by name, or an array in their order.
+    It predicts for a file or a data frame, whose columns are matched by name, or for an array with
+    the columns in training order.
     """
 
     fitted: FittedPipeline

@@ -12,7 +12,7 @@ from hybridsel.selection.draws import importance_sample
 
 
 class CaseControlSelector(WeightingMixin, BudgetedSelector):
-    """Draw as many rows from each class as from any other, as far as the classes' sizes allow.
+    """Draw the same number of rows from each class, as far as the class sizes allow.
 
     Train with `sample_weight_`, which restores the classes' shares. It is the inverse of a row's
     inclusion probability, scaled to a mean of 1 and multiplied by the row's own weight.
@@ -20,7 +20,8 @@ class CaseControlSelector(WeightingMixin, BudgetedSelector):
     Args:
         rows: How many rows to keep, as a count or as a share.
         random_state: The seed of the draw.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

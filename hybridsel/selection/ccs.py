@@ -27,11 +27,13 @@ class CCS(BudgetedSelector):
 
     Args:
         rows: How many rows to keep, as a count or as a share.
-        cutoff: The share of each class to drop as too hard, as far as `rows` allows. Small budgets
-            need more: the default is 0.02 / the share of rows kept, up to 0.3.
+        cutoff: The share of each class to drop as too hard, as far as `rows` allows. Small samples
+            need a larger cutoff, so the default is 0.02 divided by the share of rows kept, up to
+            0.3.
         strata: How many equally wide ranges of difficulty there are.
         random_state: The seed of the network and the draw.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     cutoff: Annotated[float, Field(ge=0, lt=1)] | None = None

@@ -12,17 +12,18 @@ from hybridsel.selection.neighbours.distance import FloatRows
 
 
 class KMeansSelector(BudgetedSelector):
-    """Cluster each class into its share of `rows`, and keep the row nearest to each centre.
+    """Run k-means within each class, and keep the row nearest to each centre.
 
-    The selector expects scaled features. It runs k-means++ and up to 10 of Lloyd's steps. A class
-    with over 128 centres is first halved recursively along its principal direction, so the time is
-    about O(rows * features) at any budget. Centres choose in turn, and no row is taken twice.
-    For a numeric target, up to ten quantile bins take the place of the classes.
+    Each class gets its share of `rows`. The selector expects scaled features. It runs k-means++ and
+    up to 10 iterations of Lloyd's algorithm. A class with over 128 centres is first halved
+    recursively along its principal direction, so the time is about O(rows * features) at any
+    budget. The centres take their rows in turn, so no row is taken twice. For a numeric target, up
+    to ten quantile bins take the place of the classes.
 
     Args:
         rows: How many rows to keep, as a count or as a share.
-        random_state: The seed of the first centres.
-        task: "classification" or "regression". By default, the values of `y` decide.
+        random_state: The seed of the initial centres.
+        task: "classification" or "regression". By default, it is inferred from `y`.
     """
 
     needs_classes = False

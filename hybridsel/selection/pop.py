@@ -23,7 +23,8 @@ class POP(Selector):
     almost nothing. Takes O(rows x log(rows) x features) time at worst.
 
     Args:
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     def _select(self, X: FloatRows, labels: Ints) -> Ints:

@@ -11,14 +11,14 @@ from hybridsel.selection.base import BudgetedSelector
 
 
 class RandomSelector(BudgetedSelector):
-    """A random draw that keeps the shares of the classes, and a row of each if `rows` allows it.
+    """Draw a stratified random sample, with at least one row of each class if `rows` allows it.
 
     For a numeric target, up to ten quantile bins take the place of the classes.
 
     Args:
         rows: How many rows to keep, as a count or as a share.
         random_state: The seed of the draw.
-        task: "classification" or "regression". By default, the values of `y` decide.
+        task: "classification" or "regression". By default, it is inferred from `y`.
     """
 
     needs_classes = False

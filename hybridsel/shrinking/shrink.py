@@ -51,9 +51,12 @@ _log = logging.getLogger("hybridsel")
 
 @dataclass(frozen=True)
 class Shrunk:
-    """The smaller table as `data`, its `rows` (from 0) and `columns`, the `verdict` and `curve`.
+    """The result of `shrink` or `columns`.
 
-    `ranking` is the table of ranking.csv, or None if the columns were not ranked.
+    `data` is the smaller table, `rows` holds the positions of its rows in the source (from 0), and
+    `columns` the names of its columns. `verdict` says what it loses, and `curve` has the scores of
+    each size that was tried. `ranking` is the table of ranking.csv, or None if the columns were not
+    ranked.
     """
 
     rows: Ints  # positions among the source's data rows, from 0
@@ -107,9 +110,12 @@ def shrink(
 ) -> Shrunk:
     """Find a smaller training set, and write it to the folder `output` if that is given.
 
-    The source is one of `load_dataset`'s, with its options, or X and y. `rows` and `features` are
-    counts or shares. With neither, or with a `tolerance`, whichever is not given is searched for.
-    `costs` and `budget` are as in `columns`. A method is given as in a config, or as an estimator.
+    The source is anything that `load_dataset` reads, with the same options, or X with `y`. By
+    default, it searches for the smallest table within the `tolerance`, which is how much of the
+    metric you accept to lose (1 percentage point by default). `rows` and `features` fix the size
+    instead, as counts or shares. With one of them and a `tolerance`, it searches for the other.
+    `costs` and `budget` are as in `columns`. The learner (`network`), the `selector` and the
+    `reducer` are each given as in a config, or as an estimator.
     """
     wishes = {
         "rows": rows,
@@ -149,9 +155,10 @@ def columns(
 ) -> Shrunk:
     """Find the fewest or cheapest columns that do as well as all of them, and keep every row.
 
-    `costs` maps names to costs, or is a table with `column`, `cost` and optionally `bundle`. With a
-    `budget` or a number of `features`, it keeps the best columns within that, unless a `tolerance`
-    asks for a search too. The other arguments are those of `shrink`.
+    `costs` maps names to costs, or is a table with `column`, `cost` and optionally `bundle`. The
+    columns of one bundle are paid for once. With a `budget` (the most that the columns may cost) or
+    a number of `features`, it keeps the best columns within that limit, and searches for fewer only
+    if you also give a `tolerance`. The other arguments are those of `shrink`.
     """
     if refused := options.keys() & {"rows", "selector", "labels", "project"}:
         raise InputError(

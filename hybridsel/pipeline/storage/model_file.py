@@ -32,7 +32,7 @@ _NOTATION_FIELDS = (
 
 
 def save(model: Model, path: str | Path) -> None:
-    """Write a model to one file. It replaces an older model, and no other file."""
+    """Write a model to one file. It may replace an older model file, but never any other file."""
     path, fitted = user_path(path), model.fitted
     network = fitted.network
     check_savable(model.about["pipeline"])
@@ -57,7 +57,7 @@ def save(model: Model, path: str | Path) -> None:
 
 
 def load(path: str | Path) -> Model:
-    """Open a saved model. The file holds only data, so opening it runs no one's code."""
+    """Open a saved model. The file holds only data, so no code in it can run."""
     path = user_path(path)
     if not path.is_file():
         raise InputError(f"There is no model file {path}.")

@@ -22,14 +22,15 @@ _MIXED = -1  # the class of a value that several classes share
 class BIRS(BinnedFilter):
     """Keep the best-ranked column, then each later one that raises the subset's score.
 
-    Of equally ranked columns the lower comes first, and constant ones last. Takes at most O(rows *
-    columns * (log(rows) + columns kept)) time. `fit` stores the columns, best first, in `order_`,
-    and the score in `subset_score_`.
+    Ties in the ranking go to the earlier column, and constant columns come last. Takes at most
+    O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the columns, best first, in
+    `order_`, and the score in `subset_score_`.
 
     Args:
-        ranking: "soap" prefers few changes of class along a column's raw values; "consistency"
-            scores each column alone.
-        subset_score: The merit of `CFS`, or the score of `ConsistencyFilter`.
+        ranking: How the columns are ranked. "soap" prefers a column along whose sorted values the
+            class seldom changes; "consistency" uses the consistency score of each column alone.
+        subset_score: How a subset is scored: by the merit of `CFS`, or by the score of
+            `ConsistencyFilter`.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 

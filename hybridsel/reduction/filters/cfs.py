@@ -50,13 +50,14 @@ class Merit:
 class CFS(BinnedFilter):
     """Keep columns that are related to the class and not to each other.
 
-    Searches best-first for the highest merit; the lower column wins a tie. Takes about
-    O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the merit in `subset_score_`.
+    It runs a best-first search for the subset with the highest merit. Ties go to the earlier
+    column. Takes about O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the merit
+    in `subset_score_`.
 
     Args:
-        locally_predictive: Then add each column that is at least as related to the class as to any
-            kept one. This can lower the merit.
-        patience: Expansions in a row without a gain that end the search.
+        locally_predictive: After the search, add each column that is at least as related to the
+            class as to any kept one. This can lower the merit.
+        patience: The search ends after this many consecutive expansions without a gain.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 

@@ -78,14 +78,15 @@ class Consistency:
 
 @estimator
 class ConsistencyFilter(BinnedFilter):
-    """Keep the few columns on which equal rows most often have equal classes.
+    """Keep a small set of columns such that rows that agree on them mostly share their class.
 
-    Searches best-first; the lower column wins a tie. A further column never lowers the score, so
-    with many rows it may keep every column that has a cut. Takes about
-    O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the score in `subset_score_`.
+    It runs a best-first search, and ties go to the earlier column. A further column never lowers
+    the score, so with many rows it may keep every column that is discretised into more than one
+    bin. Takes about O(rows * columns * (log(rows) + columns kept)) time. `fit` stores the score in
+    `subset_score_`.
 
     Args:
-        patience: Expansions in a row without a gain that end the search.
+        patience: The search ends after this many consecutive expansions without a gain.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
     """
 

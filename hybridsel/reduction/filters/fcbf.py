@@ -9,8 +9,8 @@ _TIE = 1e-8  # a column whose redundancy is this close to its relevance is dropp
 class FCBF(BinnedFilter):
     """Keep each column that is more related to the class than to any better column kept.
 
-    Columns are visited by falling symmetrical uncertainty with the class, the lower of equals
-    first. Takes O(rows * columns * (log(rows) + columns kept)) time at most.
+    Columns are visited in decreasing order of their symmetrical uncertainty with the class. Ties go
+    to the earlier column. Takes O(rows * columns * (log(rows) + columns kept)) time at most.
 
     Args:
         categorical_features: A mask, or the positions, of the columns that hold category codes.

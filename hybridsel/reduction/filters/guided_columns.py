@@ -27,30 +27,34 @@ class GuidedColumns(RankingFilter):
     """Rank the columns by what each adds to the ones before it, on validation rows.
 
     A linear discriminant makes a shortlist of 64 columns. Networks are then trained with columns
-    hidden at random, and the column that is worth least for its cost is dropped, repeatedly. So
-    columns that only matter together are kept. Of two interchangeable columns the cheaper is kept,
-    and then the first. Missing values, categories and dates need no encoding.
+    hidden at random, and the column that adds least for its cost is dropped, repeatedly. This keeps
+    columns that matter only in combination. Of two interchangeable columns, the cheaper is kept or,
+    at equal cost, the earlier. Missing values, categories and dates need no encoding.
 
     `ranking_` lists all columns, the most important first, and each prefix of it is a good subset.
-    Copies come last, and `copy_of_` has the original of each, or -1. `gains_` is what each column
-    was seen to add beyond chance, as a fall in the mean loss. `n_usable_` is the largest count
-    that needs no copy and is within `max_cost`. It reads at most 48,000 rows, with all those of
-    a rare class, in O(rows * columns) time.
+    Copies of other columns come last, and `copy_of_` holds the position of each column's original,
+    or -1. `gains_` holds how far each column lowered the mean loss, beyond chance. `n_usable_` is
+    the largest number of columns that includes no copy and is within `max_cost`. `fit` samples at
+    most 48,000 rows, including all rows of a rare class, and takes O(rows * columns) time.
 
     Args:
-        n_features: Columns to keep, as a count or a share; by default half, rounded up, or all
-            that `max_cost` buys. With `costs` it is the most to keep.
-        keep: The names, positions or mask of columns that must stay, among the `n_features`.
-        costs: Each column's cost, in their order or by name. One that is not named is free.
-        bundles: Each column's bundle, in their order or by name. A bundle is paid for once.
+        n_features: How many columns to keep, as a count or a share. The default is half, rounded
+            up, or as many as `max_cost` allows. With `costs`, it is an upper limit.
+        keep: The names, positions or mask of columns that are always kept. They count towards
+            `n_features`.
+        costs: The cost of each column, as a list in column order or a mapping by name. A column
+            that is not named is free.
+        bundles: The bundle of each column, as a list in column order or a mapping by name. The
+            columns of one bundle are paid for once.
         max_cost: The most that the kept columns may cost together.
-        teacher: The learner that the columns are for. In up to six fits, it chooses between
-            this ranking and the discriminant's. None is consulted by default, or with `costs`.
+        teacher: The learner that you will train on the columns. It is fitted up to six times, to
+            choose between this ranking and the discriminant's. By default there is none, and it is
+            ignored with `costs`.
         metric: The metrics that the columns should score well on. Default: accuracy and AUC, or R².
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: A mask, or the positions, of the columns that hold days since 1970.
-        task: "classification" or "regression". By default the values of y decide.
-        random_state: Seeds the sample, the folds and the models.
+        task: "classification" or "regression". By default, it is inferred from `y`.
+        random_state: The seed of the sample, the folds and the models.
     """
 
     costs: Sequence[NonNegative] | Mapping[str | Whole, NonNegative] | None = None

@@ -18,14 +18,15 @@ from hybridsel.task import TaskName
 class MRMR(BinnedFilter):
     """Repeatedly add the column with the highest I(column, class) - mean I(column, kept).
 
-    I is mutual information, and the class of a numeric target is its decile. The lower column wins
-    a tie. Columns of one bin come last, and constant ones last of those.
-    Takes O(rows * columns * (log(rows) + n_features)) time.
+    I is mutual information, and the class of a numeric target is its decile. Ties go to the earlier
+    column. Columns that are discretised into a single bin come last, with the constant ones at the
+    very end. Takes O(rows * columns * (log(rows) + n_features)) time.
 
     Args:
-        n_features: Columns to keep, as a count or a share; by default half, rounded up.
+        n_features: How many columns to keep, as a count or a share. The default is half, rounded
+            up.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
-        task: "classification" or "regression". By default the values of y decide.
+        task: "classification" or "regression". By default, it is inferred from `y`.
     """
 
     n_features: Budget | None = None

@@ -20,17 +20,21 @@ _DROPPED_SHARE, _DROPPED_SHARE_OF_MANY, _MANY_COLUMNS = 0.25, 0.6, 100
 class TreeElimination(RankingFilter):
     """Train boosted trees, drop the columns whose splits gain least, and train again.
 
-    A round drops a quarter of the columns, or 60 % while over 100 remain. The trees have five
-    levels, and read at most 65,536 rows. `ranking_` lists all columns, the last dropped first.
+    A round drops a quarter of the columns, or 60 % while over 100 remain. The trees have a depth of
+    five, and are trained on at most 65,536 rows. `ranking_` lists all columns, the last dropped
+    first.
 
     Args:
-        n_features: Columns to keep, as a count or a share; by default half, rounded up.
-        keep: The names, positions or mask of columns that must stay, among the `n_features`.
-        n_estimators: The trees of each round.
+        n_features: How many columns to keep, as a count or a share. The default is half, rounded
+            up.
+        keep: The names, positions or mask of columns that are always kept. They count towards
+            `n_features`.
+        n_estimators: The number of trees in each round.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: A mask, or the positions, of the columns that hold days since 1970.
-        task: "classification" or "regression". By default the values of y decide.
-        random_state: Seeds the sample of a large table, and the statistics of many levels.
+        task: "classification" or "regression". By default, it is inferred from `y`.
+        random_state: The seed for sampling a large table, and for the target encoding of columns
+            with many levels.
     """
 
     n_estimators: Count = 60

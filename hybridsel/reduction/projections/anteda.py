@@ -51,27 +51,30 @@ class Trails(NamedTuple):
 class AntEDA(EvolvedProjection):
     """The projection with the fewest nearest-mean errors that an ant colony finds.
 
-    Each ant picks every weight from a grid on [-1, 1], in proportion to pheromone ** alpha. All
-    pheromone starts at its lower bound. After each iteration it evaporates, and the best ants so
-    far (the later of equals) add to the values that they picked. Takes at most
-    O(max_iter * n_ants * rows * columns * classes) time. `fit` stores the grid values in
-    `weights_`, and the least training error after each iteration in `error_curve_`.
+    The error is that of a nearest-class-mean classifier on the projected rows. Each ant picks every
+    weight from a grid on [-1, 1], in proportion to pheromone ** alpha. All pheromone starts at its
+    lower bound. After each iteration it evaporates, and the best ants so far add pheromone to the
+    values that they picked. Ties go to the later ant. Takes at most O(max_iter * n_ants * rows *
+    columns * classes) time. `fit` stores the grid values in `weights_`, and the least training
+    error after each iteration in `error_curve_`.
 
     Args:
-        n_components: Features to make, as a count or a share; by default from the data's shape.
-        n_ants: Projections tried in an iteration.
-        n_best: Ants that deposit pheromone.
+        n_components: How many features to make, as a count or a share of the columns. The default
+            depends on the shape of the data.
+        n_ants: How many projections are tried in each iteration.
+        n_best: How many of the best ants deposit pheromone.
         max_iter: The maximum number of iterations.
         target_error: Stop once the share of misclassified rows is at most this.
-        n_values: Points of the grid; 201 gives steps of 0.01.
-        alpha: The power of the pheromone in an ant's choice.
+        n_values: The number of points in the grid of weights. 201 gives steps of 0.01.
+        alpha: The exponent of the pheromone in an ant's choice.
         evaporation: The share of the pheromone that an iteration removes.
         deposit: The pheromone that a best ant adds to each of its values.
-        min_pheromone: Lower bound; by default, an ant of a converged colony deviates from the best
-            projection in about three weights.
-        max_pheromone: Upper bound; by default the level at which evaporation cancels all deposits.
+        min_pheromone: The lower bound on the pheromone. The default is set so that an ant of a
+            converged colony deviates from the best projection in about three weights.
+        max_pheromone: The upper bound on the pheromone. The default is the level at which
+            evaporation cancels all deposits.
         standardize: Let the weights act on standardised columns, so that units do not matter.
-        random_state: Seed of the ants' choices.
+        random_state: The seed of the ants' choices.
     """
 
     n_components: Budget | None = None

@@ -25,13 +25,13 @@ _NO_DIRECTION = "The rows give no direction to project on, so only the first col
 
 @estimator
 class PCA(Projection):
-    """The directions of greatest variance, by scikit-learn's exact solvers. It needs no classes.
+    """The directions of greatest variance, by scikit-learn's exact solvers. It ignores the target.
 
     Directions in which the rows do not vary are left out, and `notes_` says so.
 
     Args:
-        n_components: Features to make, as a count or a share of the columns (not of the variance);
-            by default the root of the columns.
+        n_components: How many features to make, as a count or a share of the columns (not of the
+            variance). The default is the square root of the number of columns.
         whiten: Scale each feature to unit variance.
     """
 
@@ -75,13 +75,13 @@ class PCA(Projection):
 class FDA(Projection):
     """Fisher's discriminants, by scikit-learn's LDA. There are at most classes - 1 of them.
 
-    If the rows allow fewer than asked, it gives those, and `notes_` says why.
+    If the data allows fewer than you asked for, it returns fewer, and `notes_` says why.
 
     Args:
-        n_components: Features to make, as a count or a share of the columns; by default all there
-            are.
+        n_components: How many features to make, as a count or a share of the columns. The default
+            is as many as possible.
         shrinkage: Pull the within-class covariance towards a multiple of the identity; "auto" is
-            Ledoit and Wolf's rule. It helps when there are few rows for the columns.
+            Ledoit and Wolf's rule. It helps when there are few rows per column.
     """
 
     n_components: Budget | None = None

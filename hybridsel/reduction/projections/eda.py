@@ -34,19 +34,20 @@ class EDA(EvolvedProjection):
     """The projection with the fewest nearest-mean errors that an evolution strategy finds.
 
     The first generation is uniform in [-1, 1]. After that a child is a random parent plus normal
-    noise, clipped to [-1, 1]; it inherits the size of that noise, slightly changed. The best of
-    parents and children, the younger of equals, are the next parents. The cost, the default number
-    of evaluations and the fitted attributes are those of `AntEDA`.
+    noise, clipped to [-1, 1]; it inherits the size of that noise, slightly changed. The best of the
+    parents and children become the next parents, and ties go to the younger. The running time, the
+    default number of evaluations and the fitted attributes are those of `AntEDA`.
 
     Args:
-        n_components: Features to make, as a count or a share; by default from the data's shape.
-        n_children: Projections tried in a generation.
-        n_parents: Projections that survive it.
+        n_components: How many features to make, as a count or a share of the columns. The default
+            depends on the shape of the data.
+        n_children: How many projections are tried in each generation.
+        n_parents: How many projections survive each generation.
         max_iter: The maximum number of generations.
         target_error: Stop once the share of misclassified rows is at most this.
         step_size: The initial standard deviation of the noise.
         standardize: Let the weights act on standardised columns, so that units do not matter.
-        random_state: Seed of the search.
+        random_state: The seed of the search.
     """
 
     n_components: Budget | None = None

@@ -46,16 +46,16 @@ class GuidedProjection(Projection):
     features. The outputs are nearly uncorrelated. Their standard deviations grow as the cube root
     of the eigenvalue, so do not standardise them: their scale tells a network which ones matter.
 
-    It expects scaled features. It takes about one plain training of the MLP, in time and memory
-    that grow linearly with the features.
+    It expects scaled features. It takes about as long as one untuned fit of the MLP. Time and
+    memory grow linearly with the number of features.
 
     Args:
-        n_components: Outputs, as a count or a share; by default the root of the features, or
-            classes - 1 up to half of the features.
-        teacher: A learner, whose outputs the MLPs then learn in place of the target.
+        n_components: How many features to make, as a count or a share. The default is the square
+            root of the number of inputs or, if that is more, classes - 1 up to half of the inputs.
+        teacher: An optional learner. The MLPs then learn its predictions in place of the target.
         metric: The metrics that the outputs should score well on. All but accuracy and log loss
             give rare classes more weight. Default: accuracy and AUC, or R².
-        task: "classification" or "regression". By default the values of y decide.
+        task: "classification" or "regression". By default, it is inferred from `y`.
         random_state: The seed of the networks.
     """
 

@@ -23,15 +23,17 @@ _BATCH_ROWS = 2048
 
 @estimator
 class CNN(NeighbourRule):
-    """Visit the rows in random order, and keep each whose nearest kept row has another class.
+    """Visit the rows in random order, and keep each one whose nearest kept row has another class.
 
     The first row of each class in that order is kept from the start, and passes repeat until one
-    keeps none. The lower row wins a distance tie. Takes O(rows x kept rows x features) time.
+    adds no row. Ties in distance go to the earlier row. Takes O(rows x kept rows x features) time.
 
     Args:
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
         random_state: The seed of the order.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     partition_size: PartitionSize = None

@@ -33,7 +33,7 @@ _SPARE_NEIGHBOURS = 4  # listed beyond those in use, so that few lists need a ne
 
 @estimator
 class DROP3(NeighbourRule):
-    """Run ENN, then drop each row without which as many rows are classified correctly.
+    """Run ENN, then drop each row whose removal does not lower the nearest-neighbour accuracy.
 
     Rows far from other classes are tried first. A dropped row no longer votes, but it still counts
     among the rows that must be classified correctly. Ties go to the row that comes first, and
@@ -42,8 +42,10 @@ class DROP3(NeighbourRule):
 
     Args:
         n_neighbors: How many nearest rows vote.
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     n_neighbors: Count = 3

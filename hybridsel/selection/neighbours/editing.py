@@ -20,13 +20,15 @@ from hybridsel.selection.neighbours.space import Space, prepare_space
 class ENN(NeighbourRule):
     """Wilson's editing (1972): keep the rows whose class wins or ties their neighbours' vote.
 
-    Every row is judged in the full set and never votes for itself. The lower row wins a distance
-    tie. Takes O(rows^2 x features) time at worst.
+    A row's neighbours come from the full data set, and never include the row itself. Ties in
+    distance go to the earlier row. Takes O(rows^2 x features) time at worst.
 
     Args:
         n_neighbors: How many nearest rows vote.
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     n_neighbors: Count = 3
@@ -39,12 +41,14 @@ class ENN(NeighbourRule):
 class AllKNN(ENN):
     """Tomek's editing (1976): keep the rows that ENN keeps for each of 1 to `n_neighbors` voters.
 
-    All votes are held in the full set, with the tie rules and the cost of ENN.
+    Neighbours always come from the full data set. The tie rules and the running time are ENN's.
 
     Args:
         n_neighbors: How many nearest rows take part in the largest vote.
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     def _rule(self) -> Rule:

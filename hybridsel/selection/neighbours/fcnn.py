@@ -17,16 +17,20 @@ from hybridsel.selection.neighbours.space import prepare_space
 
 @estimator
 class FCNN(NeighbourRule):
-    """Grow a set from the class centroids until its nearest member gives every row its class.
+    """Grow a subset from the class centroids until it classifies every row correctly by 1-NN.
 
-    A member's cell holds the rows to which it is the nearest member, and its enemies are the rows
-    of other classes in that cell. Each round, every member that has enemies adds one of them.
-    The lower row wins any tie. Takes O(rows x kept rows x features) time at worst.
+    A kept row's Voronoi region holds the rows to which it is the nearest kept row, and its enemies
+    are the rows of other classes in that region. In each round, every kept row that has enemies
+    adds one of them to the subset. Ties go to the earlier row. Takes O(rows x kept rows x features)
+    time at worst.
 
     Args:
-        variant: 1 adds the nearest enemy; 2 the nearest of the centroids of the enemies' classes.
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        variant: Variant 1 adds the nearest enemy. Variant 2 adds the nearest of the centroids of
+            the enemies' classes.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     variant: Literal[1, 2] = 1
@@ -40,16 +44,18 @@ class FCNN(NeighbourRule):
 class MFCNN(NeighbourRule):
     """Condense the rows twice, towards the borders between classes.
 
-    Level 1 starts from the class centroids. Each round, every cell adds the centroid of each other
-    class in it, until the nearest member gives every row its class. Level 2 is FCNN on that set.
-    A cell holds the rows that share their nearest member, and a centroid is the row nearest to its
-    group's mean. The lower row wins any tie.
-    Takes O(rows x kept rows x features) time at worst.
+    Level 1 starts from the class centroids. A kept row's Voronoi region holds the rows to which it
+    is the nearest kept row. In each round, every region adds the centroid of each other class in
+    it, until the kept rows classify every row correctly by the nearest-neighbour rule. Level 2 runs
+    FCNN on that set. A centroid is the row nearest to the mean of its group. Ties go to the earlier
+    row. Takes O(rows x kept rows x features) time at worst.
 
     Args:
-        levels: 1 stops after level 1.
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        levels: How many of the two levels to run.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     levels: Literal[1, 2] = 2

@@ -23,15 +23,18 @@ from hybridsel.selection.neighbours.thinning import (
 
 
 class RNN(CNN):
-    """Run CNN, then drop each kept row without which every other row still gets its class.
+    """Run CNN, then drop each kept row that is not needed to classify the others correctly.
 
-    Rows are tried in rising order, and passes repeat until one drops none. A kept row counts as
-    right. The lower row wins a distance tie. Takes O(rows x CNN's rows x features) time.
+    Rows are tried in the order of the table, and passes repeat until one drops no row. A kept row
+    counts as correctly classified. Ties in distance go to the earlier row. Takes O(rows x CNN's
+    rows x features) time.
 
     Args:
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
         random_state: The seed of CNN's order.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     def _apply(self, X: FloatRows, labels: Ints, seed: int) -> Ints:
