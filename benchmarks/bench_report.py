@@ -8,7 +8,7 @@ from benchmarks.harness import Comparison
 from benchmarks.shell import HYBRIDSEL, execute, run_command
 from hybridsel.data.catalog import entries
 
-# Quick methods: the report takes as long whatever computed its cells.
+# Quick methods: the report takes as long whatever computed its trials.
 GRID = {
     "selector": ["none", "enn", "fcnn", "pop", {"name": "random", "rows": [0.1, 0.3]}],
     "reducer": ["none", {"name": "mrmr", "features": 0.5}],

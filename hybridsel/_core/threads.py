@@ -1,4 +1,4 @@
-"""One budget of cores, shared by the cells of a grid and by the blocks inside one fit.
+"""One budget of cores, shared by the trials of a grid and by the blocks inside one fit.
 
 A `parallel_map` takes the cores that are idle at that moment, so maps nest without running more
 threads than cores. Callers divide their work by the data's shape alone, never by the number of

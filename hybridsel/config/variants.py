@@ -1,6 +1,6 @@
 """Separate descriptions for steps that are written alike but hold different objects.
 
-Two classes from one factory function share a name, and so do two lambdas. Cells, labels and
+Two classes from one factory function share a name, and so do two lambdas. Trials, labels and
 reports identify a step by its description, so each such step gets a `variant` in it.
 """
 
@@ -45,7 +45,7 @@ def _variants(steps: list[Step]) -> dict[Hashable, str]:
             alike[_description_of_objects(step)].setdefault(step.identity, step)
     variants = {}
     for group in (group for group in alike.values() if len(group) > 1):
-        # A hash comes before the position, so that `reuse` does not swap reordered steps' cells.
+        # A hash comes before the position, so that `reuse` does not swap reordered steps' trials.
         uses: Counter[str | None] = Counter()
         for step_identity, step in group.items():
             content = fingerprint(step.objects, with_code=True).digest

@@ -54,7 +54,7 @@ class Splitter(ABC):
         return 1
 
     def identity(self) -> dict[str, Any]:
-        """Return what a cell's key records of the splitter. More repeats do not change it."""
+        """Return what a trial's key records of the splitter. More repeats do not change it."""
         settings = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
         return settings | {"repeats": None, "kind": self.label}
 

@@ -1,4 +1,4 @@
-"""The units of work, a fold and its cells, and the backend that computes them on threads."""
+"""The units of work, a fold and its trials, and the backend that computes them on threads."""
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -20,18 +20,18 @@ from hybridsel.sampling.rows import Rows
 
 
 class Failure(NamedTuple):
-    """The outcome of a cell that raised an error, with the message for the user."""
+    """The outcome of a trial that raised an error, with the message for the user."""
 
     reason: str
 
 
 Outcome = Cell | Failure
-Finished = Callable[[str, Outcome], None]  # called with a cell's key and outcome when it ends
+Finished = Callable[[str, Outcome], None]  # called with a trial's key and outcome when it ends
 
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """The data, splitter, encoding and seed that all cells of one data set share."""
+    """The data, splitter, encoding and seed that all trials of one data set share."""
 
     dataset: Dataset
     rows: Rows
@@ -64,9 +64,9 @@ class Fold(NamedTuple):
         return evaluate(dataset, truth, self.fitter, pipeline, self.test, draw)
 
     def compute(self, pipelines: dict[str, Pipeline], finished: Finished) -> None:
-        """Compute the cell of each pipeline in parallel, and pass it with its key to `finished`.
+        """Compute the trial of each pipeline in parallel, and pass it with its key to `finished`.
 
-        An error in one cell becomes a `Failure`, and stops no other.
+        An error in one trial becomes a `Failure`, and stops no other.
         """
 
         def compute_cell(key: str) -> None:
@@ -84,14 +84,14 @@ class Fold(NamedTuple):
         parallel_map(compute_cell, pipelines)
 
     def outcomes(self, pipelines: dict[str, Pipeline]) -> dict[str, Outcome]:
-        """Compute the cells and return their outcomes by key, for another process to store."""
+        """Compute the trials and return their outcomes by key, for another process to store."""
         outcomes: dict[str, Outcome] = {}
         self.compute(pipelines, outcomes.__setitem__)
         return outcomes
 
 
 class FoldTask(NamedTuple):
-    """The pipelines to compute on one fold, by cell key. They run together to share stages."""
+    """The pipelines to compute on one fold, by trial key. They run together to share stages."""
 
     repeat: int
     fold: int
@@ -102,7 +102,7 @@ Work = list[tuple[Setting, FoldTask]]
 
 
 class Threads:
-    """The backend that computes cells on this machine's threads.
+    """The backend that computes trials on this machine's threads.
 
     With `keep_folds`, fitted stages stay in memory between calls, for a search that returns to the
     same folds.
@@ -117,7 +117,7 @@ class Threads:
         self.fold = cache(Setting.fold) if self._keep_folds else Setting.fold
 
     def compute(self, work: Work, finished: Finished) -> None:
-        """Compute all cells of the work, and call `finished` for each."""
+        """Compute all trials of the work, and call `finished` for each."""
 
         def compute_fold(job: tuple[Setting, FoldTask]) -> None:
             setting, (repeat, fold, pipelines) = job

@@ -1,4 +1,4 @@
-"""Finished cells on disk, one file each."""
+"""Finished trials on disk, one file each."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +8,7 @@ from hybridsel._core.files.writing import DamagedFileError, read_archive, write_
 from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT, StoredKind, upgraded
 
-# A cell's key has two parts, whose lengths are in hexadecimal digits.
+# A trial's key has two parts, whose lengths are in hexadecimal digits.
 QUESTION_LENGTH = 16  # the hash of its question: the data, the split and the pipeline
 CODE_LENGTH = 8  # the id of the code and libraries that compute the answer
 KEY_LENGTH = QUESTION_LENGTH + CODE_LENGTH
@@ -27,18 +27,18 @@ _FIELDS = (
 
 
 class CellStore:
-    """A folder of finished cells, each in a file that is named after its key."""
+    """A folder of finished trials, each in a file that is named after its key."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def keys(self) -> list[str]:
-        """Return the keys of all stored cells, the oldest first."""
+        """Return the keys of all stored trials, the oldest first."""
         paths = self.folder.glob(f"{KEY_PATTERN}.npz")
         return [path.stem for path in sorted(paths, key=lambda path: path.stat().st_mtime_ns)]
 
     def read(self, keys: Iterable[str], version: int = FOLDER_FORMAT) -> dict[str, Cell]:
-        """Return the stored cells among these keys, and skip any that is missing or damaged.
+        """Return the stored trials among these keys, and skip any that is missing or damaged.
 
         `version` is the format in which they were written.
         """

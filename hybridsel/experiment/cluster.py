@@ -1,4 +1,4 @@
-"""Computing cells on a Dask cluster, with the same folds as a local run."""
+"""Computing trials on a Dask cluster, with the same folds as a local run."""
 
 import pickle
 import uuid
@@ -37,9 +37,9 @@ def backend(scheduler: str | None, keep_folds: bool = False) -> Iterator["Thread
 
 
 class Cluster:
-    """The backend that computes cells on Dask workers.
+    """The backend that computes trials on Dask workers.
 
-    Workers send their cells back for this process to store, so they need no shared disk.
+    Workers send their trials back for this process to store, so they need no shared disk.
     """
 
     def __init__(self, client: Any, keep_folds: bool) -> None:
@@ -54,7 +54,7 @@ class Cluster:
         """Do nothing, since each worker keeps only its most recent folds."""
 
     def compute(self, work: Work, finished: Finished) -> None:
-        """Compute all cells of the work on the cluster, and call `finished` for each."""
+        """Compute all trials of the work on the cluster, and call `finished` for each."""
         from distributed import as_completed
 
         client, tasks, reader = self._client, {}, ProvenanceReader()
@@ -78,7 +78,7 @@ class Cluster:
 
 
 def _cell_by_cell(work: Work) -> Work:
-    """Split the work into one task for each cell.
+    """Split the work into one task for each trial.
 
     With fewer folds than workers, repeating a shared stage costs less than idle workers do.
     """
@@ -103,7 +103,7 @@ def _unpack(payload: bytes) -> Any:
 
 
 def _run_task(payload: bytes, setting: Setting) -> dict[str, Outcome]:
-    """Compute a fold's cells on a worker, unless its code differs from the client's."""
+    """Compute a fold's trials on a worker, unless its code differs from the client's."""
     (repeat, fold, pipelines), expected, keep_folds = _unpack(payload)
     reader = ProvenanceReader()
     for pipeline, on_client in zip(pipelines.values(), expected, strict=True):

@@ -31,7 +31,7 @@ _OVERVIEW_FIELDS = ("target", "classes", "columns", "y", "groups", "view_rows", 
 
 
 class Folder:
-    """A results folder: run.json, the finished cells, the data sets' overviews and the tables."""
+    """A results folder: run.json, the finished trials, the data sets' overviews and the tables."""
 
     def __init__(self, path: str | Path) -> None:
         self._output = OutputFolder(path)
@@ -51,8 +51,8 @@ class Folder:
         """Lock the folder for the run in `record`, and write its run.json and overviews.
 
         A folder that holds another experiment is refused unless `overwrite` is set, which deletes
-        its cells. Files that hybridsel did not write, and the `inputs`, are never replaced. With
-        `reuse`, `record` is changed to list stored cells that other code computed.
+        its trials. Files that hybridsel did not write, and the `inputs`, are never replaced. With
+        `reuse`, `record` is changed to list stored trials that other code computed.
         """
         from hybridsel.experiment import growth  # it imports Numba, which a report can spare
 
@@ -66,7 +66,7 @@ class Folder:
                         f"{self.path} holds another experiment: {reason}. Choose another --output, "
                         "or replace it with --overwrite."
                     )
-                if reuse:  # a damaged cell cannot stand in for a new one
+                if reuse:  # a damaged trial cannot stand in for a new one
                     stored = [key for key in stored if self._cells.read([key])]
                 growth.adopt(old, record, stored, reuse)
             with self._output.staging(outdated=_DERIVED_FILES) as new:
@@ -101,7 +101,7 @@ class Folder:
         raise InputError(f"{path} is damaged, or was not written by hybridsel.")
 
     def read_cells(self, record: dict[str, Any]) -> dict[str, Cell]:
-        """Return the finished cells among those that the record lists, by key."""
+        """Return the finished trials among those that the record lists, by key."""
         return self._cells.read(cell_keys(record), record["format_version"])
 
     def write_cell(self, key: str, cell: Cell) -> None:
@@ -111,7 +111,7 @@ class Folder:
         return self.path / "datasets" / f"{Path(digest).name[:KEY_LENGTH]}.npz"
 
     def write_tables(self, results: Results) -> None:
-        """Write folds.csv and summary.csv, and failures.csv if any cell failed."""
+        """Write folds.csv and summary.csv, and failures.csv if any trial failed."""
         with self._output.staging() as new:
             write_csv(new / "folds.csv", results.folds)
             write_csv(new / "summary.csv", results.summary)
@@ -119,7 +119,7 @@ class Folder:
                 write_csv(new / "failures.csv", results.failures)
 
     def read_results(self) -> Results:
-        """Return the results of all finished cells, even if the run was interrupted."""
+        """Return the results of all finished trials, even if the run was interrupted."""
         record = self.read_record()
         cells, overviews = self.read_cells(record), {}
         for entry in record["datasets"]:

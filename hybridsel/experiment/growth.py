@@ -32,17 +32,17 @@ def conflict(old: Record, new: Record) -> str | None:
 
 
 def _fixed_settings(config: Record) -> Record:
-    """Return the settings that must stay the same for a folder's cells to remain valid."""
-    free = ("repeats", "metric")  # these change no finished cell
+    """Return the settings that must stay the same for a folder's trials to remain valid."""
+    free = ("repeats", "metric")  # these change no finished trial
     evaluation = {key: value for key, value in config["evaluation"].items() if key not in free}
     return {"seed": config["seed"], "encoding": config["encoding"], "evaluation": evaluation}
 
 
 def adopt(old: Record, new: Record, stored: list[str], reuse: bool) -> None:
-    """Carry the old record's provenance into `new`, and warn of cells whose code has changed.
+    """Carry the old record's provenance into `new`, and warn of trials whose code has changed.
 
-    `stored` lists the keys of the cells on disk, the oldest first. With `reuse`, `new` is changed
-    to list such stale cells in place of those that would be computed again.
+    `stored` lists the keys of the trials on disk, the oldest first. With `reuse`, `new` is changed
+    to list such stale trials in place of those that would be computed again.
     """
     new["provenance"] = codes = old["provenance"] | new["provenance"]
     latest = {_question(key): key for key in stored if _code(key) in codes}
@@ -74,10 +74,10 @@ def adopt(old: Record, new: Record, stored: list[str], reuse: bool) -> None:
 
 
 def _question(key: str) -> str:
-    """Return the part of a cell's key that hashes its data, split and pipeline."""
+    """Return the part of a trial's key that hashes its data, split and pipeline."""
     return key[:QUESTION_LENGTH]
 
 
 def _code(key: str) -> str:
-    """Return the part of a cell's key that identifies the code and libraries."""
+    """Return the part of a trial's key that identifies the code and libraries."""
     return key[QUESTION_LENGTH:]

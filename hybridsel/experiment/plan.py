@@ -1,4 +1,4 @@
-"""Planning a config's cells, with every check that can be made before any work."""
+"""Planning a config's trials, with every check that can be made before any work."""
 
 import hashlib
 import json
@@ -39,14 +39,14 @@ class DatasetPlan(NamedTuple):
 
 
 class CellKeys:
-    """A maker of cell keys, which collects the provenance behind each code id in them."""
+    """A maker of trial keys, which collects the provenance behind each code id in them."""
 
     def __init__(self) -> None:
         self.provenances: dict[str, Provenance] = {}
         self._provenance = cache(ProvenanceReader().of)
 
     def of(self, setting: Setting, pipeline: Pipeline) -> list[str]:
-        """Return the pipeline's cell key for each fold.
+        """Return the pipeline's trial key for each fold.
 
         Adding repeats, methods or data sets to an experiment changes none of the existing keys.
         """
@@ -132,7 +132,7 @@ def _plan_dataset(
     dataset: Dataset,
     keys: CellKeys,
 ) -> DatasetPlan:
-    """Check that the pipelines can run on one data set, and list their cells and controls."""
+    """Check that the pipelines can run on one data set, and list their trials and controls."""
     evaluation = config.evaluation
     positive = evaluation.positive if source.positive is None else source.positive
     rows, notes = rows_of(dataset, positive)

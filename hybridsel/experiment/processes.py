@@ -1,6 +1,6 @@
 """Computing a grid of small data sets in several processes.
 
-Such cells spend most of their time in Python, whose lock threads would have to share.
+Such trials spend most of their time in Python, whose lock threads would have to share.
 """
 
 import gc
@@ -41,13 +41,13 @@ def process_count(work: Work) -> int:
 
 
 class Processes:
-    """The backend that computes cells in worker processes, for this process to store."""
+    """The backend that computes trials in worker processes, for this process to store."""
 
     def __init__(self, count: int) -> None:
         self._count = count
 
     def compute(self, work: Work, finished: Finished) -> None:
-        """Compute all cells of the work, one fold to a job, and call `finished` for each."""
+        """Compute all trials of the work, one fold to a job, and call `finished` for each."""
         pool = Parallel(self._count, "loky", return_as="generator_unordered", max_nbytes=None)
         jobs = (delayed(_compute_fold)(setting, task, os.getpid()) for setting, task in work)
         try:
@@ -63,7 +63,7 @@ class Processes:
 
 
 def _compute_fold(setting: Setting, task: FoldTask, parent: int) -> dict[str, Outcome]:
-    """Compute one fold's cells in a worker. `parent` is the id of the main process."""
+    """Compute one fold's trials in a worker. `parent` is the id of the main process."""
     if os.getpid() != parent:  # joblib stays in this process where it may not start others
         _become_worker(parent)
     return setting.fold(task.repeat, task.fold).outcomes(task.pipelines)

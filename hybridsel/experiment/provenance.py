@@ -2,7 +2,7 @@
 
 Nothing here tries to prove that two pieces of code are equal. hybridsel counts by one hash of its
 files, and a user's module by its file and its current state. Whatever cannot be checked gets a
-random entry, so that no stored cell matches it.
+random entry, so that no stored trial matches it.
 """
 
 import inspect
@@ -164,7 +164,7 @@ def versions(pipelines: Iterable[Pipeline] = ()) -> dict[str, str]:
 
 
 def provenance_id(provenance: Provenance) -> str:
-    """Return the short hash of a provenance with which a cell's key ends."""
+    """Return the short hash of a provenance with which a trial's key ends."""
     return digest(repr(provenance).encode())[:CODE_LENGTH]
 
 

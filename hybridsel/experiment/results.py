@@ -1,4 +1,4 @@
-"""The results of an experiment, and the tables that are derived from its cells."""
+"""The results of an experiment, and the tables that are derived from its trials."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -36,7 +36,7 @@ _ESTIMATE_SUFFIXES = ("", "_low", "_high", "_p")  # of the columns that hold an 
 
 
 def cell_keys(record: Mapping[str, Any], kinds: Sequence[str] = ("own", *CONTROLS)) -> set[str]:
-    """Return the cell keys that run.json lists: by default of pipelines and their controls."""
+    """Return the trial keys that run.json lists: by default of pipelines and their controls."""
     entries = (entry for dataset in record["datasets"] for entry in dataset["cells"])
     return {key for entry in entries for kind in kinds for key in entry.get(kind) or ()}
 
@@ -65,15 +65,15 @@ class DatasetOverview:
 
 @dataclass(frozen=True)
 class PipelineResult:
-    """The cells of one pipeline, and of its controls, on one data set.
+    """The trials of one pipeline, and of its controls, on one data set.
 
-    Each list in `keys` and `cells` has one entry for each fold. An unfinished cell is None.
+    Each list in `keys` and `cells` has one entry for each fold. An unfinished trial is None.
     """
 
     names: dict[str, str]
     overview: DatasetOverview
     folds: list[list[int]]  # repeat and fold
-    keys: dict[str, list[str] | None]  # of its "own" cells and of each control's
+    keys: dict[str, list[str] | None]  # of its "own" trials and of each control's
     cells: dict[str, list[Cell | None]]
     protocol: str = ""
     positive: int | None = None
@@ -84,7 +84,7 @@ class PipelineResult:
 
     @property
     def finished(self) -> list[Cell]:
-        """The pipeline's own cells that have finished."""
+        """The pipeline's own trials that have finished."""
         return [cell for cell in self.cells["own"] if cell]
 
     def spread(self, measure: str) -> float:
@@ -96,7 +96,7 @@ class PipelineResult:
         return self.keys[control] == self.keys["own"]
 
     def pairs(self, control: str) -> list[Pair]:
-        """Return the pipeline's cells paired with a control's, in the folds where both finished."""
+        """Pair the pipeline's trials with a control's, in the folds where both finished."""
         both = zip(self.cells["own"], self.cells.get(control, ()), strict=False)
         return [(own, other) for own, other in both if own and other]
 
@@ -125,7 +125,7 @@ class Results:
     record: dict[str, Any]  # the content of run.json
     overviews: Mapping[str, DatasetOverview]  # by data set
     cells: Mapping[str, Cell]
-    reasons: Mapping[str, str] = field(default_factory=dict)  # why cells failed
+    reasons: Mapping[str, str] = field(default_factory=dict)  # why trials failed
 
     def __repr__(self) -> str:
         shown = [*NAMES, "rows_kept", "features_kept", self.metric.name, "vs_full", "vs_random"]
@@ -216,7 +216,7 @@ class Results:
 
     @cached_property
     def failures(self) -> pd.DataFrame:
-        """A table with a row for each failed cell. `cell` is "own" or a control's name."""
+        """A table with a row for each failed trial. `cell` is "own" or a control's name."""
         rows = [
             [*result.names.values(), *fold, kind, self.reasons[key]]
             for result in self.pipelines
@@ -265,7 +265,7 @@ class Results:
         row["folds"] = len(cells)
         for name in (*_SIZES, "lines_kept"):
             row[name] = fmean(cell.measures[name] for cell in cells)
-        # The median leaves out the compiling, which falls on the first cell that needs a kernel.
+        # The median leaves out the compiling, which falls on the first trial that needs a kernel.
         row |= {name: median(cell.measures[name] for cell in cells) for name in _SECONDS}
         row |= {name: mean_of(cells, name) for name in (*self.metrics, *_BASELINES[self.task])}
         for name in self._metrics_with_spread:

@@ -70,7 +70,7 @@ def _complete(
     scheduler: str | None,
     progress: Callable[[int, int], None] | None,
 ) -> tuple[dict[str, Cell], dict[str, str]]:
-    """Read or compute every cell. Return the cells, and the reason for each failure, by key."""
+    """Read or compute every trial. Return the trials, and the reason for each failure, by key."""
     cells = folder.read_cells(record) if folder else {}
     reasons: dict[str, str] = {}
     wanted = cell_keys(record)
@@ -99,7 +99,7 @@ def _complete(
 
 
 def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
-    """Return the tasks for the `missing` cells, whose keys it removes from that set.
+    """Return the tasks for the `missing` trials, whose keys it removes from that set.
 
     The order is fold by fold, and within a fold the largest data set first, so that no core idles
     at the end. A small set's time is mostly Python's, which threads cannot share, but which can
@@ -121,7 +121,7 @@ def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
 
 
 def _log_notes_and_failures(results: Results) -> None:
-    """Log each method's notes and each failure once, with the number of cells that it concerns."""
+    """Log each method's notes and each failure once, with the number of trials that it concerns."""
     notes: Counter[tuple[str, str]] = Counter()
     for result in results.pipelines:
         for cell in result.finished:

@@ -271,7 +271,7 @@ class Pipeline:
     order: Order = "rows-first"
 
     def __post_init__(self) -> None:
-        """Reset `order` and `fit_on` where they have no effect, so equal pipelines share cells."""
+        """Reset `order` and `fit_on` where they have no effect, so equal pipelines share trials."""
         if not (self.selector and self.reducer):
             object.__setattr__(self, "order", "rows-first")
         if self.reducer and (not self.selector or self.order == "features-first"):

@@ -1,4 +1,4 @@
-"""Estimates from several cells: the mean of a metric or of a difference, with its interval."""
+"""Estimates from several trials: the mean of a metric or of a difference, with its interval."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ from hybridsel.evaluation.metrics import Answers, Metric
 from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.task import Regression
 
-Pair = tuple[Cell, Cell | None]  # a cell, and perhaps its control on the same split
+Pair = tuple[Cell, Cell | None]  # a trial, and perhaps its control on the same split
 
 
 def mean_of(cells: Sequence[Cell], measure: str) -> float:
-    """Return a measure's mean over the cells, each weighted by its test rows' total weight.
+    """Return a measure's mean over the trials, each weighted by its test rows' total weight.
 
-    Cells in which the measure is NaN are left out. If all are, the mean is NaN.
+    Trials in which the measure is NaN are left out. If all are, the mean is NaN.
     """
     known = [cell.measures for cell in cells if not np.isnan(cell.measures[measure])]
     total = sum(each["test_weight"] for each in known)
@@ -26,7 +26,7 @@ def mean_of(cells: Sequence[Cell], measure: str) -> float:
 def estimate_over_folds(pairs: Sequence[Pair], metric: Metric, truth: Truth) -> Estimate:
     """Estimate the metric, with an interval from its variation between test sets.
 
-    If the pairs have controls, the estimate is of the cells' metric minus their controls'.
+    If the pairs have controls, the estimate is of the trials' metric minus their controls'.
     """
     if not (pairs := _scored(pairs, metric)):
         return Estimate(np.nan)
@@ -50,7 +50,7 @@ def estimate_over_folds(pairs: Sequence[Pair], metric: Metric, truth: Truth) -> 
 def estimate_over_rows(pairs: Sequence[Pair], metric: Metric, truth: Truth) -> Estimate:
     """Estimate the metric, with an interval from each test row's influence on it.
 
-    If the pairs have controls, the estimate is of the cells' metric minus their controls'. The
+    If the pairs have controls, the estimate is of the trials' metric minus their controls'. The
     interval holds for the models that were trained, and ignores how they would vary with other
     training rows. With a numeric target it need not be symmetric about the mean.
     """
@@ -62,7 +62,7 @@ def estimate_over_rows(pairs: Sequence[Pair], metric: Metric, truth: Truth) -> E
     tested = np.zeros(len(truth.y), dtype=bool)
     for cell, control in pairs:
         answers, rows = cell.answers(truth), cell.test_rows
-        if not metric.can_score(answers):  # a cell of format 1 has a log loss, but not its parts
+        if not metric.can_score(answers):  # a trial of format 1 has a log loss, but not its parts
             return Estimate(mean)
         score, share = metric.score(answers), cell.measures["test_weight"] / total_weight
         influences[rows] += share * score.influences
@@ -82,8 +82,8 @@ def _widened_for_tails(
     """Extend a regression interval to the value that one more, badly predicted group would give.
 
     Most test sets lack the rare large errors of a heavy tail, so they understate both the error
-    and its variance. A cell and its control miss the added group alike. That moves their difference
-    towards 0 and never past it, so the p-value stands.
+    and its variance. A trial and its control miss the added group alike. That moves their
+    difference towards 0 and never past it, so the p-value stands.
     """
     if not isinstance(truth.task, Regression) or np.isnan(estimate.high):
         return estimate
@@ -102,7 +102,7 @@ def _widened_for_tails(
 
 
 def _pooled_answers(cells: Sequence[Cell], truth: Truth) -> Answers:
-    """Join the cells' answers, each less its test rows' mean, from which its own R² is measured."""
+    """Join the trials' answers, each centred on its test rows' mean, as its own R² is."""
     parts = []
     for answers in (cell.answers(truth) for cell in cells):
         centre = np.average(answers.truth, weights=answers.weights)
@@ -118,7 +118,7 @@ def _with_miss(centred: Answers, error: float, weight: float) -> Answers:
 
 
 def _scored(pairs: Sequence[Pair], metric: Metric) -> list[Pair]:
-    """Return the pairs whose cells all have the metric: a fold with no positive row has no AUC."""
+    """Return the pairs whose trials all have the metric: a fold with no positive row has no AUC."""
     return [
         pair
         for pair in pairs
@@ -127,7 +127,7 @@ def _scored(pairs: Sequence[Pair], metric: Metric) -> list[Pair]:
 
 
 def _difference(pairs: Sequence[Pair], metric: Metric) -> float:
-    """Return the cells' mean metric, minus that of their controls if they have any."""
+    """Return the trials' mean metric, minus that of their controls if they have any."""
     controls = [control for _, control in pairs if control]
     mean = mean_of([cell for cell, _ in pairs], metric.name)
     return mean - mean_of(controls, metric.name) if controls else mean

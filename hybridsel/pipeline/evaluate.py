@@ -21,7 +21,7 @@ def evaluate(
     test: Ints | None,
     draw: int = 0,
 ) -> Cell:
-    """Train the pipeline on the fitter's rows, score it on the `test` rows, and return the cell.
+    """Train the pipeline on the fitter's rows, score it on the `test` rows, and return the trial.
 
     If `test` is None, as in the paper protocol, the training rows that the selector left out are
     scored. `draw` picks the network's seed: see `Fitter.train`.

@@ -248,7 +248,7 @@ class Shrinker:
     def _confirm(self, search: Search, size: Size) -> Evidence:
         self._tell(size, "Confirming")
         pipeline = search.recipe.pipeline(size)
-        if pipeline == self.trial.full:  # it loses nothing, so the search's cells are enough
+        if pipeline == self.trial.full:  # it loses nothing, so the search's trials are enough
             return confirm(self.trial, self.trial.folds, pipeline, search.limits, {})
         # The search's estimates are for selected rows.
         trial, variances = self.confirmation, search.file_variances() if pipeline.selector else {}

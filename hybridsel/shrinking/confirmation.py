@@ -24,7 +24,7 @@ _NETWORK_SEEDS = 3  # with which the very file is trained on, so that no one see
 
 
 class Evidence(NamedTuple):
-    """The cells of a size and of its controls, and its loss in each metric that has a say."""
+    """The trials of a size and of its controls, and its loss in each metric that has a say."""
 
     own: list[Cell]
     full: list[Cell]
@@ -106,7 +106,7 @@ def judge_file(fold: Fold, pipeline: Pipeline, full: Pipeline, limits: Limits) -
 
 
 def _loss_over_seeds(own: Sequence[Cell], full: Sequence[Cell], truth: Truth, name: str) -> Loss:
-    """Bound the loss of one more training. The cells share their test rows, and differ by seed."""
+    """Bound the loss of one more training. The trials share their test rows, and differ by seed."""
     reading = read_loss(own, full, truth, METRICS[name])
     differences = [a.measures[name] - b.measures[name] for a, b in zip(own, full, strict=True)]
     between_seeds = float(np.var(differences, ddof=1))

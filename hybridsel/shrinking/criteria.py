@@ -27,7 +27,7 @@ Limits = dict[str, float]  # the largest loss that is allowed, for each metric t
 def limits_of(
     full: Sequence[Cell], truth: Truth, multiples: dict[str, int], tolerance: float
 ) -> Limits:
-    """Return the limits for a tolerance, from the cells of the model on all the data."""
+    """Return the limits for a tolerance, from the trials of the model on all the data."""
     limits = {
         name: METRICS[name].allowed_loss(multiple * tolerance, mean_of(full, name))
         for name, multiple in multiples.items()
@@ -41,14 +41,14 @@ def limits_of(
 
 
 def skill(cells: Sequence[Cell], truth: Truth, metric: Metric) -> Estimate:
-    """Return how much better the cells' model is than the best constant answer."""
+    """Return how much better the trials' model is than the best constant answer."""
     pairs = [(cell, _constant_answer(cell, truth, metric)) for cell in cells]
     gain = estimate_over_rows(pairs, metric, truth)
     return Estimate(-gain.mean, -gain.high, -gain.low, gain.p) if metric.lower_is_better else gain
 
 
 def read_loss(own: Sequence[Cell], full: Sequence[Cell], truth: Truth, metric: Metric) -> Reading:
-    """Measure what a smaller table loses against all the data, from their cells on equal folds."""
+    """Measure what a smaller table loses against all the data, from their trials on equal folds."""
     pairs = list(zip(own, full, strict=True))
     pooled = estimate_over_rows(pairs, metric, truth)
     by_fold = [estimate_over_rows([pair], metric, truth) for pair in pairs] if pairs[1:] else []
@@ -72,7 +72,7 @@ def _variance(estimate: Estimate, metric: Metric) -> float:
 
 
 def _constant_answer(like: Cell, truth: Truth, metric: Metric) -> Cell:
-    """Return the cell of the best model that ignores the features, on the same test rows."""
+    """Return the trial of the best model that ignores the features, on the same test rows."""
     rows, task = like.test_rows, truth.task
     constant = task.constant(truth.y, truth.weights)
     if isinstance(task, Regression):  # the median has the least absolute error

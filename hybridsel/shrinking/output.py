@@ -24,7 +24,7 @@ from hybridsel.shrinking.lines import FileLines
 from hybridsel.shrinking.page import as_page
 from hybridsel.shrinking.request import Request
 
-PROGRESS_FOLDER = ".hybridsel-search"  # the cells of a search that has not ended
+PROGRESS_FOLDER = ".hybridsel-search"  # the trials of a search that has not ended
 MAIN_FILES = (
     "data.csv",
     "rows.csv",

@@ -36,7 +36,7 @@ def ranking_table(
     """Return a line for each column: the kept ones, and then the others by their ranking.
 
     The scores are those of `fold`'s own ranking on its test rows, which that ranking never saw.
-    `tested` has the cell of the chosen size on each fold that confirmed it. `is_shortest` says
+    `tested` has the trial of the chosen size on each fold that confirmed it. `is_shortest` says
     that fewer columns did not pass, and `is_enough` that the kept ones did.
     """
     ranking, n_kept = listing.ranking, len(listing.kept)

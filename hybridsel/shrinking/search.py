@@ -152,7 +152,7 @@ class Search:
         return [(size, each) for size, each in readings if not math.isnan(each.row_variance)]
 
     def cells_with(self, count: int) -> list[Cell]:
-        """Return a cell with this count of columns for each fold that has scored one."""
+        """Return a trial with this count of columns for each fold that has scored one."""
         scored = [each for each in self.folds_scored.items() if each[0].features == count]
         if not scored:
             return []

@@ -1,4 +1,4 @@
-"""Scoring pipelines on the folds of one stage, as the cells of an experiment."""
+"""Scoring pipelines on the folds of one stage, as the trials of an experiment."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -39,7 +39,7 @@ class Trial:
         self.reading = cache(self._reading)
 
     def cells(self, pipeline: Pipeline, folds: int | None = None) -> list[Cell]:
-        """Return the pipeline's cell on each fold, or on the first few. Raise if one failed."""
+        """Return the pipeline's trial on each fold, or on the first few. Raise if one failed."""
         self.prepare([pipeline], folds)
         cells = []
         for key in self._keys(pipeline)[:folds]:

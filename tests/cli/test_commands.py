@@ -70,7 +70,7 @@ def test_run_prints_the_summary_and_keeps_the_rest_for_standard_error(command, c
         (["run", "config.yaml", "--set", "dataset=wien"], "Did you mean 'wine'"),
         (["run", "config.yaml", "-o", "config.yaml"], "is a file"),
         (["run", "config.yaml", "-o", "config.yaml/out"], "Not a directory"),
-        (["table", "--datasets", "iris"], "not a set of this study"),
+        (["table", "--datasets", "iris"], "not a data set of this study"),
         (["report", "."], "not a results folder"),
     ],
 )

@@ -113,5 +113,5 @@ def test_a_class_that_cannot_be_copied_is_refused_before_any_work():
         def __init__(self, depth=1):
             pass
 
-    with pytest.raises(hybridsel.InputError, match=r"cannot copy it.*depth"):
+    with pytest.raises(hybridsel.InputError, match=r"cannot clone this estimator.*depth"):
         run(network=Forgetful)

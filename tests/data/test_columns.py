@@ -181,13 +181,13 @@ def test_classes_are_as_written_and_in_natural_order(classes, load):
 def test_spellings_of_one_label_are_one_class(cells, classes, load):
     data = load("outcome", cells)
     assert data.classes == classes
-    assert data.notes[0].startswith("Joined spellings in column")
+    assert data.notes[0].startswith("Merged spellings in column")
 
 
 def test_a_rare_letter_in_another_case_is_pointed_out(load):
     data = load("outcome", ["A", "B"] * 19 + ["a", "B"])
     assert len(data.classes) == 3
-    assert "'a' from the commoner 'A'" in data.notes[0]
+    assert "'a' and the more common 'A'" in data.notes[0]
 
 
 @pytest.mark.parametrize("mark", ["NA", "N/A", "null", "NULL", "nan", "#N/A", "\\N"])
@@ -261,7 +261,7 @@ def test_rows_with_no_target(load):
     assert data.classes == ("0", "1")
     np.testing.assert_array_equal(data.X[:, 0], FRAME["age"][data.source_rows])
     assert data.notes == (
-        "Left out 24 rows with no target, the first on line 3. Taken for no target: '?', 'NA'.",
+        "Left out 24 rows with no target, the first on line 3. These values were read as missing: '?', 'NA'.",
     )
 
 
@@ -315,9 +315,9 @@ def test_wrong_options(options, message, save):
 def test_description(save):
     text = "id,x,colour,y\n1,0.5,red,a\n2,?,red,a\n3,2,blue,b\n4,1,,b\n5,7,blue,b\n"
     assert describe(load_dataset(save(text))).splitlines() == [
-        "table: 5 rows, 2 features, 2 missing cells",
+        "table: 5 rows, 2 input columns, 2 missing cells",
         "  target 'y', classification, 2 classes: a (2), b (3)",
         "  1 numeric: x",
         "  1 categorical (levels): colour (2)",
-        "  Left out 'id': row numbers; `numeric` keeps such a column.",
+        "  Left out 'id': row numbers; to keep such a column, list it under `numeric`.",
     ]

@@ -91,7 +91,7 @@ def test_an_outer_id_that_spans_the_time_leaves_the_groups_to_the_inner_one():
     frame = with_ids(noise(600), order_id=orders, store_id=orders % 25, day=orders // 4)
     data = load_dataset(frame, time="day")
     assert data.groups.tolist() == orders.tolist()
-    assert any("'store_id' spans the time" in note for note in data.notes)
+    assert any("'store_id' recurs over time" in note for note in data.notes)
     config = {"dataset": {"source": frame, "time": "day"}, "network": "tree", "controls": False}
     assert 40 < hybridsel.run(config, jobs=1).summary["auc"].item() < 60
 
@@ -110,10 +110,10 @@ def test_a_person_who_spans_the_time_is_not_split_unasked():
 def test_many_copies_get_a_note_and_groups_none_splits_them(caplog):
     frame = noise(200).iloc[np.arange(2000) % 200]
     assert memorised_auc(frame) < 60
-    assert "1,800 of its 2,000 rows repeat another" in caplog.text
+    assert "1,800 of the 2,000 rows are copies of another" in caplog.text
     assert memorised_auc({"source": frame, "groups": "none"}) > 99
     note = load_dataset(frame, groups=False).notes[-1]
-    assert "equal rows are split too" in note
+    assert "identical rows can be split" in note
 
 
 def test_copies_stay_together_beside_an_unrelated_id():
@@ -122,7 +122,7 @@ def test_copies_stay_together_beside_an_unrelated_id():
     frame = with_ids(noise(500).iloc[copies], user_id=rng.integers(100, 400, 1500))
     found, named = load_dataset(frame), load_dataset(frame, groups="user_id")
     assert stay_together(found, copies)
-    assert any("'user_id' is split" in note for note in found.notes)
+    assert any("separated from their 'user_id'" in note for note in found.notes)
     assert stay_together(named, frame["user_id"])
     assert any("copies can be split" in note for note in named.notes)
 

@@ -128,7 +128,12 @@ def test_a_task_is_not_split_another_way(option):
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("stall", "no answer"), ("502", "status 502"), ("cut", "cut short"), ("html", "not a whole")],
+    [
+        ("stall", "no answer"),
+        ("502", "status 502"),
+        ("cut", "cut short"),
+        ("html", "not a complete"),
+    ],
 )
 def test_a_fault_in_the_splits_spares_the_cache(fault, message, server, monkeypatch):
     digest = load_dataset("openml-task:31").digest

@@ -134,7 +134,7 @@ def test_the_default_model_predicts_alike_for_dates_and_many_levels(tmp_path):
 
 def test_a_mark_that_training_never_showed_is_not_guessed(save):
     columns = load_dataset(save("x,y\n" + "0.5,a\n7.5,b\n" * 3)).columns
-    with pytest.raises(InputError, match="decimals or thousands"):
+    with pytest.raises(InputError, match="decimal mark or a thousands"):
         read_new_rows(save("x;z\n1,234;a\n"), columns)
 
 

@@ -203,7 +203,7 @@ def test_indicator_targets_become_one(server):
         ("file", "stall", "no answer within"),
         ("file", "stall midway", "no answer within"),
         ("file", "502", "HTTP status 502"),
-        ("file", "html", "checksum|not a whole table"),
+        ("file", "html", "checksum|not a complete table"),
         ("file", "cut", "cut short"),
         ("file", "fewer rows", "checksum|of 40 rows"),
     ],
@@ -372,7 +372,9 @@ def test_parquet_serves_where_arff_does_not(arff, server):
 
 def test_neither_file_serves(server):
     server.add_openml(9002, "new", parquet=FRAME.to_parquet()[:-20])
-    with pytest.raises(InputError, match=r"for ARFF, HTTP status 404; for Parquet, .* not a whole"):
+    with pytest.raises(
+        InputError, match=r"for ARFF, HTTP status 404; for Parquet, .* not a complete"
+    ):
         load_dataset("openml:9002")
     assert not cached_files()
 

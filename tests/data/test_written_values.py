@@ -136,9 +136,9 @@ def test_codes_that_resemble_amounts_times_or_months_stay_categories(cells, load
 
 
 def test_a_comma_in_an_amount_can_still_be_either_mark(load, save):
-    with pytest.raises(InputError, match="decimals or thousands"):
+    with pytest.raises(InputError, match="decimal mark or a thousands"):
         load(["1,659 €", "1,709 €"])
-    with pytest.raises(InputError, match="decimals or thousands"):
+    with pytest.raises(InputError, match="decimal mark or a thousands"):
         load_dataset(save("x;y\n" + "$1,659;a\n$1,709;b\n" * 3))
     assert load(["$1,659", "$1,709"], decimal=",").X[0, 0] == 1.659
 
@@ -158,7 +158,7 @@ def test_thousands_in_amounts_do_not_depend_on_the_other_columns(save):
 )
 def test_a_point_in_an_amount_that_may_have_three_decimals(cell, value, load, save):
     cells = [cell, cell.replace(".", "1.")] if value > 10 else [cell]
-    with pytest.raises(InputError, match="decimals or thousands"):
+    with pytest.raises(InputError, match="decimal mark or a thousands"):
         load(cells)
     assert load(cells, decimal=".").X[0, 0] == value
     assert load_dataset(save(as_csv(table(cells, rate=0.5)))).X[0, 0] == value

@@ -25,7 +25,7 @@ def two_models(rng, normal, sigma, multiplies=False):
 
 
 def scored(y, worse, better, folds=1, groups=None, weights=None):
-    """The two models' cells in each fold, and the truth."""
+    """The two models' trials in each fold, and the truth."""
     groups = np.arange(len(y)) if groups is None else groups
     truth = Truth(y, groups, weights, Regression())
 

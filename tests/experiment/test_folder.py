@@ -157,7 +157,7 @@ def test_a_full_disk_loses_no_finished_cell(command, config, monkeypatch):
         result = command("run", config(**BASE), "-o", "out", "-j", 1, status=1)
     assert "No space left" in result.stderr
     assert len(list(Path("out/cells").iterdir())) == 4
-    assert "4 of 9 cells were already" in command("run", config(**BASE), "-o", "out").stderr
+    assert "4 of 9 trials were already" in command("run", config(**BASE), "-o", "out").stderr
 
 
 @pytest.mark.slow

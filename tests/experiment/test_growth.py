@@ -92,7 +92,7 @@ def test_an_edit_is_named_and_affects_only_the_cells_that_depend_on_it(reuse, ca
     assert cell_files() == before
     assert [record for record in caplog.records if record.levelname == "WARNING"] == []
     after = run("STEP = 3").summary
-    assert "the code of my_step. The 3 cells" in caplog.text
+    assert "the code of my_step. The 3 trials" in caplog.text
     assert len(cell_files()) == (6 if reuse else 9)
     assert (after["rows_kept"] == first["rows_kept"]).tolist() == [True, reuse]
     recorded = json.loads(Path("out/run.json").read_text())["reused"]

@@ -55,7 +55,7 @@ def test_that_check_notices_a_scaler_that_has_seen_the_test_rows(csv, mixed, mon
 
 
 def check_that_test_labels_have_no_effect(csv, train, test, new_labels, grids):
-    """Relabel the rows of a `test` file, which leaves the split as it is, and compare all cells."""
+    """Relabel the rows of a `test` file, which leaves the split alone, and compare all trials."""
 
     def cells():
         dataset = {"source": csv(train), "test": csv(test, name="test.csv")}
@@ -148,7 +148,7 @@ def test_rows_that_repeat_by_nature_are_split_plainly(csv, caplog):
     y = (X[:, 0] == X[:, 1]) ^ (rng.random(400) < 0.15)
     with caplog.at_level(logging.WARNING):
         assert hybridsel.run({"dataset": csv(X, y)}).summary["accuracy"][0] > 80
-    assert "split plainly" in caplog.text
+    assert "split like any others" in caplog.text
 
 
 @pytest.mark.parametrize("protocol", ["cv", "holdout"])

@@ -23,7 +23,7 @@ CONFIG = {"dataset": ["wine", "heart"], "selector": "mfcnn", "evaluation": {"rep
 
 @pytest.fixture
 def pools(monkeypatch):
-    """Start a process for each job, however few the cells, and list the size of each pool."""
+    """Start a process for each job, however few the trials, and list the size of each pool."""
     counts = []
 
     def watch(count):

@@ -104,7 +104,7 @@ def test_a_failed_cell_is_reported_and_stops_no_other(command, config):
     path = config(dataset="wine", network=[broken, "mlp"])
     result = command("run", path, "-o", "out", "--allow-import", status=1)
     assert "n_neighbors" in result.stderr
-    assert "10 cells failed" in result.stderr
+    assert "10 trials failed" in result.stderr
     assert pd.read_csv("out/summary.csv")["network"].tolist() == ["mlp"]
     assert "n_neighbors" in Path("out/failures.csv").read_text()
     mended = config(dataset="wine", network=[broken | {"n_neighbors": 3}, "mlp"])

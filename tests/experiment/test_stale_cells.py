@@ -1,4 +1,4 @@
-"""A stored cell is served only for the code and state that computed it."""
+"""A stored trial is served only for the code and state that computed it."""
 
 import importlib
 import json
@@ -218,7 +218,7 @@ def test_a_module_whose_file_is_half_edited_is_computed_again(module, caplog):
 
 @pytest.mark.parametrize("reuse", [False, True])
 def test_a_folder_of_release_0_2_grows(reuse, caplog):
-    """That release had an entry for each of our modules, and gave this cell the key below."""
+    """That release had an entry for each of our modules, and gave this trial the key below."""
     old_key = "033a77aac27e8499f8e0586e"
     record = hybridsel.run(BASE, output="out").record
     (cell,) = Path("out/cells").iterdir()

@@ -195,7 +195,7 @@ def test_a_later_selector_keeps_the_weights_and_a_note_says_that_it_ignores_them
     chain = {"chain": [{"name": "case-control", "rows": 600}, {"name": "kmeans", "rows": 500}]}
     summary = scores(table, LogisticRegression(), selector=["none", chain])
     assert summary["log_loss"][1] < summary["log_loss"][0] + 0.05
-    assert "choose without the weights, which the rows keep: kmeans" in caplog.text
+    assert "the kept rows retain them: kmeans" in caplog.text
 
 
 def test_class_names_are_translated_in_a_users_reducer_and_selector():

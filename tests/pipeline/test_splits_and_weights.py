@@ -81,7 +81,7 @@ def test_a_method_that_cannot_use_weights_says_so_before_the_run(loans, caplog):
     with pytest.raises(InputError, match="knn cannot use the weights"):
         hybridsel.run({"dataset": dataset, "network": "knn"})
     hybridsel.run({"dataset": dataset, "selector": "enn", "evaluation": "holdout"})
-    assert "without the weights, which the rows keep: enn" in caplog.text
+    assert "although the kept rows retain them: enn" in caplog.text
 
 
 def test_class_weights_go_by_the_users_names(loans):

@@ -103,7 +103,7 @@ def test_a_batch_of_nothing_but_new_levels_is_encoded():
 def test_the_way_to_keep_a_column_is_one_that_the_encoder_has(caplog):
     frame = pd.DataFrame({"x": np.arange(30.0), "word": [f"w{number}" for number in range(30)]})
     assert TableEncoder().fit(frame).columns_[1].levels is None
-    assert "`categorical_features` keeps such a column" in caplog.text
+    assert "list it in `categorical_features`" in caplog.text
     assert len(TableEncoder(categorical_features=["word"]).fit(frame).columns_[1].levels) == 30
 
 

@@ -87,7 +87,7 @@ def test_a_pdf_warns_of_characters_that_no_font_has(caplog):
     assert name.encode() in figure.render("svg", "name")
     assert not caplog.text
     figure.render("pdf", "name")
-    assert "lacks some characters" in caplog.text
+    assert "cannot be drawn" in caplog.text
 
 
 def test_bars_join_the_longest_runs_within_the_critical_difference():

@@ -14,7 +14,7 @@ import hybridsel
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import CaptionedFigure
 
-FONT_WARNING = "lacks some characters"
+FONT_WARNING = "cannot be drawn"
 
 
 @pytest.fixture(autouse=True)

@@ -120,7 +120,7 @@ def test_it_says_where_the_file_is_not_what_one_would_expect(easy, caplog):
     table = pd.read_csv(easy)[:400].assign(shop=np.arange(400) // 4)
     options = {"target": "label", "groups": "shop", "network": "tree", "output": "out"}
     hybridsel.shrink(table, rows=1.0, labels="soft", **options)
-    assert "not tested as features: 'shop'" in caplog.text and "their own labels" in caplog.text
+    assert "not tested as inputs: 'shop'" in caplog.text and "their own labels" in caplog.text
 
 
 @pytest.mark.parametrize("rows", [60, 200])

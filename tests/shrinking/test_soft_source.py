@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import hybridsel
 
 QUICK = {"network": "tree", "jobs": 1}
-MODELS_LABELS = "they are a model's, not observations"
+MODELS_LABELS = "predictions, not"
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_a_table_of_counts_keeps_its_own_labels(lines):
 
 def test_a_soft_file_that_grew_says_so_and_can_be_shrunk_again():
     verdict = hybridsel.shrink("wine", rows=89, labels="soft", output="out", **QUICK).verdict
-    assert "as 267 weighted lines, and 13 of 13 features: 150 % of the values" in str(verdict)
+    assert "as 267 weighted lines, and 13 of 13 columns: 150 % of the values" in str(verdict)
     assert "larger than the source" in str(verdict)
     again = hybridsel.shrink("out/data.csv", rows=30, labels="soft", **QUICK).verdict
     assert (again.rows, again.rows_kept, again.labels) == (89, 30, "soft")

@@ -112,7 +112,7 @@ def _run_from_1(run: Content) -> Content:
 
 
 def _cell_from_1(cell: Content) -> Content:
-    """Upgrade a cell to format 2, without scores. `with_all_measures` adds further measures."""
+    """Upgrade a trial to format 2, without scores. `with_all_measures` adds further measures."""
     return cell | {
         "scores": None,
         "measures": cell["measures"] | {"lines_kept": cell["measures"]["rows_kept"]},
@@ -120,7 +120,7 @@ def _cell_from_1(cell: Content) -> Content:
 
 
 def with_all_measures(cell: Cell, truth: Truth) -> Cell:
-    """Add the measures that an older cell lacks. Those that need its scores are NaN."""
+    """Add the measures that an older trial lacks. Those that need its scores are NaN."""
     if "test_weight" in cell.measures:
         return cell
     return replace(cell, measures=truth.measures(cell.answers(truth)) | cell.measures)
@@ -140,7 +140,7 @@ _STEPS: dict[tuple[StoredKind, int], Callable[[Content], Content]] = {  # by the
 
 
 def hashing_of(run: Content) -> int:
-    """Return the first format that hashed tables and cells as this run.json's format does."""
+    """Return the first format that hashed tables and trials as this run.json's format does."""
     return min(run["format_version"], 2)
 
 

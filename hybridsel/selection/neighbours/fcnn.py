@@ -79,14 +79,14 @@ def grow_consistent_subset(
     """Return a subset of the rows with which the 1-NN rule classifies all rows correctly.
 
     The subset starts from the class centroids, and grows in rounds. Each member owns a Voronoi
-    cell, whose rows of other classes are its enemies. A cell's candidates are its enemies or, with
-    `by_centroid`, the centroid of each class of them. A round adds all candidates or, with
-    `nearest_only`, the one that is nearest to the cell's owner.
+    region, whose rows of other classes are its enemies. A region's candidates are its enemies or,
+    with `by_centroid`, the centroid of each class of them. A round adds all candidates or, with
+    `nearest_only`, the one that is nearest to the region's owner.
     """
     space, neighbours = prepare_space(X), empty_neighbours(len(X), 1, includes_self=True)
     owners, distances = neighbours.rows[:, 0], neighbours.distances[:, 0]
     copies, n_classes = find_copies(space), labels.max() + 1
-    # Copies of one class share the cell of their first row, and are added in ascending order.
+    # Copies of one class share the region of their first row, and are added in ascending order.
     class_copies = copies.by_class(labels)
     first_copy, next_copy = class_copies.first_copy, class_copies.next_copies()
     # For each group of copies, at its first row: how many are not kept yet, and the lowest of them.
@@ -116,7 +116,7 @@ def grow_consistent_subset(
 
 
 def _nearest_in_cells(rows: Ints, owners: Ints, distances: Float64, n_rows: int) -> Ints:
-    """Return the row of each cell that is nearest to its owner. The lower row wins a tie.
+    """Return the row of each region that is nearest to its owner. The lower row wins a tie.
 
     `owners` and `distances` have an entry for each of the `rows`, and `n_rows` is the table's size.
     """

@@ -17,7 +17,7 @@ _SAFE_EXPONENTS = -300, 480  # of the largest value, whose square is then well w
 # These three affect the speed of a search, but not its result.
 _SAMPLE_ROWS = 32  # that choose the centre, and the feature of each split, also in `partition`
 MAX_UNORDERED_ROWS = 2000  # up to here, ordering costs more time than it saves
-_CELL_ROWS = 8  # in the smallest cell of the spatial order
+_CELL_ROWS = 8  # in the smallest node of the spatial order
 
 
 class Space(NamedTuple):
@@ -68,12 +68,12 @@ def _exponent(X: FloatRows) -> int:
 def spatial_order(X: FloatRows, cell_rows: int) -> Ints:
     """Return the rows in the order of the leaves of a k-d tree.
 
-    Each `cell_rows` consecutive rows form a cell of the tree, as do twice as many, and so on.
+    Each `node_rows` consecutive rows form a node of the tree, as do twice as many, and so on.
     """
     count = len(X)
     order = np.arange(count)
     size = cell_rows << ((count - 1) // cell_rows).bit_length()
-    # Each pass halves every cell, along the feature in which a sample of it varies most.
+    # Each pass halves every node, along the feature in which a sample of it varies most.
     while size > cell_rows:
         checkpoint()
         starts = np.arange(0, count, size)[:, None]
@@ -84,5 +84,5 @@ def spatial_order(X: FloatRows, cell_rows: int) -> Ints:
         keys.ravel()[:count] = X.ravel()[order * X.shape[1] + widest.repeat(size)[:count]]
         size //= 2
         moves = (np.argpartition(keys, size, axis=1) + starts).ravel()
-        order = order[moves[moves < count]]  # without the last cell's padding
+        order = order[moves[moves < count]]  # without the last node's padding
     return order
