@@ -8,7 +8,7 @@ MAX_CONFIG_BYTES = 1_000_000
 MAX_CONFIG_DEPTH = 20  # levels of nested lists and mappings
 MAX_CONFIG_VALUES = 100_000  # with YAML's aliases written out
 MAX_PIPELINES = 10_000
-MAX_CELLS = 1_000_000  # data sets x pipelines x folds
+MAX_TRIALS = 1_000_000  # data sets x pipelines x folds
 
 
 def check_grid_size(*sides: int, limit: int = MAX_PIPELINES, unit: str = "pipelines") -> None:

@@ -11,10 +11,10 @@ from hybridsel._core.threads import parallel_map
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import Splitter
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.evaluate import evaluate
 from hybridsel.pipeline.fit.fitter import Fitter
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.preprocessing.encoder import Encoding
 from hybridsel.sampling.rows import Rows
 
@@ -25,7 +25,7 @@ class Failure(NamedTuple):
     reason: str
 
 
-Outcome = Cell | Failure
+Outcome = Trial | Failure
 Finished = Callable[[str, Outcome], None]  # called with a trial's key and outcome when it ends
 
 
@@ -58,7 +58,7 @@ class Fold(NamedTuple):
     fitter: Fitter
     test: Ints | None  # None if the protocol tests on the rows that the selector leaves out
 
-    def evaluate(self, pipeline: Pipeline, draw: int = 0) -> Cell:
+    def evaluate(self, pipeline: Pipeline, draw: int = 0) -> Trial:
         """Train and score one pipeline on this split. `draw` picks the network's seed."""
         dataset, truth = self.setting.dataset, self.setting.truth
         return evaluate(dataset, truth, self.fitter, pipeline, self.test, draw)
@@ -69,7 +69,7 @@ class Fold(NamedTuple):
         An error in one trial becomes a `Failure`, and stops no other.
         """
 
-        def compute_cell(key: str) -> None:
+        def compute_trial(key: str) -> None:
             outcome: Outcome
             try:
                 outcome = self.evaluate(pipelines[key])
@@ -81,7 +81,7 @@ class Fold(NamedTuple):
                 outcome = Failure(f"{type(error).__name__}: {error}")
             finished(key, outcome)
 
-        parallel_map(compute_cell, pipelines)
+        parallel_map(compute_trial, pipelines)
 
     def outcomes(self, pipelines: dict[str, Pipeline]) -> dict[str, Outcome]:
         """Compute the trials and return their outcomes by key, for another process to store."""

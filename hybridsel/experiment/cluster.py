@@ -59,7 +59,7 @@ class Cluster:
 
         client, tasks, reader = self._client, {}, ProvenanceReader()
         if len(work) < sum(client.nthreads().values()):
-            work = _cell_by_cell(work)
+            work = _trial_by_trial(work)
         for setting, task in work:
             if setting not in self._sent:
                 # As a task, not scattered: the scheduler can then restore it if its worker dies.
@@ -77,7 +77,7 @@ class Cluster:
                 finished(key, outcome)
 
 
-def _cell_by_cell(work: Work) -> Work:
+def _trial_by_trial(work: Work) -> Work:
     """Split the work into one task for each trial.
 
     With fewer folds than workers, repeating a shared stage costs less than idle workers do.

@@ -14,16 +14,16 @@ from hybridsel._core.files.writing import (
     write_csv,
 )
 from hybridsel.errors import InputError
-from hybridsel.experiment.cell_store import (
+from hybridsel.experiment.results import DatasetOverview, Results, trial_keys
+from hybridsel.experiment.trial_store import (
     KEY_LENGTH,
     KEY_PATTERN,
-    CellStore,
+    TrialStore,
     read_fields,
     write_fields,
 )
-from hybridsel.experiment.results import DatasetOverview, Results, cell_keys
-from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.storage.migrations import upgraded, with_all_measures
+from hybridsel.pipeline.trial import Trial
 
 PAGE_NAME = "report.html"
 _DERIVED_FILES = ("folds.csv", "summary.csv", "failures.csv", PAGE_NAME)
@@ -36,7 +36,7 @@ class Folder:
     def __init__(self, path: str | Path) -> None:
         self._output = OutputFolder(path)
         self.path = self._output.path
-        self._cells = CellStore(self.path / "cells")
+        self._trials = TrialStore(self.path / "cells")
 
     @contextmanager
     def claim(
@@ -59,7 +59,7 @@ class Folder:
         self._output = OutputFolder(self.path, inputs)
         with self._output.locked(["run.json", *_DERIVED_FILES]):
             resumes = not overwrite and (self.path / "run.json").exists()
-            if resumes and (stored := self._cells.keys()):
+            if resumes and (stored := self._trials.keys()):
                 old = self.read_record()
                 if reason := growth.conflict(old, record):
                     raise InputError(
@@ -67,7 +67,7 @@ class Folder:
                         "or replace it with --overwrite."
                     )
                 if reuse:  # a damaged trial cannot stand in for a new one
-                    stored = [key for key in stored if self._cells.read([key])]
+                    stored = [key for key in stored if self._trials.read([key])]
                 growth.adopt(old, record, stored, reuse)
             with self._output.staging(outdated=_DERIVED_FILES) as new:
                 write_atomically(new / "run.json", json.dumps(record, indent=1) + "\n")
@@ -96,16 +96,16 @@ class Folder:
         ):
             record = json.loads(path.read_bytes())
             record = upgraded("run", record, record["format_version"], self.path)
-            if record.keys() >= {"config", "pipelines", "provenance"} and cell_keys(record):
+            if record.keys() >= {"config", "pipelines", "provenance"} and trial_keys(record):
                 return record
         raise InputError(f"{path} is damaged, or was not written by hybridsel.")
 
-    def read_cells(self, record: dict[str, Any]) -> dict[str, Cell]:
+    def read_trials(self, record: dict[str, Any]) -> dict[str, Trial]:
         """Return the finished trials among those that the record lists, by key."""
-        return self._cells.read(cell_keys(record), record["format_version"])
+        return self._trials.read(trial_keys(record), record["format_version"])
 
-    def write_cell(self, key: str, cell: Cell) -> None:
-        self._cells.write(key, cell)
+    def write_trial(self, key: str, trial: Trial) -> None:
+        self._trials.write(key, trial)
 
     def _overview_path(self, digest: str) -> Path:
         return self.path / "datasets" / f"{Path(digest).name[:KEY_LENGTH]}.npz"
@@ -121,7 +121,7 @@ class Folder:
     def read_results(self) -> Results:
         """Return the results of all finished trials, even if the run was interrupted."""
         record = self.read_record()
-        cells, overviews = self.read_cells(record), {}
+        trials, overviews = self.read_trials(record), {}
         for entry in record["datasets"]:
             path, version = self._overview_path(entry["hash"]), record["format_version"]
             try:
@@ -132,6 +132,6 @@ class Folder:
                 raise InputError(f"{self.path} is incomplete. Run its config again.") from None
             overviews[entry["name"]] = overview
             truth = overview.truth(entry["positive"])
-            for key in cell_keys({"datasets": [entry]}) & cells.keys():
-                cells[key] = with_all_measures(cells[key], truth)
-        return Results(record, overviews, cells)
+            for key in trial_keys({"datasets": [entry]}) & trials.keys():
+                trials[key] = with_all_measures(trials[key], truth)
+        return Results(record, overviews, trials)

@@ -4,9 +4,9 @@ import logging
 from typing import Any
 
 from hybridsel._core.phrases import counted, listed
-from hybridsel.experiment.cell_store import QUESTION_LENGTH
 from hybridsel.experiment.provenance import changes, uncheckable
-from hybridsel.experiment.results import cell_keys
+from hybridsel.experiment.results import trial_keys
+from hybridsel.experiment.trial_store import QUESTION_LENGTH
 from hybridsel.pipeline.storage.migrations import hashing_of
 
 Record = dict[str, Any]  # the content of run.json
@@ -46,7 +46,7 @@ def adopt(old: Record, new: Record, stored: list[str], reuse: bool) -> None:
     """
     new["provenance"] = codes = old["provenance"] | new["provenance"]
     latest = {_question(key): key for key in stored if _code(key) in codes}
-    missing = cell_keys(new).difference(stored)
+    missing = trial_keys(new).difference(stored)
     # For a missing cell, the stored one that answers its question with other code.
     stale = {key: latest[_question(key)] for key in missing if _question(key) in latest}
     if not stale:

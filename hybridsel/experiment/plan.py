@@ -18,9 +18,9 @@ from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import Metric, metric_for
 from hybridsel.evaluation.splitters import SPLITTERS
 from hybridsel.experiment.backends import FoldTask, Setting
-from hybridsel.experiment.cell_store import QUESTION_LENGTH
 from hybridsel.experiment.leaks import notes_on_leaks
 from hybridsel.experiment.provenance import Provenance, ProvenanceReader, provenance_id, versions
+from hybridsel.experiment.trial_store import QUESTION_LENGTH
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.feasibility import check_fit, check_metric
 from hybridsel.pipeline.splitting import check_splittable, rows_of, splitter_for
@@ -38,7 +38,7 @@ class DatasetPlan(NamedTuple):
     record: dict[str, Any]  # its entry in run.json
 
 
-class CellKeys:
+class TrialKeys:
     """A maker of trial keys, which collects the provenance behind each code id in them."""
 
     def __init__(self) -> None:
@@ -69,10 +69,10 @@ class CellKeys:
 
 def make_plan(config: Config) -> tuple[list[DatasetPlan], dict[str, Any]]:
     """Read the data, and return each data set's plan together with the content of run.json."""
-    pipelines, splitter, keys = config.all_pipelines(), config.evaluation.splitter, CellKeys()
+    pipelines, splitter, keys = config.all_pipelines(), config.evaluation.splitter, TrialKeys()
     sources = config.sources()
     sides = len(sources), len(pipelines), splitter.repeats, splitter.folds_per_repeat
-    bounds.check_grid_size(*sides, limit=bounds.MAX_CELLS, unit="trials")
+    bounds.check_grid_size(*sides, limit=bounds.MAX_TRIALS, unit="trials")
     datasets = load_datasets(sources)
     task = _shared_task(datasets)
     metric = metric_for(task, config.evaluation.metric)
@@ -130,7 +130,7 @@ def _plan_dataset(
     metric: Metric,
     source: Source,
     dataset: Dataset,
-    keys: CellKeys,
+    keys: TrialKeys,
 ) -> DatasetPlan:
     """Check that the pipelines can run on one data set, and list their trials and controls."""
     evaluation = config.evaluation
@@ -150,7 +150,7 @@ def _plan_dataset(
     tasks = [FoldTask(repeat, fold, {}) for repeat, fold in folds]
 
     @cache
-    def add_cells(pipeline: Pipeline | None) -> list[str] | None:
+    def add_trials(pipeline: Pipeline | None) -> list[str] | None:
         """Add the pipeline to the task of every fold, and return its keys."""
         if pipeline is None:
             return None
@@ -159,10 +159,10 @@ def _plan_dataset(
             task.pipelines[key] = pipeline
         return fold_keys
 
-    cells = [{"own": add_cells(pipeline)} for pipeline in pipelines]
-    for entry, pipeline in zip(cells, pipelines, strict=True):
+    trials = [{"own": add_trials(pipeline)} for pipeline in pipelines]
+    for entry, pipeline in zip(trials, pipelines, strict=True):
         for name, control in pipeline.controls().items():
-            entry[name] = add_cells(control if config.has_controls else None)
+            entry[name] = add_trials(control if config.has_controls else None)
     record = {
         "name": dataset.name,
         "hash": dataset.digest,
@@ -173,6 +173,6 @@ def _plan_dataset(
         "split": splitter.describe(),
         "positive": rows.task.positive,
         "folds": list(map(list, folds)),
-        "cells": cells,
+        "cells": trials,
     }
     return DatasetPlan(setting, tasks, record)

@@ -21,7 +21,7 @@ from hybridsel.errors import InputError
 from hybridsel.experiment.backends import Finished, FoldTask, Outcome, Setting, Work
 
 _MAX_VALUES = 100_000  # rows x columns of the largest data set that counts as small
-_CELLS_PER_PROCESS = 400  # these take about twice as long as a process needs to start
+_TRIALS_PER_PROCESS = 400  # these take about twice as long as a process needs to start
 _WORKER_LIMITS = ExitStack()  # open for as long as a worker lives
 
 
@@ -37,7 +37,7 @@ def process_count(work: Work) -> int:
     )
     if not (is_small and is_ours) or multiprocessing.current_process().daemon:
         return 0
-    return min(core_count(), len(work), len(pipelines) // _CELLS_PER_PROCESS)
+    return min(core_count(), len(work), len(pipelines) // _TRIALS_PER_PROCESS)
 
 
 class Processes:

@@ -20,7 +20,7 @@ import hybridsel
 from hybridsel._core.fingerprint import fingerprint, is_importable, module_of, variables_of
 from hybridsel._core.module_text import digest, imports_of, source_of, syntax_digest
 from hybridsel._core.user_modules import file_of, is_users_module, load_if_users, package_of
-from hybridsel.experiment.cell_store import CODE_LENGTH
+from hybridsel.experiment.trial_store import CODE_LENGTH
 from hybridsel.pipeline.description import Pipeline, Step
 
 # The version or hash of each library and module, by its name. Further facts about one of them, or

@@ -14,8 +14,8 @@ from hybridsel._core.arrays import Float32, Float64, Ints, Target
 from hybridsel.evaluation.intervals import Estimate
 from hybridsel.evaluation.metrics import METRICS, Metric, metric_for, metrics_of
 from hybridsel.evaluation.splitters import SPLITTERS, Splitter
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.estimates import Pair, estimate_over_folds, estimate_over_rows, mean_of
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.task import Classification, Regression, Task, TaskName
 
 NAMES = ["dataset", "selector", "reducer", "network"]  # the columns that identify a table's row
@@ -35,7 +35,7 @@ _BASELINES = {"classification": ["accuracy_majority"], "regression": []}  # that
 _ESTIMATE_SUFFIXES = ("", "_low", "_high", "_p")  # of the columns that hold an Estimate
 
 
-def cell_keys(record: Mapping[str, Any], kinds: Sequence[str] = ("own", *CONTROLS)) -> set[str]:
+def trial_keys(record: Mapping[str, Any], kinds: Sequence[str] = ("own", *CONTROLS)) -> set[str]:
     """Return the trial keys that run.json lists: by default of pipelines and their controls."""
     entries = (entry for dataset in record["datasets"] for entry in dataset["cells"])
     return {key for entry in entries for kind in kinds for key in entry.get(kind) or ()}
@@ -67,14 +67,14 @@ class DatasetOverview:
 class PipelineResult:
     """The trials of one pipeline, and of its controls, on one data set.
 
-    Each list in `keys` and `cells` has one entry for each fold. An unfinished trial is None.
+    Each list in `keys` and `trials` has one entry for each fold. An unfinished trial is None.
     """
 
     names: dict[str, str]
     overview: DatasetOverview
     folds: list[list[int]]  # repeat and fold
     keys: dict[str, list[str] | None]  # of its "own" trials and of each control's
-    cells: dict[str, list[Cell | None]]
+    trials: dict[str, list[Trial | None]]
     protocol: str = ""
     positive: int | None = None
 
@@ -83,13 +83,13 @@ class PipelineResult:
         return self.overview.truth(self.positive)
 
     @property
-    def finished(self) -> list[Cell]:
+    def finished(self) -> list[Trial]:
         """The pipeline's own trials that have finished."""
-        return [cell for cell in self.cells["own"] if cell]
+        return [trial for trial in self.trials["own"] if trial]
 
     def spread(self, measure: str) -> float:
         """Return a measure's standard deviation between the finished folds."""
-        return pd.Series([cell.measures[measure] for cell in self.finished]).std()
+        return pd.Series([trial.measures[measure] for trial in self.finished]).std()
 
     def is_own_control(self, control: str) -> bool:
         """Return whether the control is the pipeline itself, as for a random selector."""
@@ -97,7 +97,7 @@ class PipelineResult:
 
     def pairs(self, control: str) -> list[Pair]:
         """Pair the pipeline's trials with a control's, in the folds where both finished."""
-        both = zip(self.cells["own"], self.cells.get(control, ()), strict=False)
+        both = zip(self.trials["own"], self.trials.get(control, ()), strict=False)
         return [(own, other) for own, other in both if own and other]
 
     def estimate(self, metric: Metric, control: str | None = None) -> Estimate:
@@ -106,7 +106,7 @@ class PipelineResult:
         The interval comes from the test rows if there is a single test set, and otherwise from the
         variation between folds.
         """
-        pairs = self.pairs(control) if control else [(cell, None) for cell in self.finished]
+        pairs = self.pairs(control) if control else [(trial, None) for trial in self.finished]
         if not pairs:
             return Estimate(np.nan)
         if control and self.is_own_control(control):
@@ -124,7 +124,7 @@ class Results:
 
     record: dict[str, Any]  # the content of run.json
     overviews: Mapping[str, DatasetOverview]  # by data set
-    cells: Mapping[str, Cell]
+    trials: Mapping[str, Trial]
     reasons: Mapping[str, str] = field(default_factory=dict)  # why trials failed
 
     def __repr__(self) -> str:
@@ -172,7 +172,7 @@ class Results:
                 self.overviews[dataset["name"]],
                 dataset["folds"],
                 keys,
-                {kind: [self.cells.get(key) for key in keys[kind] or ()] for kind in keys},
+                {kind: [self.trials.get(key) for key in keys[kind] or ()] for kind in keys},
                 dataset["protocol"],
                 dataset["positive"],
             )
@@ -183,7 +183,7 @@ class Results:
     @cached_property
     def controls(self) -> tuple[str, ...]:
         """The controls that the tables show. `random_soft` appears only if a pipeline has it."""
-        return CONTROLS if cell_keys(self.record, ["random_soft"]) else ("full", "random")
+        return CONTROLS if trial_keys(self.record, ["random_soft"]) else ("full", "random")
 
     @cached_property
     def folds(self) -> pd.DataFrame:
@@ -260,14 +260,14 @@ class Results:
 
     def _summarise(self, result: PipelineResult) -> dict[str, Any]:
         """Return the row of `summary` for one pipeline on one data set."""
-        cells = result.finished
+        trials = result.finished
         row: dict[str, Any] = dict(result.names, protocol=result.protocol, metric=self.metric.name)
-        row["folds"] = len(cells)
+        row["folds"] = len(trials)
         for name in (*_SIZES, "lines_kept"):
-            row[name] = fmean(cell.measures[name] for cell in cells)
+            row[name] = fmean(trial.measures[name] for trial in trials)
         # The median leaves out the compiling, which falls on the first trial that needs a kernel.
-        row |= {name: median(cell.measures[name] for cell in cells) for name in _SECONDS}
-        row |= {name: mean_of(cells, name) for name in (*self.metrics, *_BASELINES[self.task])}
+        row |= {name: median(trial.measures[name] for trial in trials) for name in _SECONDS}
+        row |= {name: mean_of(trials, name) for name in (*self.metrics, *_BASELINES[self.task])}
         for name in self._metrics_with_spread:
             row[f"{name}_sd"] = result.spread(name)
             if self.splitter.holds_out:
@@ -283,16 +283,16 @@ class Results:
 
 def _fold_rows(result: PipelineResult, metrics: Mapping[str, Metric]) -> Iterator[dict[str, Any]]:
     """Yield the rows of `folds` for one pipeline on one data set."""
-    for index, cell in enumerate(result.cells["own"]):
-        if cell is None:
+    for index, trial in enumerate(result.trials["own"]):
+        if trial is None:
             continue
-        row: dict[str, Any] = {**result.names, **cell.measures, "protocol": result.protocol}
+        row: dict[str, Any] = {**result.names, **trial.measures, "protocol": result.protocol}
         row["repeat"], row["fold"] = result.folds[index]
         for control in CONTROLS:
-            if result.cells.get(control) and (other := result.cells[control][index]):
+            if result.trials.get(control) and (other := result.trials[control][index]):
                 row |= {f"{name}_{control}": other.measures[name] for name in metrics}
-        if cell.columns is not None and result.names["reducer"] != "none":
+        if trial.columns is not None and result.names["reducer"] != "none":
             row["columns_kept"] = " | ".join(
-                result.overview.columns[position] for position in cell.columns
+                result.overview.columns[position] for position in trial.columns
             )
         yield row

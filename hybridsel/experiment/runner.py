@@ -16,8 +16,8 @@ from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.overview import overview_of
 from hybridsel.experiment.plan import DatasetPlan, make_plan
 from hybridsel.experiment.processes import Processes, process_count
-from hybridsel.experiment.results import MAX_NOTES, NAMES, Results, cell_keys
-from hybridsel.pipeline.cell import Cell
+from hybridsel.experiment.results import MAX_NOTES, NAMES, Results, trial_keys
+from hybridsel.pipeline.trial import Trial
 
 _log = logging.getLogger("hybridsel")
 
@@ -53,12 +53,12 @@ def run(
             folder = Folder(path)
             inputs = config.input_files
             with folder.claim(record, overviews, inputs, overwrite=overwrite, reuse=reuse):
-                cells, reasons = _complete(plans, record, folder, scheduler, progress)
-                results = Results(record, overviews, cells, reasons)
+                trials, reasons = _complete(plans, record, folder, scheduler, progress)
+                results = Results(record, overviews, trials, reasons)
                 folder.write_tables(results)
         else:
-            cells, reasons = _complete(plans, record, None, scheduler, progress)
-            results = Results(record, overviews, cells, reasons)
+            trials, reasons = _complete(plans, record, None, scheduler, progress)
+            results = Results(record, overviews, trials, reasons)
     _log_notes_and_failures(results)
     return results
 
@@ -69,33 +69,33 @@ def _complete(
     folder: Folder | None,
     scheduler: str | None,
     progress: Callable[[int, int], None] | None,
-) -> tuple[dict[str, Cell], dict[str, str]]:
+) -> tuple[dict[str, Trial], dict[str, str]]:
     """Read or compute every trial. Return the trials, and the reason for each failure, by key."""
-    cells = folder.read_cells(record) if folder else {}
+    trials = folder.read_trials(record) if folder else {}
     reasons: dict[str, str] = {}
-    wanted = cell_keys(record)
-    if cells:
-        _log.info("%d of %d trials were already finished.", len(cells), len(wanted))
+    wanted = trial_keys(record)
+    if trials:
+        _log.info("%d of %d trials were already finished.", len(trials), len(wanted))
 
     def show_progress() -> None:
         if progress:
-            progress(len(cells) + len(reasons), len(wanted))
+            progress(len(trials) + len(reasons), len(wanted))
 
     def finished(key: str, outcome: Outcome) -> None:
-        if isinstance(outcome, Cell):
+        if isinstance(outcome, Trial):
             if folder:
-                folder.write_cell(key, outcome)
-            cells[key] = outcome
+                folder.write_trial(key, outcome)
+            trials[key] = outcome
         else:
             reasons[key] = outcome.reason
         show_progress()
 
-    work = _unfinished(plans, wanted - set(cells))
+    work = _unfinished(plans, wanted - set(trials))
     count = 0 if scheduler else process_count(work)
     with nullcontext(Processes(count)) if count > 1 else backend(scheduler) as workers:
         show_progress()
         workers.compute(work, finished)
-    return cells, reasons
+    return trials, reasons
 
 
 def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
@@ -124,8 +124,8 @@ def _log_notes_and_failures(results: Results) -> None:
     """Log each method's notes and each failure once, with the number of trials that it concerns."""
     notes: Counter[tuple[str, str]] = Counter()
     for result in results.pipelines:
-        for cell in result.finished:
-            notes.update((result.names["dataset"], note) for note in cell.notes)
+        for trial in result.finished:
+            notes.update((result.names["dataset"], note) for note in trial.notes)
     for (dataset, note), count in notes.most_common(MAX_NOTES):
         _log.warning("%s: %s (trials: %d)", dataset, note, count)
     failures = results.failures[[*NAMES, "cell", "reason"]]

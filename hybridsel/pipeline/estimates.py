@@ -7,18 +7,18 @@ import numpy as np
 
 from hybridsel.evaluation.intervals import Estimate, over_folds, over_rows, unseen_error
 from hybridsel.evaluation.metrics import Answers, Metric
-from hybridsel.pipeline.cell import Cell, Truth
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.task import Regression
 
-Pair = tuple[Cell, Cell | None]  # a trial, and perhaps its control on the same split
+Pair = tuple[Trial, Trial | None]  # a trial, and perhaps its control on the same split
 
 
-def mean_of(cells: Sequence[Cell], measure: str) -> float:
+def mean_of(trials: Sequence[Trial], measure: str) -> float:
     """Return a measure's mean over the trials, each weighted by its test rows' total weight.
 
     Trials in which the measure is NaN are left out. If all are, the mean is NaN.
     """
-    known = [cell.measures for cell in cells if not np.isnan(cell.measures[measure])]
+    known = [trial.measures for trial in trials if not np.isnan(trial.measures[measure])]
     total = sum(each["test_weight"] for each in known)
     return sum(each[measure] * each["test_weight"] for each in known) / total if known else np.nan
 
@@ -57,14 +57,14 @@ def estimate_over_rows(pairs: Sequence[Pair], metric: Metric, truth: Truth) -> E
     if not (pairs := _scored(pairs, metric)):
         return Estimate(np.nan)
     mean = _difference(pairs, metric)
-    total_weight = sum(cell.measures["test_weight"] for cell, _ in pairs)
+    total_weight = sum(trial.measures["test_weight"] for trial, _ in pairs)
     influences, steps = np.zeros((2, len(truth.y)))
     tested = np.zeros(len(truth.y), dtype=bool)
-    for cell, control in pairs:
-        answers, rows = cell.answers(truth), cell.test_rows
+    for trial, control in pairs:
+        answers, rows = trial.answers(truth), trial.test_rows
         if not metric.can_score(answers):  # a trial of format 1 has a log loss, but not its parts
             return Estimate(mean)
-        score, share = metric.score(answers), cell.measures["test_weight"] / total_weight
+        score, share = metric.score(answers), trial.measures["test_weight"] / total_weight
         influences[rows] += share * score.influences
         steps[rows] += share * score.step
         tested[rows] = True
@@ -87,11 +87,11 @@ def _widened_for_tails(
     """
     if not isinstance(truth.task, Regression) or np.isnan(estimate.high):
         return estimate
-    sides = [[cell for cell in side if cell] for side in zip(*pairs, strict=True)]
-    pooled = [_pooled_answers(cells, truth) for cells in sides if cells]
+    sides = [[trial for trial in side if trial] for side in zip(*pairs, strict=True)]
+    pooled = [_pooled_answers(trials, truth) for trials in sides if trials]
     weights = pooled[0].weights
     squares = np.mean([np.square(each.predictions - each.truth) for each in pooled], axis=0)
-    rows = np.concatenate([cell.test_rows for cell in sides[0]])
+    rows = np.concatenate([trial.test_rows for trial in sides[0]])
     groups = np.unique(truth.groups[rows[weights > 0]], return_inverse=True)[1]
     errors = np.sqrt(np.bincount(groups, squares[weights > 0]) / np.bincount(groups))
     error, weight = unseen_error(errors), weights.sum() / len(errors)
@@ -101,10 +101,10 @@ def _widened_for_tails(
     return estimate._replace(low=min(estimate.low, value), high=max(estimate.high, value))
 
 
-def _pooled_answers(cells: Sequence[Cell], truth: Truth) -> Answers:
+def _pooled_answers(trials: Sequence[Trial], truth: Truth) -> Answers:
     """Join the trials' answers, each centred on its test rows' mean, as its own R² is."""
     parts = []
-    for answers in (cell.answers(truth) for cell in cells):
+    for answers in (trial.answers(truth) for trial in trials):
         centre = np.average(answers.truth, weights=answers.weights)
         parts.append((answers.truth - centre, answers.predictions - centre, answers.weights))
     values, predictions, weights = np.hstack(parts)
@@ -122,14 +122,14 @@ def _scored(pairs: Sequence[Pair], metric: Metric) -> list[Pair]:
     return [
         pair
         for pair in pairs
-        if not any(np.isnan(cell.measures[metric.name]) for cell in pair if cell)
+        if not any(np.isnan(trial.measures[metric.name]) for trial in pair if trial)
     ]
 
 
 def _difference(pairs: Sequence[Pair], metric: Metric) -> float:
     """Return the trials' mean metric, minus that of their controls if they have any."""
     controls = [control for _, control in pairs if control]
-    mean = mean_of([cell for cell, _ in pairs], metric.name)
+    mean = mean_of([trial for trial, _ in pairs], metric.name)
     return mean - mean_of(controls, metric.name) if controls else mean
 
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.fit.fitter import Fitter
+from hybridsel.pipeline.trial import Trial, Truth
 
 
 def evaluate(
@@ -20,7 +20,7 @@ def evaluate(
     pipeline: Pipeline,
     test: Ints | None,
     draw: int = 0,
-) -> Cell:
+) -> Trial:
     """Train the pipeline on the fitter's rows, score it on the `test` rows, and return the trial.
 
     If `test` is None, as in the paper protocol, the training rows that the selector left out are
@@ -51,7 +51,7 @@ def evaluate(
         "reduce_seconds": reduction_log.seconds,
         "train_seconds": training_log.seconds,
     }
-    return Cell(
+    return Trial(
         measures,
         _as_bits(trained.positions, len(dataset.y)),
         _as_bits(test, len(dataset.y)),

@@ -106,7 +106,7 @@ def _test_over_folds(
     result = replace(
         tested.result,
         keys=tested.result.keys | {"other": other.result.keys["own"]},
-        cells=tested.result.cells | {"other": other.result.cells["own"]},
+        trials=tested.result.trials | {"other": other.result.trials["own"]},
     )
     estimate = Estimate(tested.score - other.score)
     if paired:

@@ -11,7 +11,7 @@ import pandas as pd
 from hybridsel._core.phrases import counted, listed
 from hybridsel.errors import InputError
 from hybridsel.experiment.folder import Folder
-from hybridsel.experiment.results import NAMES, Results, cell_keys
+from hybridsel.experiment.results import NAMES, Results, trial_keys
 from hybridsel.report import across, outcomes
 from hybridsel.report.against import against_table
 from hybridsel.report.answer import Standings
@@ -54,8 +54,8 @@ class Report:
         """The warnings for every export: an optimistic protocol, or missing cells."""
         runs = self.folders.values()
         caveats = [each for each in dict.fromkeys(run.splitter.caveat for run in runs) if each]
-        planned = set().union(*(cell_keys(run.record) for run in runs))
-        if missing := planned.difference(*(run.cells for run in runs)):
+        planned = set().union(*(trial_keys(run.record) for run in runs))
+        if missing := planned.difference(*(run.trials for run in runs)):
             caveats.append(
                 f"Incomplete: {len(missing):,} of {len(planned):,} cells failed or have not run. "
                 "A pipeline marked * lacks some folds, and its means are over the others."
@@ -113,7 +113,7 @@ def read_report(
         limits = (
             standings.limits()
             + _missing_controls_notes(first, standings)
-            + _reused_cells_notes(folders)
+            + _reused_trials_notes(folders)
         )
         if len(scored) > 1:
             sections.append(
@@ -149,8 +149,8 @@ def _missing_controls_notes(results: Results, standings: Standings) -> list[str]
     return []
 
 
-def _reused_cells_notes(folders: Mapping[Path, Results]) -> list[str]:
-    """Return a note for each set of cells that a run reused although their code had changed."""
+def _reused_trials_notes(folders: Mapping[Path, Results]) -> list[str]:
+    """Return a note for each set of trials that a run reused although their code had changed."""
     return [
         f"{path} reuses {counted(each['cells'], 'cell')} from before these changed: "
         f"{listed(each['changed'], 8)}."
@@ -193,7 +193,7 @@ def _unique_file_name(used_names: set[str], *titles: str) -> str:
 
 
 def _failures_table(folders: Iterable[Path]) -> CaptionedTable | None:
-    """Return a table of the failed cells in the folders' failures.csv, or None if none has one."""
+    """Return a table of the failed trials in the folders' failures.csv, or None if none has one."""
     titles, frames = [*NAMES, "cell", "reason"], []
     for path in (folder / "failures.csv" for folder in folders):
         try:

@@ -9,7 +9,7 @@ import numpy as np
 from hybridsel._core.arrays import Float64, Ints, Mask
 from hybridsel.config.labels import ROLES, identity, stages_up_to
 from hybridsel.experiment.results import DatasetOverview
-from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.trial import Trial
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import COLOURS, CaptionedFigure
 from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores
@@ -29,11 +29,11 @@ _CURVE_AXES = {
 
 
 class StageFits(NamedTuple):
-    """A stage, which several pipelines may share, with the cell of each finished fold."""
+    """A stage, which several pipelines may share, with the trial of each finished fold."""
 
     name: str
     method: str
-    cells: list[Cell]
+    trials: list[Trial]
 
 
 def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
@@ -41,11 +41,11 @@ def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
     has_classes = bool(dataset.overview.classes)
     yield from [_recall_figure(dataset)] if has_classes else prediction_figures(dataset)
     # A user's sampler may make up rows of its own, which the folder does not keep.
-    if selections := [s for s in stage_fits(dataset, "selector") if len(s.cells[0].kept_rows)]:
+    if selections := [s for s in stage_fits(dataset, "selector") if len(s.trials[0].kept_rows)]:
         if has_classes:
             yield _balance_figure(dataset.overview, selections)
         yield _kept_rows_figure(dataset.overview, selections)
-    if choices := [stage for stage in stage_fits(dataset, "reducer") if stage.cells[0].columns]:
+    if choices := [stage for stage in stage_fits(dataset, "reducer") if stage.trials[0].columns]:
         yield _chosen_columns_figure(dataset.overview.columns, choices)
     if panels := list(_convergence_panels(dataset)):
         caption = f"The median over the folds, for at most {len(COLOURS)} pipelines a panel."
@@ -56,16 +56,16 @@ def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
 def stage_fits(dataset: DatasetScores, role: str) -> list[StageFits]:
     """Return the distinct stages that the pipelines have in a role, such as "selector".
 
-    Pipelines share a stage if they agree up to it. Its cells come from the one with the most
+    Pipelines share a stage if they agree up to it. Its trials come from the one with the most
     finished folds.
     """
     fits: dict[str, StageFits] = {}
     for each in dataset.pipelines:
         key = identity(list(stages_up_to(each.description, role).items()))
-        cells = each.result.finished
-        if each.uses(role) and (key not in fits or len(cells) > len(fits[key].cells)):
+        trials = each.result.finished
+        if each.uses(role) and (key not in fits or len(trials) > len(fits[key].trials)):
             name = dataset.labeller.stage(each.description, role)
-            fits[key] = StageFits(name, dataset.labeller.method(each.description, role), cells)
+            fits[key] = StageFits(name, dataset.labeller.method(each.description, role), trials)
     return list(fits.values())
 
 
@@ -74,9 +74,9 @@ def recall_of(pipeline: PipelineScores) -> Float64:
 
     Rows count by their sample weights, if the data set has any.
     """
-    overview, cells = pipeline.result.overview, pipeline.result.finished
-    rows = np.concatenate([cell.test_rows for cell in cells])
-    is_correct = np.concatenate([cell.predictions for cell in cells]) == overview.y[rows]
+    overview, trials = pipeline.result.overview, pipeline.result.finished
+    rows = np.concatenate([trial.test_rows for trial in trials])
+    is_correct = np.concatenate([trial.predictions for trial in trials]) == overview.y[rows]
     tested = _class_weights(overview, rows)
     return 100 * _class_weights(overview, rows[is_correct]) / np.where(tested, tested, np.nan)
 
@@ -117,7 +117,7 @@ def class_shares(overview: DatasetOverview, selections: Sequence[StageFits]) -> 
     The first row is for the whole data set. Each further row is for the rows that one selector
     kept, pooled over the folds. Rows count by their sample weights, if the data set has any.
     """
-    kept = [np.concatenate([cell.kept_rows for cell in stage.cells]) for stage in selections]
+    kept = [np.concatenate([trial.kept_rows for trial in stage.trials]) for stage in selections]
     sizes = np.array(
         [_class_weights(overview, rows) for rows in (np.arange(len(overview.y)), *kept)]
     )
@@ -149,10 +149,10 @@ def _kept_rows_figure(
         caption += f" These are the first {_MAX_PANELS} of {len(selections)} selections."
     panels: dict[str, Mask] = {}
     for stage in selections[:_MAX_PANELS]:
-        cell = stage.cells[0]
-        count, total = cell.measures["rows_kept"], cell.measures["train_rows"]
+        trial = stage.trials[0]
+        count, total = trial.measures["rows_kept"], trial.measures["train_rows"]
         title = f"{stage.name}: {count:,} of {total:,} kept"
-        panels[title] = np.isin(overview.view_rows, cell.kept_rows)
+        panels[title] = np.isin(overview.view_rows, trial.kept_rows)
     # A few outliers would squeeze the rest into a corner, so they are drawn at the edge.
     view = overview.view.clip(*np.percentile(overview.view, [0.5, 99.5], axis=0))
     draw = partial(charts.kept_points, view, *_colour_groups(overview), panels)
@@ -174,8 +174,8 @@ def _chosen_columns_figure(names: Sequence[str], choices: Sequence[StageFits]) -
     """Return a heatmap of the share of the folds in which each reducer kept each column."""
     shares = np.zeros((len(names), len(choices)))
     for index, stage in enumerate(choices):
-        for cell in stage.cells:
-            shares[cell.columns, index] += 100 / len(stage.cells)
+        for trial in stage.trials:
+            shares[trial.columns, index] += 100 / len(stage.trials)
     totals = shares.sum(axis=1)
     chosen = int(np.count_nonzero(totals))
     shown = np.argsort(-totals, kind="stable")[: min(chosen, _MAX_COLUMNS)]
@@ -191,11 +191,11 @@ def _chosen_columns_figure(names: Sequence[str], choices: Sequence[StageFits]) -
 
 
 def _convergence_panels(dataset: DatasetScores) -> Iterator[charts.Curves]:
-    """Yield a panel for each method and kind of training curve that the cells hold."""
+    """Yield a panel for each method and kind of training curve that the trials hold."""
     for role in ROLES:
         panels: dict[tuple[str, str], dict[str, list[Float64]]] = {}
         for stage in stage_fits(dataset, role):
-            for key, curve in (item for cell in stage.cells for item in cell.curves.items()):
+            for key, curve in (item for trial in stage.trials for item in trial.curves.items()):
                 curve_role, _, kind = key.partition(".")
                 if curve_role == role and len(curve) and np.isfinite(curve).all():
                     runs = panels.setdefault((stage.method, kind), {})

@@ -99,8 +99,10 @@ def _check_same_format(folders: Mapping[Path, Results], path: Path) -> None:
 
 
 def _has_metric(results: Results, metric: str) -> bool:
-    """Return whether any cell of the results has a value for the metric."""
-    return any(not np.isnan(cell.measures.get(metric, np.nan)) for cell in results.cells.values())
+    """Return whether any trial of the results has a value for the metric."""
+    return any(
+        not np.isnan(trial.measures.get(metric, np.nan)) for trial in results.trials.values()
+    )
 
 
 def _add_note(dataset: DatasetScores, note: str) -> None:
@@ -122,7 +124,7 @@ def _check_same_splits(old: DatasetScores, new: DatasetScores, path: Path, holds
     if not (old.pipelines and new.pipelines):
         return
     first, second = old.pipelines[0].result, new.pipelines[0].result
-    pairs = zip(first.cells["own"], second.cells["own"], strict=False)
+    pairs = zip(first.trials["own"], second.trials["own"], strict=False)
     same_rows = all(np.array_equal(a.test_bits, b.test_bits) for a, b in pairs if a and b)
     if first.folds != second.folds or (holds_out and not same_rows):
         raise InputError(
@@ -136,12 +138,12 @@ def _check_same_splits(old: DatasetScores, new: DatasetScores, path: Path, holds
 def _merge_datasets(dataset: DatasetScores, more: DatasetScores, path: Path) -> DatasetScores:
     """Return one data set's scores with the pipelines of `more`, from the folder `path`, added.
 
-    A pipeline that both have is shown once: the one with more cells, or else the earlier.
+    A pipeline that both have is shown once: the one with more trials, or else the earlier.
     """
     kept = {each.key: each for each in dataset.pipelines}
     for new in more.pipelines:
         old = kept.setdefault(new.key, new)
-        more_complete = max(old, new, key=_cell_count)
+        more_complete = max(old, new, key=_trial_count)
         kept[new.key] = replace(more_complete, is_listed=old.is_listed or new.is_listed)
         differs = not np.isclose(old.score, new.score, atol=0)
         if old.is_complete and new.is_complete and differs:
@@ -155,7 +157,9 @@ def _merge_datasets(dataset: DatasetScores, more: DatasetScores, path: Path) -> 
     return replace(dataset, pipelines=list(kept.values()), majority_accuracy=majority_accuracy)
 
 
-def _cell_count(pipeline: PipelineScores) -> tuple[int, int]:
-    """Return the number of a pipeline's finished folds, and of its cells with its controls'."""
-    cells = pipeline.result.cells.values()
-    return len(pipeline.result.finished), sum(cell is not None for kind in cells for cell in kind)
+def _trial_count(pipeline: PipelineScores) -> tuple[int, int]:
+    """Return the number of a pipeline's finished folds, and of its trials with its controls'."""
+    trials = pipeline.result.trials.values()
+    return len(pipeline.result.finished), sum(
+        trial is not None for kind in trials for trial in kind
+    )

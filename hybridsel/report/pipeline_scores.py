@@ -80,7 +80,7 @@ class PipelineScores:
     @property
     def is_complete(self) -> bool:
         """True if the pipeline has finished every fold."""
-        return all(self.result.cells["own"])
+        return all(self.result.trials["own"])
 
     @property
     def name(self) -> str:
@@ -141,9 +141,9 @@ class DatasetScores:
 
     @property
     def method_notes(self) -> list[str]:
-        """The methods' most frequent notes, each with the number of cells that gave it."""
-        cells = (cell for each in self.pipelines for cell in each.result.finished)
-        notes = Counter(note for cell in cells for note in cell.notes)
+        """The methods' most frequent notes, each with the number of trials that gave it."""
+        trials = (trial for each in self.pipelines for trial in each.result.finished)
+        notes = Counter(note for trial in trials for note in trial.notes)
         return [f"{note} (cells: {count})" for note, count in notes.most_common(MAX_NOTES)]
 
     def typical_value(self, metric: Metric) -> float:
@@ -245,7 +245,7 @@ def descriptions_of(results: Results) -> list[Description]:
 def with_all_data(results: Results) -> Results:
     """Return the results with a further pipeline for each network on all the data.
 
-    Such a pipeline reuses the cells of the `full` control. None is added if the config already has
+    Such a pipeline reuses the trials of the `full` control. None is added if the config already has
     it, or if no control trained it.
     """
     pipelines = list(results.record["pipelines"])
@@ -256,9 +256,9 @@ def with_all_data(results: Results) -> Results:
         is_present = any(description == other["settings"] for other in pipelines)
         if not is_present and datasets[0]["cells"][index]["full"]:
             pipelines.append(pipeline | no_reduction | {"settings": description, "listed": False})
-            for cells in (dataset["cells"] for dataset in datasets):
-                cells.append(
-                    {"own": cells[index]["full"], "full": cells[index]["full"], "random": None}
+            for trials in (dataset["cells"] for dataset in datasets):
+                trials.append(
+                    {"own": trials[index]["full"], "full": trials[index]["full"], "random": None}
                 )
     return replace(results, record=results.record | {"pipelines": pipelines, "datasets": datasets})
 

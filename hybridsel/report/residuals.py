@@ -59,8 +59,8 @@ def prediction_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
 def first_predictions(pipeline: PipelineScores) -> Float64:
     """Return each row's prediction in the first fold that tested it, or NaN if none did."""
     predictions = np.full(len(pipeline.result.overview.y), np.nan)
-    for cell in reversed(pipeline.result.finished):
-        predictions[cell.test_rows] = cell.predictions
+    for trial in reversed(pipeline.result.finished):
+        predictions[trial.test_rows] = trial.predictions
     return predictions
 
 

@@ -68,11 +68,11 @@ def lack_of_power_note(tests: pd.DataFrame) -> str:
 
 
 def fold_tally(pairs: Sequence[Pair], dataset: DatasetScores) -> dict[str, int]:
-    """Return in how many folds the first cell of a pair beats, ties and loses to the second."""
+    """Return in how many folds the first trial of a pair beats, ties and loses to the second."""
     metric = dataset.metric
     gaps = [
-        cell.measures[metric.name] - control.measures[metric.name]
-        for cell, control in pairs
+        trial.measures[metric.name] - control.measures[metric.name]
+        for trial, control in pairs
         if control
     ]
     gains = metric.sign * np.round(gaps, dataset.tie_digits())
@@ -99,7 +99,7 @@ def control_tests(datasets: Sequence[DatasetScores], control: str) -> pd.DataFra
 
 def _complete_gap(control: str, pipeline: PipelineScores) -> float | None:
     """Return a pipeline's difference from a control, or None unless that finished every fold."""
-    is_complete = control in pipeline.gaps and all(pipeline.result.cells[control])
+    is_complete = control in pipeline.gaps and all(pipeline.result.trials[control])
     return pipeline.gaps[control].difference if is_complete else None
 
 

@@ -13,8 +13,8 @@ from hybridsel.pipeline.splitting import training_rows
 from hybridsel.shrinking.criteria import Limits
 from hybridsel.shrinking.curve_fit import Loss, gain_from_doubling
 from hybridsel.shrinking.recipe import Recipe, Size
+from hybridsel.shrinking.scorer import FoldScorer
 from hybridsel.shrinking.search import Search
-from hybridsel.shrinking.trial import Trial
 
 Kind = Literal[
     "rows-only", "columns-only", "random-rows", "soft-labels", "half-tolerance", "double-tolerance"
@@ -36,7 +36,7 @@ def search_rows_again(
 ) -> Search:
     """Return a new search for the rows of another recipe, with the columns of `start`."""
     variances = search.file_variances()
-    other = Search(search.trial, recipe, search.limits, shares, search.confirmation, variances)
+    other = Search(search.scorer, recipe, search.limits, shares, search.confirmation, variances)
     other.find_rows(start.features, min(start.rows, 0.5), folds)
     return other
 
@@ -72,7 +72,7 @@ def alternatives_to(
 
 
 def _solved(kind: Kind, search: Search, limits: Limits, sizes: list[Size]) -> Alternative:
-    total, curves = len(training_rows(search.trial.setting.dataset)), search.curves(limits)
+    total, curves = len(training_rows(search.scorer.setting.dataset)), search.curves(limits)
     if kind != "double-tolerance":
         sizes = [size for size in sizes if not any(size.fits_in(each) for each in search.failed)]
     if curves is None or (size := curves.smallest(sizes)) is None:
@@ -81,17 +81,17 @@ def _solved(kind: Kind, search: Search, limits: Limits, sizes: list[Size]) -> Al
     return Alternative(kind, count_of(size.rows, total), size.features, loss)
 
 
-def gain_from_more_rows(trial: Trial, recipe: Recipe, metric: str) -> Loss | None:
+def gain_from_more_rows(scorer: FoldScorer, recipe: Recipe, metric: str) -> Loss | None:
     """Return what twice the rows would gain, or None if smaller subsets cannot be scored."""
     random = replace(recipe.with_selector(registry.RANDOM_SELECTOR), reducer=None)
-    search = Search(trial, random, {}, [*sorted(_SUBSET_SHARES), 1.0], trial)
-    search.score([Size(share, recipe.features) for share in _SUBSET_SHARES], trial.folds)
+    search = Search(scorer, random, {}, [*sorted(_SUBSET_SHARES), 1.0], scorer)
+    search.score([Size(share, recipe.features) for share in _SUBSET_SHARES], scorer.folds)
     if not (scored := search.readings(metric)):
         return None
-    fold_rows = np.mean([len(split.train) for split in trial.splits])
+    fold_rows = np.mean([len(split.train) for split in scorer.splits])
     gain = gain_from_doubling(
         np.array([size.rows for size, _ in scored]),
         [reading for _, reading in scored],
-        rows_ratio=float(len(training_rows(trial.setting.dataset)) / fold_rows),
+        rows_ratio=float(len(training_rows(scorer.setting.dataset)) / fold_rows),
     )
     return None if math.isnan(gain.high) else gain

@@ -12,13 +12,13 @@ from hybridsel import registry
 from hybridsel._core.parameters import count_of
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.experiment.backends import Setting, Threads
-from hybridsel.experiment.cell_store import CellStore
 from hybridsel.experiment.cluster import Cluster
 from hybridsel.experiment.leaks import score_without_leaks
-from hybridsel.pipeline.cell import Cell
+from hybridsel.experiment.trial_store import TrialStore
 from hybridsel.pipeline.feasibility import check_fit
 from hybridsel.pipeline.fit.fitter import Kept
 from hybridsel.pipeline.splitting import training_rows
+from hybridsel.pipeline.trial import Trial
 from hybridsel.shrinking import criteria
 from hybridsel.shrinking.alternatives import (
     Kind,
@@ -49,9 +49,9 @@ from hybridsel.shrinking.lines import FileLines
 from hybridsel.shrinking.ranking import ranking_table
 from hybridsel.shrinking.recipe import Recipe, Size, row_ladder
 from hybridsel.shrinking.request import Request, counts_up_to
+from hybridsel.shrinking.scorer import FoldScorer
 from hybridsel.shrinking.search import FIRST_SHARE, Search
 from hybridsel.shrinking.text import as_text
-from hybridsel.shrinking.trial import Trial
 from hybridsel.shrinking.verdict import (
     Verdict,
     describe_columns,
@@ -103,7 +103,7 @@ class Shrinker:
         setting: Setting,
         request: Request,
         workers: Threads | Cluster,
-        store: CellStore | None,
+        store: TrialStore | None,
         progress: Progress,
     ) -> None:
         self.dataset, self.request, self._workers = setting.dataset, request, workers
@@ -111,13 +111,13 @@ class Shrinker:
         self.stages = plan_stages(
             setting, _MIN_FILES_SEARCHED if request.searches_rows else _MIN_FILES
         )
-        self.trial, self.confirmation = (
-            Trial(stage, request.recipe.full, workers, store, self._count_batch)
+        self.scorer, self.confirmation = (
+            FoldScorer(stage, request.recipe.full, workers, store, self._count_batch)
             for stage in (self.stages.search, self.stages.confirmation)
         )
         self._total_rows = len(training_rows(self.dataset))
-        self._pilot_folds = len(enough_folds(setting.rows, self.trial.splits, PILOT))
-        fold_rows = min(len(split.train) for split in self.trial.splits)
+        self._pilot_folds = len(enough_folds(setting.rows, self.scorer.splits, PILOT))
+        fold_rows = min(len(split.train) for split in self.scorer.splits)
         self._ladder = row_ladder(fold_rows, setting.rows.task.n_outputs)
         self._shares = self._ladder
         if not request.searches_rows:
@@ -141,11 +141,11 @@ class Shrinker:
 
     def run(self) -> Answer:
         request, recipe = self.request, self.request.recipe
-        search = Search(self.trial, recipe, self._limits(1), self._shares, self.confirmation)
+        search = Search(self.scorer, recipe, self._limits(1), self._shares, self.confirmation)
         if recipe.costs and self._ranker:
             search.costs = recipe.costs.running_totals(self._ranker.ranking_)
         unscored = unscored_classes(self.stages.search)
-        if unscored or not self._has_learnt(self.trial.cells(recipe.full)):
+        if unscored or not self._has_learnt(self.scorer.trials(recipe.full)):
             return self._answer(self._confirmed(search, None), Findings(search, {}))
         found = self._find_size(search) if request.searches else None
         findings = self._look_around(search, found or self._largest)
@@ -174,7 +174,7 @@ class Shrinker:
         if not request.searches and recipe.takes_rows:  # for the curve and the alternatives
             start = self._largest._replace(rows=min(self._largest.rows, FIRST_SHARE))
             search = search_rows_again(search, recipe, self._ladder, start, self._pilot_folds)
-        more_rows = gain_from_more_rows(self.trial, recipe, next(iter(search.limits)))
+        more_rows = gain_from_more_rows(self.scorer, recipe, next(iter(search.limits)))
         return Findings(search, by_kind, more_rows, enough)
 
     @property
@@ -192,15 +192,15 @@ class Shrinker:
         return self._file.fitter.reducer(self.request.recipe.reducer_for(count)).ranker
 
     def _limits(self, multiple: float) -> criteria.Limits:
-        full, tolerance = self.trial.cells(self.trial.full), multiple * self.request.tolerance
-        return criteria.limits_of(full, self.trial.truth, self.request.multiples, tolerance)
+        full, tolerance = self.scorer.trials(self.scorer.full), multiple * self.request.tolerance
+        return criteria.limits_of(full, self.scorer.truth, self.request.multiples, tolerance)
 
-    def _has_learnt(self, cells: list[Cell], also_on_latest: bool = True) -> bool:
+    def _has_learnt(self, trials: list[Trial], also_on_latest: bool = True) -> bool:
         """Return whether a model surely beats a constant answer; with a time, also at its end."""
         metric = METRICS[next(iter(self.request.multiples))]
         is_timed = also_on_latest and self.dataset.time is not None
-        parts = [cells, cells[:1]] if is_timed else [cells]
-        return all(criteria.skill(part, self.trial.truth, metric).low > 0 for part in parts)
+        parts = [trials, trials[:1]] if is_timed else [trials]
+        return all(criteria.skill(part, self.scorer.truth, metric).low > 0 for part in parts)
 
     def _other_searches(self, search: Search, size: Size) -> dict[Kind, Search]:
         """Search for the rows that would do at random, with all columns, and with soft labels."""
@@ -208,7 +208,7 @@ class Shrinker:
         random = recipe.with_selector(registry.RANDOM_SELECTOR)
         # Random rows need no teacher, so all folds cost little, and they may become the answer.
         starts: dict[Kind, tuple[Recipe, Size, int]] = {
-            "random-rows": (random, Size(3 * size.rows, size.features), self.trial.folds)
+            "random-rows": (random, Size(3 * size.rows, size.features), self.scorer.folds)
         }
         if recipe.takes_rows and (recipe.takes_features or not recipe.reducer):
             starts["rows-only"] = recipe, Size(size.rows, recipe.features), folds
@@ -248,17 +248,17 @@ class Shrinker:
     def _confirm(self, search: Search, size: Size) -> Evidence:
         self._tell(size, "Confirming")
         pipeline = search.recipe.pipeline(size)
-        if pipeline == self.trial.full:  # it loses nothing, so the search's trials are enough
-            return confirm(self.trial, self.trial.folds, pipeline, search.limits, {})
+        if pipeline == self.scorer.full:  # it loses nothing, so the search's trials are enough
+            return confirm(self.scorer, self.scorer.folds, pipeline, search.limits, {})
         # The search's estimates are for selected rows.
-        trial, variances = self.confirmation, search.file_variances() if pipeline.selector else {}
-        first_look = len(enough_folds(trial.setting.rows, trial.splits, FIRST_LOOK))
+        scorer, variances = self.confirmation, search.file_variances() if pipeline.selector else {}
+        first_look = len(enough_folds(scorer.setting.rows, scorer.splits, FIRST_LOOK))
         # Once the other folds have been scored for one size, they are for every size.
         if variances and not search.failed:
-            evidence = confirm(trial, first_look, pipeline, search.limits, variances)
+            evidence = confirm(scorer, first_look, pipeline, search.limits, variances)
             if evidence.is_within(search.limits):
                 return evidence
-        return confirm(trial, trial.folds, pipeline, search.limits, variances)
+        return confirm(scorer, scorer.folds, pipeline, search.limits, variances)
 
     def _column_list(self, choice: Choice) -> ColumnList | None:
         """Choose the file's columns, if the reducer ranks them."""
@@ -267,10 +267,10 @@ class Shrinker:
             return None
         if (ranker := self._ranker_of_file(count)) is None:
             return None
-        cells = [*choice.evidence.own, *choice.search.cells_with(count)]
+        trials = [*choice.evidence.own, *choice.search.trials_with(count)]
         if self.dataset.time is not None:  # the folds have not seen the newest rows
-            cells = []
-        lists = [cell.columns for cell in cells if cell.columns]
+            trials = []
+        lists = [trial.columns for trial in trials if trial.columns]
         fitter = self._file.fitter
         listing = steady_list(ranker, fitter.training, lists, self.stages.file.seed)
         fitter.fix_columns(recipe.reducer_for(count), listing.kept)
@@ -308,7 +308,7 @@ class Shrinker:
         elif pipeline == recipe.full:
             judge = self.stages.search
         lines = FileLines.of(dataset, kept)
-        has_learnt = self._has_learnt(self.trial.cells(recipe.full))
+        has_learnt = self._has_learnt(self.scorer.trials(recipe.full))
         is_informative = has_learnt and self._has_learnt(evidence.full)
         verdict = Verdict(
             **describe_file(dataset, pipeline, kept, lines),
@@ -319,16 +319,16 @@ class Shrinker:
             budget=request.budget,
             tolerance=request.tolerance,
             metric=request.metric,
-            metrics=metric_results(evidence, limits, self.trial.truth),
+            metrics=metric_results(evidence, limits, self.scorer.truth),
             searched=request.searches,
             has_learnt=is_informative,
             learnt_on_other_rows=not is_informative
-            and self._has_learnt(self.trial.cells(recipe.full), also_on_latest=False),
+            and self._has_learnt(self.scorer.trials(recipe.full), also_on_latest=False),
             unscored_classes=sorted(
                 {*unscored_classes(judge), *unscored_classes(self.stages.search)}
             ),
             failed_sizes=choice.failed_sizes,
-            test_rows=len(np.unique(np.concatenate([cell.test_rows for cell in evidence.own]))),
+            test_rows=len(np.unique(np.concatenate([trial.test_rows for trial in evidence.own]))),
             test_set=test_set,
             alternatives=alternatives,
             more_rows=more_rows,

@@ -18,7 +18,7 @@ def find_count(search: Search, counts: Sequence[int], pilot_folds: int) -> Size:
     A bisection on a few folds gives a first count. All folds then score the counts around it.
     """
 
-    def passes(place: int, folds: int = search.trial.folds) -> bool:
+    def passes(place: int, folds: int = search.scorer.folds) -> bool:
         search.score([size := Size(1.0, counts[place])], folds)
         curves = search.curves()
         return bool(curves and curves.smallest([size]))
@@ -49,12 +49,12 @@ def fill_curve(search: Search, count: int, counts: Sequence[int], folds: int) ->
 
 def fewest_as_good(search: Search, count: int, counts: Sequence[int]) -> int | None:
     """Return the fewest columns that do as well as `count` of them, if fewer can be shown to."""
-    trial, pipeline = search.trial, search.searched_recipe.pipeline
+    scorer, pipeline = search.scorer, search.searched_recipe.pipeline
 
     def is_as_good(fewer: int) -> bool:
-        search.score([size := Size(1.0, fewer)], trial.folds)
+        search.score([size := Size(1.0, fewer)], scorer.folds)
         for name, limit in search.limits.items():
-            reading = trial.reading(pipeline(size), name, trial.folds, pipeline(Size(1.0, count)))
+            reading = scorer.reading(pipeline(size), name, scorer.folds, pipeline(Size(1.0, count)))
             high = reading.loss + Z_95 * reading.row_variance**0.5
             if not (reading.loss <= _AS_GOOD * limit and high <= limit):
                 return False

@@ -8,13 +8,13 @@ import numpy as np
 from hybridsel._core.threads import parallel_map
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.experiment.backends import Fold
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.shrinking.criteria import Limits, read_loss
 from hybridsel.shrinking.curve_fit import Loss, margin_for_one_file
 from hybridsel.shrinking.recipe import Size
+from hybridsel.shrinking.scorer import FoldScorer
 from hybridsel.shrinking.search import Search
-from hybridsel.shrinking.trial import Trial
 
 _GROWTHS = (1.3, 1.4, 1.6, 2)  # the least factors on the values, after each size that fails
 # A few folds say little about the variance between files, so the search's estimate counts too,
@@ -26,9 +26,9 @@ _NETWORK_SEEDS = 3  # with which the very file is trained on, so that no one see
 class Evidence(NamedTuple):
     """The trials of a size and of its controls, and its loss in each metric that has a say."""
 
-    own: list[Cell]
-    full: list[Cell]
-    random: list[Cell] | None  # None if all rows are kept
+    own: list[Trial]
+    full: list[Trial]
+    random: list[Trial] | None  # None if all rows are kept
     losses: dict[str, Loss]
 
     def is_within(self, limits: Limits) -> bool:
@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
 
 
 def confirm(
-    trial: Trial,
+    scorer: FoldScorer,
     folds: int,
     pipeline: Pipeline,
     limits: Limits,
@@ -47,10 +47,10 @@ def confirm(
     `file_variances` are the search's estimates by metric, where it has any for such a size.
     """
     random = pipeline.random_control()
-    trial.prepare([each for each in (pipeline, trial.full, random) if each], folds)
+    scorer.prepare([each for each in (pipeline, scorer.full, random) if each], folds)
     losses = {}
     for name in limits:
-        reading = trial.reading(pipeline, name, folds)
+        reading = scorer.reading(pipeline, name, folds)
         between_files, freedom = max(reading.fold_variance, 0), reading.folds - 1
         if name in file_variances:
             estimates = between_files, file_variances[name]
@@ -59,9 +59,9 @@ def confirm(
         else:
             margin = margin_for_one_file(reading, between_files, freedom)
         losses[name] = Loss.around(reading.loss, margin)
-    random_cells = trial.cells(random, folds) if random else None
+    random_trials = scorer.trials(random, folds) if random else None
     return Evidence(
-        trial.cells(pipeline, folds), trial.cells(trial.full, folds), random_cells, losses
+        scorer.trials(pipeline, folds), scorer.trials(scorer.full, folds), random_trials, losses
     )
 
 
@@ -94,18 +94,18 @@ def sizes_to_confirm(search: Search, first: Size, counts: Sequence[int]) -> Iter
 def judge_file(fold: Fold, pipeline: Pipeline, full: Pipeline, limits: Limits) -> Evidence:
     """Train on the very file with several seeds, and score on the fold's test rows."""
 
-    def cells(each: Pipeline) -> list[Cell]:
+    def trials(each: Pipeline) -> list[Trial]:
         return parallel_map(lambda seed: fold.evaluate(each, seed), range(_NETWORK_SEEDS))
 
-    own, random = cells(pipeline), pipeline.random_control()
+    own, random = trials(pipeline), pipeline.random_control()
     if pipeline == full:
         return Evidence(own, own, None, dict.fromkeys(limits, Loss(0, 0, 0)))
-    controls = cells(full)
+    controls = trials(full)
     losses = {name: _loss_over_seeds(own, controls, fold.setting.truth, name) for name in limits}
-    return Evidence(own, controls, cells(random) if random else None, losses)
+    return Evidence(own, controls, trials(random) if random else None, losses)
 
 
-def _loss_over_seeds(own: Sequence[Cell], full: Sequence[Cell], truth: Truth, name: str) -> Loss:
+def _loss_over_seeds(own: Sequence[Trial], full: Sequence[Trial], truth: Truth, name: str) -> Loss:
     """Bound the loss of one more training. The trials share their test rows, and differ by seed."""
     reading = read_loss(own, full, truth, METRICS[name])
     differences = [a.measures[name] - b.measures[name] for a, b in zip(own, full, strict=True)]

@@ -7,8 +7,8 @@ import numpy as np
 
 from hybridsel.evaluation.intervals import Estimate
 from hybridsel.evaluation.metrics import METRICS, Metric
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.estimates import estimate_over_rows, mean_of
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.shrinking.curve_fit import Reading, excess_variance
 from hybridsel.task import Regression
 
@@ -25,7 +25,7 @@ Limits = dict[str, float]  # the largest loss that is allowed, for each metric t
 
 
 def limits_of(
-    full: Sequence[Cell], truth: Truth, multiples: dict[str, int], tolerance: float
+    full: Sequence[Trial], truth: Truth, multiples: dict[str, int], tolerance: float
 ) -> Limits:
     """Return the limits for a tolerance, from the trials of the model on all the data."""
     limits = {
@@ -40,14 +40,14 @@ def limits_of(
     return limits
 
 
-def skill(cells: Sequence[Cell], truth: Truth, metric: Metric) -> Estimate:
+def skill(trials: Sequence[Trial], truth: Truth, metric: Metric) -> Estimate:
     """Return how much better the trials' model is than the best constant answer."""
-    pairs = [(cell, _constant_answer(cell, truth, metric)) for cell in cells]
+    pairs = [(trial, _constant_answer(trial, truth, metric)) for trial in trials]
     gain = estimate_over_rows(pairs, metric, truth)
     return Estimate(-gain.mean, -gain.high, -gain.low, gain.p) if metric.lower_is_better else gain
 
 
-def read_loss(own: Sequence[Cell], full: Sequence[Cell], truth: Truth, metric: Metric) -> Reading:
+def read_loss(own: Sequence[Trial], full: Sequence[Trial], truth: Truth, metric: Metric) -> Reading:
     """Measure what a smaller table loses against all the data, from their trials on equal folds."""
     pairs = list(zip(own, full, strict=True))
     pooled = estimate_over_rows(pairs, metric, truth)
@@ -61,7 +61,7 @@ def read_loss(own: Sequence[Cell], full: Sequence[Cell], truth: Truth, metric: M
             np.array([_variance(each, metric) for each in by_fold]),
         ),
         folds=len(pairs),
-        test_rows=sum(int(cell.measures["test_rows"]) for cell in own),
+        test_rows=sum(int(trial.measures["test_rows"]) for trial in own),
     )
 
 
@@ -71,7 +71,7 @@ def _variance(estimate: Estimate, metric: Metric) -> float:
     return ((worst - estimate.mean) / _Z_OF_INTERVALS) ** 2
 
 
-def _constant_answer(like: Cell, truth: Truth, metric: Metric) -> Cell:
+def _constant_answer(like: Trial, truth: Truth, metric: Metric) -> Trial:
     """Return the trial of the best model that ignores the features, on the same test rows."""
     rows, task = like.test_rows, truth.task
     constant = task.constant(truth.y, truth.weights)
@@ -80,9 +80,9 @@ def _constant_answer(like: Cell, truth: Truth, metric: Metric) -> Cell:
     else:
         scores = np.tile(constant.astype(np.float32), (len(rows), 1))
         answers = [int(constant.argmax()), task.positive or 0]
-    cells = []
+    trials = []
     for answer in dict.fromkeys(answers):
         predictions = np.full(len(rows), answer, dtype=task.prediction_type)
         measures = like.measures | truth.measures(truth.answers(rows, predictions, scores, True))
-        cells.append(replace(like, measures=measures, predictions=predictions, scores=scores))
-    return max(cells, key=lambda cell: metric.sign * cell.measures[metric.name])
+        trials.append(replace(like, measures=measures, predictions=predictions, scores=scores))
+    return max(trials, key=lambda trial: metric.sign * trial.measures[metric.name])

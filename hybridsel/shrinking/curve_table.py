@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from hybridsel.evaluation.metrics import METRICS, metric_for, metrics_of
-from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.estimates import estimate_over_rows, mean_of
 from hybridsel.pipeline.splitting import training_rows
+from hybridsel.pipeline.trial import Trial
 from hybridsel.shrinking.confirmation import Evidence
 from hybridsel.shrinking.recipe import Recipe, Size
 from hybridsel.shrinking.search import Curves, Search
@@ -32,7 +32,7 @@ class LossChart(NamedTuple):
 def curve_table(searches: Sequence[Search], chosen: Size, evidence: Evidence) -> pd.DataFrame:
     """Return a line for each size that was scored. The first search is that of the file."""
     main = searches[0]
-    trial, limits = main.trial, main.limits
+    scorer, limits = main.scorer, main.limits
     lines = [
         _line(main, chosen, evidence.own, evidence.full) | {"passes": evidence.is_within(limits)}
     ]
@@ -40,32 +40,32 @@ def curve_table(searches: Sequence[Search], chosen: Size, evidence: Evidence) ->
     for search in searches:
         curves = search.curves()
         for size, folds in search.folds_scored.items():
-            cells = trial.cells(search.searched_recipe.pipeline(size), folds)
-            is_whole = search.recipe.pipeline(size) == trial.full
+            trials = scorer.trials(search.searched_recipe.pipeline(size), folds)
+            is_whole = search.recipe.pipeline(size) == scorer.full
             passes = is_whole or bool(curves and curves.smallest([size]))
             lines.append(
-                _line(search, size, cells, trial.cells(trial.full, folds)) | {"passes": passes}
+                _line(search, size, trials, scorer.trials(scorer.full, folds)) | {"passes": passes}
             )
-    full = trial.cells(trial.full)
+    full = scorer.trials(scorer.full)
     lines.append(_line(main, main.recipe.whole, full, full) | {"passes": True})
     keys = ["selector", "features", "rows"]
     return pd.DataFrame(lines).drop_duplicates(keys).sort_values(keys, ignore_index=True)
 
 
-def _line(search: Search, size: Size, own: list[Cell], full: list[Cell]) -> dict[str, Any]:
+def _line(search: Search, size: Size, own: list[Trial], full: list[Trial]) -> dict[str, Any]:
     share = size.rows
     if not search.recipe.takes_rows:
-        share = fmean(cell.measures["rows_kept"] / cell.measures["train_rows"] for cell in own)
+        share = fmean(trial.measures["rows_kept"] / trial.measures["train_rows"] for trial in own)
     rows, features = _row_count(search, share), round(mean_of(own, "features_kept"))
-    unpaired = [(cell, None) for cell in own]
+    unpaired = [(trial, None) for trial in own]
     main = metric_for(search.recipe.task)
-    estimate = estimate_over_rows(unpaired, main, search.trial.truth)
+    estimate = estimate_over_rows(unpaired, main, search.scorer.truth)
     losses = {
         f"{name}_loss": METRICS[name].sign * (mean_of(full, name) - mean_of(own, name))
         for name in search.limits
     }
     if costs := search.recipe.costs:
-        losses["cost"] = fmean(costs.total(cell.columns or []) for cell in own)
+        losses["cost"] = fmean(costs.total(trial.columns or []) for trial in own)
     return {
         "selector": _selector_name(search.recipe),
         "rows": rows,
@@ -121,7 +121,7 @@ def _fitted_line(search: Search, curves: Curves, metric: str, size: Size) -> lis
 
 
 def _row_count(search: Search, share: float) -> int:
-    return int(np.round(share * len(training_rows(search.trial.setting.dataset))))
+    return int(np.round(share * len(training_rows(search.scorer.setting.dataset))))
 
 
 def _selector_name(recipe: Recipe) -> str:

@@ -12,8 +12,8 @@ from hybridsel._core.arrays import Ints
 from hybridsel._core.threads import parallel_map
 from hybridsel.evaluation.metrics import metrics_of
 from hybridsel.experiment.backends import Fold
-from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.description import Step
+from hybridsel.pipeline.trial import Trial
 from hybridsel.reduction.copies import NO_ORIGINAL
 from hybridsel.sampling.draws import stratified_draw, subsample_positions
 from hybridsel.sampling.rows import Rows
@@ -29,7 +29,7 @@ def ranking_table(
     recipe: Recipe,
     listing: ColumnList,
     fold: Fold,
-    tested: list[Cell],
+    tested: list[Trial],
     is_shortest: bool,
     is_enough: bool,
 ) -> pd.DataFrame:
@@ -45,7 +45,7 @@ def ranking_table(
     sample, rng = fold.fitter.training, np.random.default_rng(fold.setting.seed)
     counts = _counts(n_kept, len(ranking))
     scores = _scores(recipe.full.network, fold, sample, [on_fold[:count] for count in counts], rng)
-    chosen = Counter(column for cell in tested for column in listing.as_kept(cell.columns or []))
+    chosen = Counter(column for trial in tested for column in listing.as_kept(trial.columns or []))
     table = pd.DataFrame(
         {
             "rank": np.arange(1, len(names) + 1),

@@ -11,7 +11,7 @@ import numpy as np
 
 from hybridsel._core.arrays import Float64
 from hybridsel.errors import InputError
-from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.trial import Trial
 from hybridsel.shrinking.criteria import Limits
 from hybridsel.shrinking.curve_fit import (
     Loss,
@@ -22,7 +22,7 @@ from hybridsel.shrinking.curve_fit import (
     nearness,
 )
 from hybridsel.shrinking.recipe import Recipe, Size
-from hybridsel.shrinking.trial import Trial
+from hybridsel.shrinking.scorer import FoldScorer
 
 # Students are most of what guided selection costs. One member chooses a little worse than the
 # default, which the confirmation and the file get, so the search errs on the safe side.
@@ -91,11 +91,11 @@ class Curves:
 class Search:
     """The sizes of one recipe that have been scored so far, and the curves through them."""
 
-    trial: Trial
+    scorer: FoldScorer
     recipe: Recipe
     limits: Limits
     shares: Sequence[float]  # that a solution may have, in rising order
-    confirmation: Trial  # whose folds decide the margins
+    confirmation: FoldScorer  # whose folds decide the margins
     # The variance between files for each metric, in case this search scores only one fold.
     default_file_variances: Mapping[str, float] = field(default_factory=dict)
     costs: Sequence[float] = ()  # as `Curves` has them
@@ -116,8 +116,8 @@ class Search:
         if rough.rows == 1:  # selecting many rows is slow, and does not seem to pay here
             shares = {1.0}
         grid = [Size(share, each) for share in shares for each in {rough.features, wider}]
-        self.score(sorted(grid), self.trial.folds)
-        return self._refine(self.trial.folds)
+        self.score(sorted(grid), self.scorer.folds)
+        return self._refine(self.scorer.folds)
 
     def find_rows(self, count: int, first_share: float, folds: int) -> Size | None:
         """Score this count of columns with all rows and with a first share, and then refine."""
@@ -127,14 +127,14 @@ class Search:
     def score(self, sizes: Iterable[Size], folds: int) -> None:
         """Score sizes on the first few folds. A share that the learner refuses is doubled."""
         pipelines = {size: self.searched_recipe.pipeline(size) for size in sizes}
-        self.trial.prepare([self.trial.full, *pipelines.values()], folds)
+        self.scorer.prepare([self.scorer.full, *pipelines.values()], folds)
         for size, pipeline in pipelines.items():
             try:
-                self.trial.cells(pipeline, folds)
+                self.scorer.trials(pipeline, folds)
             except InputError as error:
                 if size.rows >= self.shares[-1]:
                     raise
-                self.trial.note_refusal(size.rows, error)
+                self.scorer.note_refusal(size.rows, error)
                 self.shares = [share for share in self.shares if share > size.rows]
                 self.score([Size(self._nearest(2 * size.rows), size.features)], folds)
             else:
@@ -142,22 +142,22 @@ class Search:
 
     def readings(self, metric: str) -> list[tuple[Size, Reading]]:
         """Return every measurement of the metric's loss, where the folds could give one."""
-        scored = [(self.trial, self.searched_recipe, *each) for each in self.folds_scored.items()]
+        scored = [(self.scorer, self.searched_recipe, *each) for each in self.folds_scored.items()]
         judge, recipe = self.confirmation, self.recipe
         scored += [(judge, recipe, size, judge.folds) for size in self.failed]
         readings = [
-            (size, trial.reading(recipe.pipeline(size), metric, folds))
-            for trial, recipe, size, folds in scored
+            (size, scorer.reading(recipe.pipeline(size), metric, folds))
+            for scorer, recipe, size, folds in scored
         ]
         return [(size, each) for size, each in readings if not math.isnan(each.row_variance)]
 
-    def cells_with(self, count: int) -> list[Cell]:
+    def trials_with(self, count: int) -> list[Trial]:
         """Return a trial with this count of columns for each fold that has scored one."""
         scored = [each for each in self.folds_scored.items() if each[0].features == count]
         if not scored:
             return []
         size, folds = max(scored, key=lambda each: each[1])
-        return self.trial.cells(self.searched_recipe.pipeline(size), folds)
+        return self.scorer.trials(self.searched_recipe.pipeline(size), folds)
 
     def curves(self, limits: Limits | None = None) -> Curves | None:
         """Fit the curves, for other limits if they are given. None if a metric has no reading."""
@@ -179,15 +179,17 @@ class Search:
         It is half the variance of the difference between two such sizes on one fold. Differences
         from all the data would also hold the luck of that one model, which no file is to blame for.
         """
-        trial, estimates, weights = self.trial, [], []
-        sizes = [size for size, folds in self.folds_scored.items() if folds == trial.folds > 1]
+        scorer, estimates, weights = self.scorer, [], []
+        sizes = [size for size, folds in self.folds_scored.items() if folds == scorer.folds > 1]
         pipelines = [
-            each for each in map(self.searched_recipe.pipeline, sizes) if each != trial.full
+            each for each in map(self.searched_recipe.pipeline, sizes) if each != scorer.full
         ]
         for pair in combinations(pipelines, 2):
-            losses = np.array([trial.reading(each, metric, trial.folds).loss for each in pair])
+            losses = np.array([scorer.reading(each, metric, scorer.folds).loss for each in pair])
             if not np.isnan(losses).any():
-                estimates.append(trial.reading(pair[0], metric, trial.folds, pair[1]).fold_variance)
+                estimates.append(
+                    scorer.reading(pair[0], metric, scorer.folds, pair[1]).fold_variance
+                )
                 weights.append(nearness(losses, limit).prod())
         if not estimates:
             return self.default_file_variances.get(metric)
@@ -219,7 +221,7 @@ class Search:
         def is_enough(count: int) -> bool:
             self.score([size := Size(self.shares[-1], count)], folds)
             pipeline = self.searched_recipe.pipeline(size)
-            losses = (self.trial.reading(pipeline, name, folds).loss for name in self.limits)
+            losses = (self.scorer.reading(pipeline, name, folds).loss for name in self.limits)
             return all(
                 loss <= limit for loss, limit in zip(losses, self.limits.values(), strict=True)
             )

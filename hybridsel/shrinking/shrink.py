@@ -28,9 +28,9 @@ from hybridsel.data.writing import cells_of_rows, notes_on_reading_back
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import CrossValidation
 from hybridsel.experiment.backends import Setting
-from hybridsel.experiment.cell_store import CellStore
 from hybridsel.experiment.cluster import backend
 from hybridsel.experiment.provenance import versions
+from hybridsel.experiment.trial_store import TrialStore
 from hybridsel.pipeline.splitting import check_splittable, rows_of
 from hybridsel.shrinking.answer import Answer, Progress, Shrinker
 from hybridsel.shrinking.output import (
@@ -219,7 +219,7 @@ def _answer(
         store = None
         if folder:
             stack.enter_context(folder.locked(expected_files(request)))
-            store = CellStore(folder.path / PROGRESS_FOLDER)
+            store = TrialStore(folder.path / PROGRESS_FOLDER)
             if finished := store.keys():
                 _log.info("Resuming the search from %d finished trials.", len(finished))
         if dataset.X.size > _LARGE_CELLS and not isinstance(source, pd.DataFrame):

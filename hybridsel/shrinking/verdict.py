@@ -12,11 +12,11 @@ from hybridsel._core.arrays import Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.evaluation.intervals import Estimate
 from hybridsel.evaluation.metrics import METRICS, metric_for, metrics_of
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline, Step
 from hybridsel.pipeline.estimates import estimate_over_rows, mean_of
 from hybridsel.pipeline.fit.fitter import Kept
 from hybridsel.pipeline.splitting import training_rows
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.preprocessing.native import handles_columns
 from hybridsel.reduction.copies import NO_ORIGINAL
 from hybridsel.reduction.costs import Costs
@@ -245,7 +245,7 @@ def needs_encoder(network: Step) -> bool:
 def metric_results(evidence: Evidence, limits: Limits, truth: Truth) -> dict[str, MetricResult]:
     """Return the result in every metric, starting with those that have a say."""
 
-    def against(control: list[Cell], name: str) -> Estimate:
+    def against(control: list[Trial], name: str) -> Estimate:
         pairs = list(zip(evidence.own, control, strict=True))
         return estimate_over_rows(pairs, METRICS[name], truth)
 
@@ -281,7 +281,7 @@ def what_would_settle(
     limits = np.array([search.limits[name] for name in losses])
     if not (limits.all() and (highs > limits).any()):
         return None
-    groups, count = search.trial.setting.dataset.groups, None
+    groups, count = search.scorer.setting.dataset.groups, None
     unit: Literal["rows", "groups", "test rows"] = "rows"
     if verdict.test_set == TEST_FILE and not verdict.is_whole:
         unit, present = "test rows", verdict.test_rows

@@ -94,7 +94,7 @@ def test_a_file_that_appears_during_the_search_is_not_replaced(overwrite):
     assert contents() == {"data.csv": b"mine"}
 
 
-def test_a_file_that_appears_during_a_run_is_not_replaced_and_the_cells_stay():
+def test_a_file_that_appears_during_a_run_is_not_replaced_and_the_trials_stay():
     with pytest.raises(InputError, match="did not write"):
         hybridsel.run(RUN, output="out", progress=lambda *_: Path("out/folds.csv").write_text("me"))
     assert Path("out/folds.csv").read_text() == "me"

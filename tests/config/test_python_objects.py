@@ -41,7 +41,7 @@ def test_instances_classes_and_pipelines_are_methods():
     assert results.summary["accuracy"].min() > 85
     assert not hasattr(pipeline[-1], "coef_")
     other = hybridsel.run(config | {"network": pipeline.set_params(logisticregression__C=1)})
-    assert results.cells.keys().isdisjoint(other.cells)
+    assert results.trials.keys().isdisjoint(other.trials)
     model = hybridsel.fit(config | {"selector": TomekLinks(), "network": pipeline})
     assert (model.predict(X) == y).mean() > 0.9
 
@@ -94,12 +94,12 @@ def test_a_sweep_may_be_a_range_or_an_array(values):
 
 
 def test_a_search_over_a_distribution_is_the_same_method_in_every_run():
-    def cells():
+    def trials():
         np.random.seed()
         search = RandomizedSearchCV(LogisticRegression(), {"C": loguniform(1, 9)}, n_iter=1, cv=2)
-        return run(network=search).cells.keys()
+        return run(network=search).trials.keys()
 
-    assert cells() == cells()
+    assert trials() == trials()
 
 
 def test_pipelines_are_labelled_by_what_differs_inside_them():

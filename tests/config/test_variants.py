@@ -73,7 +73,7 @@ def test_they_keep_their_labels_and_their_own_controls():
     assert summary["accuracy_full"].tolist() == accuracies([local_class(1), local_class(25)])
 
 
-def test_reuse_gives_each_its_own_cells_in_any_order(caplog):
+def test_reuse_gives_each_its_own_trials_in_any_order(caplog):
     first = accuracies([local_class(1), local_class(25)], output="out")
     assert accuracies([local_class(25), local_class(1)], output="out", reuse=True) == first[::-1]
     assert "The 2 trials that this affects are reused" in caplog.text

@@ -21,8 +21,10 @@ def test_the_summary_holds_nadeau_and_bengios_interval():
 def test_one_hold_out_pairs_the_test_rows():
     results = hybridsel.run({"dataset": "twonorm", "selector": "mfcnn", "evaluation": "holdout"})
     line, row = results.pipelines[0], results.summary.iloc[0]
-    (own,), (full,) = line.cells["own"], line.cells["full"]
-    right = [100.0 * (cell.predictions == line.overview.y[cell.test_rows]) for cell in (own, full)]
+    (own,), (full,) = line.trials["own"], line.trials["full"]
+    right = [
+        100.0 * (trial.predictions == line.overview.y[trial.test_rows]) for trial in (own, full)
+    ]
     expected = stats.ttest_rel(*right).confidence_interval()
     assert (row["vs_full_low"], row["vs_full_high"]) == pytest.approx(expected, abs=0.03)
 

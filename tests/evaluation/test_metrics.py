@@ -6,8 +6,8 @@ from scipy.special import expit
 from sklearn import metrics as theirs
 
 from hybridsel.evaluation.metrics import METRICS, Answers, metrics_of
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.estimates import estimate_over_rows
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.task import Classification
 
 each_metric = pytest.mark.parametrize("name", metrics_of("classification"))
@@ -101,14 +101,14 @@ def two_models(rng, rows, positives):
     y = (np.arange(rows) < positives).astype(int)
     truth = Truth(y, np.arange(rows), None, Classification((0, 1), positive=1))
     signal = rng.normal(size=rows) + 1.8 * y
-    cells = []
+    trials = []
     for noise in (0.5, 0):
         chance = expit(1.8 * (signal + noise * rng.normal(size=rows)) - 3)
         scores = np.column_stack((1 - chance, chance))
         bits, predictions = np.packbits(np.ones(rows, bool)), scores.argmax(axis=1)
         measures = truth.measures(truth.answers(np.arange(rows), predictions, scores, True))
-        cells.append(Cell(measures, bits, bits, predictions, scores, None, {}, []))
-    return *cells, truth
+        trials.append(Trial(measures, bits, bits, predictions, scores, None, {}, []))
+    return *trials, truth
 
 
 @pytest.mark.slow

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from hybridsel.evaluation.metrics import METRICS, metrics_of
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.estimates import estimate_over_folds, estimate_over_rows
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.task import Regression
 
 NAMES = list(metrics_of("regression"))
@@ -29,14 +29,14 @@ def scored(y, worse, better, folds=1, groups=None, weights=None):
     groups = np.arange(len(y)) if groups is None else groups
     truth = Truth(y, groups, weights, Regression())
 
-    def cell(predictions, is_tested):
+    def trial(predictions, is_tested):
         rows, bits = np.flatnonzero(is_tested), np.packbits(is_tested)
         measures = truth.measures(truth.answers(rows, predictions[rows], None, False))
         measures |= {"test_rows": len(rows), "train_rows": len(y) - len(rows)}
-        return Cell(measures, bits, bits, predictions[rows], None, None, {}, [])
+        return Trial(measures, bits, bits, predictions[rows], None, None, {}, [])
 
     masks = [groups % folds == fold for fold in range(folds)]
-    return [(cell(worse, mask), cell(better, mask)) for mask in masks], truth
+    return [(trial(worse, mask), trial(better, mask)) for mask in masks], truth
 
 
 def estimate(pairs, truth, name, paired):
@@ -103,11 +103,11 @@ def test_the_intervals_follow_the_targets_unit(folds, factor, offset):
 @pytest.mark.parametrize("folds", [1, 5])
 def test_one_wild_prediction_keeps_the_bounds_and_proves_no_difference(folds):
     y, noise = np.random.default_rng(0).normal(size=(2, 100))
-    cells = scored(y, y + noise + 1000 * (np.arange(100) == 7), y + noise, folds)
-    r2, rmse = (estimate(*cells, name, paired=False) for name in ("r2", "rmse"))
+    trials = scored(y, y + noise + 1000 * (np.arange(100) == 7), y + noise, folds)
+    r2, rmse = (estimate(*trials, name, paired=False) for name in ("r2", "rmse"))
     assert r2.low < r2.mean < 0 < r2.high <= 100
     assert 0 <= rmse.low < rmse.mean < rmse.high
-    assert estimate(*cells, "r2", paired=True).p > 0.05
+    assert estimate(*trials, "r2", paired=True).p > 0.05
 
 
 @pytest.mark.parametrize("folds", [1, 5])

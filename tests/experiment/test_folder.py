@@ -44,7 +44,7 @@ def start(path):
     return subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
-def wait_for_cells(process, count):
+def wait_for_trials(process, count):
     while len(list(Path("out/cells").glob("*.npz"))) < count and process.poll() is None:
         time.sleep(0.002)
 
@@ -61,7 +61,7 @@ def test_the_folder_holds_the_tables_and_all_that_they_derive_from():
     assert stored() == before
 
 
-def test_an_added_method_computes_only_its_own_cells():
+def test_an_added_method_computes_only_its_own_trials():
     hybridsel.run(BASE, output="out")
     before = stored()
     results = hybridsel.run(BASE | {"selector": ["enn", "mfcnn"]}, output="out")
@@ -87,11 +87,11 @@ def test_another_experiment_needs_overwrite(change):
         hybridsel.run(BASE | change, output="out")
     assert files() == before
     results = hybridsel.run(BASE | change, output="out", overwrite=True)
-    assert len(stored()) == len(results.cells)
+    assert len(stored()) == len(results.trials)
     assert Path("out/my-notes.txt").read_text() == "mine"
 
 
-def test_changed_data_is_never_served_old_cells(csv, mixed):
+def test_changed_data_is_never_served_old_trials(csv, mixed):
     config = BASE | {"dataset": csv(mixed)}
     hybridsel.run(config, output="out")
     mixed.loc[0, "noise"] += 1
@@ -136,14 +136,14 @@ def test_a_lock_that_is_refused_does_not_stop_a_run(code, monkeypatch):
     assert len(hybridsel.run(BASE, output="out").folds) == 3
 
 
-def test_a_damaged_cell_is_computed_again():
+def test_a_damaged_trial_is_computed_again():
     expected = hybridsel.run(BASE, output="out").folds["log_loss"]
     for path in list(stored())[::2]:
         path.write_bytes(path.read_bytes()[:-40])
     assert hybridsel.run(BASE, output="out").folds["log_loss"].equals(expected)
 
 
-def test_a_full_disk_loses_no_finished_cell(command, config, monkeypatch):
+def test_a_full_disk_loses_no_finished_trial(command, config, monkeypatch):
     write = Path.write_bytes
 
     def fill_up(path, content):
@@ -166,7 +166,7 @@ def test_kills_and_interrupts_then_two_runs_at_once_change_no_accuracy(config):
     hybridsel.run(LONG, output="calm")
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
         process = start(path)
-        wait_for_cells(process, len(stored()) + rng.randint(1, 40))
+        wait_for_trials(process, len(stored()) + rng.randint(1, 40))
         process.send_signal(stop)
         errors = process.communicate()[1]
         assert process.returncode == (130 if stop == signal.SIGINT else -stop)

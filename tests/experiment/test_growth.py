@@ -26,7 +26,7 @@ class Thin(BaseEstimator):
 """
 
 
-def cell_files():
+def trial_files():
     return {
         path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path("out/cells").iterdir()
     }
@@ -37,9 +37,9 @@ def table(folder, name):
     return frame.drop(columns=frame.filter(like="seconds").columns)
 
 
-def test_more_sets_repeats_and_values_leave_old_cells_alone_and_give_a_fresh_runs_tables():
+def test_more_sets_repeats_and_values_leave_old_trials_alone_and_give_a_fresh_runs_tables():
     hybridsel.run(BASE, output="out")
-    before = cell_files()
+    before = trial_files()
     grown = {
         "dataset": ["heart", "wine"],
         "selector": {
@@ -52,18 +52,18 @@ def test_more_sets_repeats_and_values_leave_old_cells_alone_and_give_a_fresh_run
     }
     hybridsel.run(grown, output="out")
     hybridsel.run(grown, output="fresh")
-    assert cell_files().items() >= before.items()
-    assert len(cell_files()) == 8 * len(before)
+    assert trial_files().items() >= before.items()
+    assert len(trial_files()) == 8 * len(before)
     for name in ("folds.csv", "summary.csv"):
         pd.testing.assert_frame_equal(table("out", name), table("fresh", name))
 
 
 def test_a_removed_method_needs_no_overwrite_and_comes_back_for_free():
     hybridsel.run(BASE | {"network": ["knn", "tree"]}, output="out")
-    before = cell_files()
+    before = trial_files()
     assert hybridsel.run(BASE, output="out").summary["network"].tolist() == ["knn"]
     hybridsel.run(BASE | {"network": "tree"}, output="out")
-    assert cell_files() == before
+    assert trial_files() == before
 
 
 def test_a_glob_lists_its_files(csv, mixed):
@@ -76,7 +76,7 @@ def test_a_glob_lists_its_files(csv, mixed):
 
 
 @pytest.mark.parametrize("reuse", [False, True])
-def test_an_edit_is_named_and_affects_only_the_cells_that_depend_on_it(reuse, caplog, monkeypatch):
+def test_an_edit_is_named_and_affects_only_the_trials_that_depend_on_it(reuse, caplog, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def run(step):
@@ -87,20 +87,20 @@ def test_an_edit_is_named_and_affects_only_the_cells_that_depend_on_it(reuse, ca
         config = BASE | {"selector": ["enn", {"class": "my_selector.Thin"}], "controls": False}
         return hybridsel.run(config, output="out", allow_import=True, reuse=reuse)
 
-    first, before = run("STEP = 2").summary, cell_files()
+    first, before = run("STEP = 2").summary, trial_files()
     run('"""Every other row."""\r\nSTEP = (2)  # why\r\n')
-    assert cell_files() == before
+    assert trial_files() == before
     assert [record for record in caplog.records if record.levelname == "WARNING"] == []
     after = run("STEP = 3").summary
     assert "the code of my_step. The 3 trials" in caplog.text
-    assert len(cell_files()) == (6 if reuse else 9)
+    assert len(trial_files()) == (6 if reuse else 9)
     assert (after["rows_kept"] == first["rows_kept"]).tolist() == [True, reuse]
     recorded = json.loads(Path("out/run.json").read_text())["reused"]
     changed = ["the classes and variables of my_selector", "the code of my_step"]
     assert recorded == ([{"cells": 3, "changed": changed}] if reuse else [])
 
 
-def test_a_damaged_cell_of_older_code_is_computed_again_in_spite_of_reuse(monkeypatch):
+def test_a_damaged_trial_of_older_code_is_computed_again_in_spite_of_reuse(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     config = BASE | {"selector": {"class": "my_selector.Thin"}, "controls": False}
     Path("my_selector.py").write_text(MINE)
@@ -139,7 +139,7 @@ def test_a_file_that_is_imported_inside_a_function_is_found_and_counts(rows_kept
     assert [rows_kept(late, 2), rows_kept(late, 4)] == [60, 30]
 
 
-def test_cells_of_a_module_that_was_not_reloaded_are_not_served_for_its_new_text(rows_kept):
+def test_trials_of_a_module_that_was_not_reloaded_are_not_served_for_its_new_text(rows_kept):
     assert rows_kept(MINE, 2) == rows_kept(MINE, 4, is_new_process=False) == 60
     assert rows_kept(MINE, 4) == 30
 

@@ -22,16 +22,16 @@ def every_method():
 
 
 def check_that_a_test_row_has_no_effect(csv, mixed, grids):
-    def cells():
+    def trials():
         config = {"dataset": csv(mixed), "pipelines": grids, "evaluation": "holdout"}
         results = hybridsel.run(config)
         if not results.failures.empty:
             raise RuntimeError(results.failures)
-        return [result.cells["own"][0] for result in results.pipelines]
+        return [result.trials["own"][0] for result in results.pipelines]
 
-    before = cells()
+    before = trials()
     mixed.loc[before[0].test_rows[0], ["height", "noise", "colour"]] = [1e6, -1e6, "zinc"]
-    for old, new in zip(before, cells(), strict=True):
+    for old, new in zip(before, trials(), strict=True):
         assert np.array_equal(old.test_rows, new.test_rows)
         assert np.array_equal(old.kept_rows, new.kept_rows)
         assert np.array_equal(old.predictions[1:], new.predictions[1:])
@@ -57,17 +57,17 @@ def test_that_check_notices_a_scaler_that_has_seen_the_test_rows(csv, mixed, mon
 def check_that_test_labels_have_no_effect(csv, train, test, new_labels, grids):
     """Relabel the rows of a `test` file, which leaves the split alone, and compare all trials."""
 
-    def cells():
+    def trials():
         dataset = {"source": csv(train), "test": csv(test, name="test.csv")}
         results = hybridsel.run({"dataset": dataset, "pipelines": grids})
         if not results.failures.empty:
             raise RuntimeError(results.failures)
-        by_kind = (cells for result in results.pipelines for cells in result.cells.values())
-        return [cell for cells in by_kind for cell in cells]  # the controls too
+        by_kind = (trials for result in results.pipelines for trials in result.trials.values())
+        return [trial for trials in by_kind for trial in trials]  # the controls too
 
-    before = cells()
+    before = trials()
     test["kind"] = new_labels
-    after = cells()
+    after = trials()
     if all(
         old.measures["accuracy"] == new.measures["accuracy"]
         for old, new in zip(before, after, strict=True)
@@ -159,8 +159,8 @@ def test_a_group_stays_on_one_side(csv, protocol):
     source = csv(frame.assign(patient=[f"p{n}" for n in patients]), patients % 2)
     dataset = {"source": source, "groups": "patient"}
     results = hybridsel.run({"dataset": dataset, "network": "knn", "evaluation": protocol})
-    for cell in results.pipelines[0].finished:
-        assert not set(patients[cell.test_rows]) & set(patients[cell.kept_rows])
+    for trial in results.pipelines[0].finished:
+        assert not set(patients[trial.test_rows]) & set(patients[trial.kept_rows])
     assert results.summary["accuracy"][0] < 80
 
 
@@ -170,8 +170,8 @@ def test_no_fold_is_empty_however_uneven_the_groups(csv):
     dataset = {"source": csv(frame, np.arange(210) % 2), "groups": "site"}
     results = hybridsel.run({"dataset": dataset, "evaluation": ONE_REPEAT})
     assert sorted(results.folds["test_rows"]) == [2, 2, 3, 3, 200]
-    cells, y = results.pipelines[0].finished, np.arange(210) % 2
-    right = sum((cell.predictions == y[cell.test_rows]).sum() for cell in cells)
+    trials, y = results.pipelines[0].finished, np.arange(210) % 2
+    right = sum((trial.predictions == y[trial.test_rows]).sum() for trial in trials)
     assert results.summary["accuracy"][0] == pytest.approx(100 * right / 210)
 
 

@@ -104,7 +104,7 @@ def test_a_worker_ends_with_its_parent_where_getppid_does_not_change():
         ({"dataset": "spambase"}, 0),
     ],
 )
-def test_only_many_cells_of_our_methods_on_small_tables_get_processes(change, count):
+def test_only_many_trials_of_our_methods_on_small_tables_get_processes(change, count):
     config = {"dataset": "wine", "network": "knn", "evaluation": {"repeats": 200}} | change
     plans, _ = make_plan(load_config(config))
     work = [(plan.setting, task) for plan in plans for task in plan.tasks]

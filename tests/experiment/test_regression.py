@@ -132,8 +132,8 @@ def test_a_folder_keeps_exact_predictions_and_the_tasks_own_columns(command, con
     assert "R²" in command("run", path, "--output", "out").stdout
     results = Folder("out").read_results()
     (result,) = results.pipelines
-    (cell,) = result.finished
-    expected = 100 * r2_score(table["price"][cell.test_rows], cell.predictions)
+    (trial,) = result.finished
+    expected = 100 * r2_score(table["price"][trial.test_rows], trial.predictions)
     row = pd.read_csv("out/summary.csv").iloc[0]
     assert row["r2_low"] < row["r2"] == pytest.approx(expected, abs=1e-3)
     assert (results.task, row["metric"]) == ("regression", "r2")

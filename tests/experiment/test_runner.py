@@ -37,7 +37,7 @@ def test_the_number_of_jobs_and_the_rest_of_the_grid_change_nothing():
 def test_controls_see_the_same_folds_and_as_many_rows(order):
     results = hybridsel.run(GRID | {"order": order})
     for line in results.pipelines:
-        for own, full, random in zip(*map(line.cells.get, ("own", "full", "random")), strict=True):
+        for own, full, random in zip(*map(line.trials.get, ("own", "full", "random")), strict=True):
             assert own.test_rows.tolist() == full.test_rows.tolist() == random.test_rows.tolist()
             assert len(random.kept_rows) == len(own.kept_rows) < len(full.kept_rows)
             assert random.measures["features_kept"] == own.measures["features_kept"]
@@ -50,11 +50,11 @@ def test_controls_see_the_same_folds_and_as_many_rows(order):
 
 def test_measures_agree_with_the_stored_predictions():
     line = hybridsel.run({"dataset": "lymphography", "selector": "enn"}).pipelines[0]
-    for cell in line.finished:
-        truth = line.overview.y[cell.test_rows]
-        right = pd.Series(100.0 * (cell.predictions == truth))
-        assert cell.measures["accuracy"] == pytest.approx(right.mean())
-        assert cell.measures["balanced_accuracy"] == pytest.approx(
+    for trial in line.finished:
+        truth = line.overview.y[trial.test_rows]
+        right = pd.Series(100.0 * (trial.predictions == truth))
+        assert trial.measures["accuracy"] == pytest.approx(right.mean())
+        assert trial.measures["balanced_accuracy"] == pytest.approx(
             right.groupby(truth).mean().mean()
         )
 
@@ -99,7 +99,7 @@ def test_installed_estimators_get_the_same_folds_and_controls(csv, mixed):
     )
 
 
-def test_a_failed_cell_is_reported_and_stops_no_other(command, config):
+def test_a_failed_trial_is_reported_and_stops_no_other(command, config):
     broken = {"class": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 999}
     path = config(dataset="wine", network=[broken, "mlp"])
     result = command("run", path, "-o", "out", "--allow-import", status=1)

@@ -82,7 +82,7 @@ def test_a_share_in_a_chain_is_of_the_rows_that_reach_it():
     selectors = ["enn", {"chain": ["enn", {"name": "kmeans", "rows": np.float64(0.9)}]}]
     edited, chained = hybridsel.run({"dataset": "pima", "selector": selectors}).pipelines
     for first, second, control in zip(
-        edited.finished, *[chained.cells[k] for k in ("own", "random")], strict=True
+        edited.finished, *[chained.trials[k] for k in ("own", "random")], strict=True
     ):
         assert len(second.kept_rows) == len(control.kept_rows) == round(0.9 * len(first.kept_rows))
 

@@ -13,10 +13,12 @@ from hybridsel import InputError
 def test_the_rarer_class_is_positive_unless_another_is_named(loans, positive, number):
     evaluation = {"protocol": "holdout", "positive": positive}
     result = hybridsel.run({"dataset": loans, "evaluation": evaluation}).pipelines[0]
-    (cell,) = result.finished
-    truth = result.overview.y[cell.test_rows] == number
-    assert cell.measures["f1"] == pytest.approx(100 * f1_score(truth, cell.predictions == number))
-    assert cell.measures["auc"] == pytest.approx(100 * roc_auc_score(truth, cell.scores[:, number]))
+    (trial,) = result.finished
+    truth = result.overview.y[trial.test_rows] == number
+    assert trial.measures["f1"] == pytest.approx(100 * f1_score(truth, trial.predictions == number))
+    assert trial.measures["auc"] == pytest.approx(
+        100 * roc_auc_score(truth, trial.scores[:, number])
+    )
 
 
 def test_a_test_file_is_the_test_set_and_no_model_trains_on_it(csv, loans):
@@ -33,7 +35,7 @@ def test_each_value_of_the_folds_column_is_one_test_fold(loans):
     table = loans.assign(part=np.arange(1500) % 3)
     dataset = {"source": table, "target": "loan", "folds": "part"}
     own, other = hybridsel.run({"dataset": [dataset, "wine"], "network": "tree"}).pipelines
-    assert [set(table["part"][cell.test_rows]) for cell in own.finished] == [{0}, {1}, {2}]
+    assert [set(table["part"][trial.test_rows]) for trial in own.finished] == [{0}, {1}, {2}]
     assert len(other.finished) == 10
 
 

@@ -49,7 +49,9 @@ def test_stored_regression_models_and_results_give_the_same_values(path):
     )
     assert results.task == "regression"
     (result,) = results.pipelines
-    rescored = [result.truth.measures(cell.answers(result.truth))["r2"] for cell in result.finished]
+    rescored = [
+        result.truth.measures(trial.answers(result.truth))["r2"] for trial in result.finished
+    ]
     np.testing.assert_allclose(rescored, folds["r2"], rtol=1e-6)
 
 

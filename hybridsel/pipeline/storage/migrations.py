@@ -14,10 +14,10 @@ import numpy as np
 
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import SPLITTERS
-from hybridsel.pipeline.cell import Cell, Truth
+from hybridsel.pipeline.trial import Trial, Truth
 
 Content = dict[str, Any]
-StoredKind = Literal["model", "run", "cell", "overview"]  # the last three make a results folder
+StoredKind = Literal["model", "run", "trial", "overview"]  # the last three make a results folder
 
 MODEL_FORMAT = 3  # the current version of a model file
 FOLDER_FORMAT = 3  # the current version of a results folder
@@ -111,30 +111,30 @@ def _run_from_1(run: Content) -> Content:
     }
 
 
-def _cell_from_1(cell: Content) -> Content:
+def _trial_from_1(trial: Content) -> Content:
     """Upgrade a trial to format 2, without scores. `with_all_measures` adds further measures."""
-    return cell | {
+    return trial | {
         "scores": None,
-        "measures": cell["measures"] | {"lines_kept": cell["measures"]["rows_kept"]},
+        "measures": trial["measures"] | {"lines_kept": trial["measures"]["rows_kept"]},
     }
 
 
-def with_all_measures(cell: Cell, truth: Truth) -> Cell:
+def with_all_measures(trial: Trial, truth: Truth) -> Trial:
     """Add the measures that an older trial lacks. Those that need its scores are NaN."""
-    if "test_weight" in cell.measures:
-        return cell
-    return replace(cell, measures=truth.measures(cell.answers(truth)) | cell.measures)
+    if "test_weight" in trial.measures:
+        return trial
+    return replace(trial, measures=truth.measures(trial.answers(truth)) | trial.measures)
 
 
 _STEPS: dict[tuple[StoredKind, int], Callable[[Content], Content]] = {  # by the older version
     ("model", 1): _model_from_1,
     ("model", 2): _model_from_2,
     ("run", 1): _run_from_1,
-    ("cell", 1): _cell_from_1,
+    ("trial", 1): _trial_from_1,
     ("overview", 1): lambda overview: overview | {"weights": None},
     # Format 3 adds regression, whose targets and predictions are float64 and have no classes.
     ("run", 2): lambda run: run | {"task": "classification"},
-    ("cell", 2): lambda cell: cell,
+    ("trial", 2): lambda trial: trial,
     ("overview", 2): lambda overview: overview,
 }
 

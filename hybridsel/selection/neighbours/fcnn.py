@@ -93,11 +93,11 @@ def grow_consistent_subset(
     n_unkept, lowest_unkept = class_copies.counts(), np.arange(len(X))
     kept = np.zeros(len(X), dtype=np.bool_)
     unkept = enemies = class_copies.distinct(space.order)
-    added, cells_change = centroids(X, np.arange(len(X)), labels), True
+    added, regions_change = centroids(X, np.arange(len(X)), labels), True
     while len(added):
         kept[added], lowest_unkept[first_copy[added]] = True, next_copy[added]
         n_unkept[first_copy[added]] -= 1
-        if cells_change:
+        if regions_change:
             unkept = unkept[n_unkept[unkept] > 0]
             search(space, build_index(space, added), unkept, neighbours)
             enemies = unkept[labels[owners[unkept]] != labels[unkept]]
@@ -108,14 +108,14 @@ def grow_consistent_subset(
             groups = owners[first_copy[added]] * n_classes + labels[added]
             added = centroids(X, added, groups, n_unkept[first_copy[added]])
         if nearest_only:
-            added = _nearest_in_cells(
+            added = _nearest_in_regions(
                 added, owners[first_copy[added]], distances[first_copy[added]], len(X)
             )
-        cells_change = not copies.are_later_copies(added, owners[first_copy[added]])
+        regions_change = not copies.are_later_copies(added, owners[first_copy[added]])
     return np.flatnonzero(kept)
 
 
-def _nearest_in_cells(rows: Ints, owners: Ints, distances: Float64, n_rows: int) -> Ints:
+def _nearest_in_regions(rows: Ints, owners: Ints, distances: Float64, n_rows: int) -> Ints:
     """Return the row of each region that is nearest to its owner. The lower row wins a tie.
 
     `owners` and `distances` have an entry for each of the `rows`, and `n_rows` is the table's size.

@@ -17,7 +17,7 @@ _SAFE_EXPONENTS = -300, 480  # of the largest value, whose square is then well w
 # These three affect the speed of a search, but not its result.
 _SAMPLE_ROWS = 32  # that choose the centre, and the feature of each split, also in `partition`
 MAX_UNORDERED_ROWS = 2000  # up to here, ordering costs more time than it saves
-_CELL_ROWS = 8  # in the smallest node of the spatial order
+_NODE_ROWS = 8  # in the smallest node of the spatial order
 
 
 class Space(NamedTuple):
@@ -38,7 +38,7 @@ def prepare_space(X: FloatRows) -> Space:
     centred = X - centre
     exponent = _MAX_EXPONENT - max(_exponent(centred), _MIN_EXPONENT)
     rounded = np.ldexp(centred, exponent, out=centred).astype(np.float32, copy=False)
-    order = spatial_order(rounded, _CELL_ROWS) if len(X) > MAX_UNORDERED_ROWS else np.arange(len(X))
+    order = spatial_order(rounded, _NODE_ROWS) if len(X) > MAX_UNORDERED_ROWS else np.arange(len(X))
     rank = np.empty_like(order)
     rank[order] = np.arange(len(X))
     return Space(rounded, np.einsum("ij,ij->i", rounded, rounded), 4.0**exponent, order, rank, X)
@@ -65,16 +65,16 @@ def _exponent(X: FloatRows) -> int:
     return math.frexp(max(X.max(), -X.min()))[1]
 
 
-def spatial_order(X: FloatRows, cell_rows: int) -> Ints:
+def spatial_order(X: FloatRows, node_rows: int) -> Ints:
     """Return the rows in the order of the leaves of a k-d tree.
 
     Each `node_rows` consecutive rows form a node of the tree, as do twice as many, and so on.
     """
     count = len(X)
     order = np.arange(count)
-    size = cell_rows << ((count - 1) // cell_rows).bit_length()
+    size = node_rows << ((count - 1) // node_rows).bit_length()
     # Each pass halves every node, along the feature in which a sample of it varies most.
-    while size > cell_rows:
+    while size > node_rows:
         checkpoint()
         starts = np.arange(0, count, size)[:, None]
         n_sampled = min(_SAMPLE_ROWS, size // 2)

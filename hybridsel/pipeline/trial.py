@@ -47,7 +47,7 @@ class Truth(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cell:
+class Trial:
     """The result of one pipeline on one split: its measures, predictions and what it kept.
 
     To stay small, a set of rows is stored as a packed bit mask over all rows of the data set.

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from hybridsel._core.files.writing import DamagedFileError, read_archive, write_archive
-from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT, StoredKind, upgraded
+from hybridsel.pipeline.trial import Trial
 
 # A trial's key has two parts, whose lengths are in hexadecimal digits.
 QUESTION_LENGTH = 16  # the hash of its question: the data, the split and the pipeline
 CODE_LENGTH = 8  # the id of the code and libraries that compute the answer
 KEY_LENGTH = QUESTION_LENGTH + CODE_LENGTH
 KEY_PATTERN = "[0-9a-f]" * KEY_LENGTH
-# The fields of `Cell` that are stored. A change here is a change of format.
+# The fields of `Trial` that are stored. A change here is a change of format.
 _FIELDS = (
     "measures",
     "kept_bits",
@@ -26,7 +26,7 @@ _FIELDS = (
 )
 
 
-class CellStore:
+class TrialStore:
     """A folder of finished trials, each in a file that is named after its key."""
 
     def __init__(self, folder: Path) -> None:
@@ -37,21 +37,21 @@ class CellStore:
         paths = self.folder.glob(f"{KEY_PATTERN}.npz")
         return [path.stem for path in sorted(paths, key=lambda path: path.stat().st_mtime_ns)]
 
-    def read(self, keys: Iterable[str], version: int = FOLDER_FORMAT) -> dict[str, Cell]:
+    def read(self, keys: Iterable[str], version: int = FOLDER_FORMAT) -> dict[str, Trial]:
         """Return the stored trials among these keys, and skip any that is missing or damaged.
 
         `version` is the format in which they were written.
         """
-        cells = {}
+        trials = {}
         for key in keys:
             try:
-                cells[key] = Cell(**read_fields("cell", self._path(key), version, _FIELDS))
+                trials[key] = Trial(**read_fields("trial", self._path(key), version, _FIELDS))
             except (FileNotFoundError, DamagedFileError):
                 continue
-        return cells
+        return trials
 
-    def write(self, key: str, cell: Cell) -> None:
-        write_fields(self._path(key), cell, _FIELDS)
+    def write(self, key: str, trial: Trial) -> None:
+        write_fields(self._path(key), trial, _FIELDS)
 
     def _path(self, key: str) -> Path:
         # The key is from run.json, which must not lead outside the folder.

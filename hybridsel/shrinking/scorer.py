@@ -7,17 +7,17 @@ from functools import cache, partial
 from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.experiment.backends import Failure, FoldTask, Outcome, Setting, Threads
-from hybridsel.experiment.cell_store import CellStore
 from hybridsel.experiment.cluster import Cluster
-from hybridsel.experiment.plan import CellKeys
-from hybridsel.pipeline.cell import Cell
+from hybridsel.experiment.plan import TrialKeys
+from hybridsel.experiment.trial_store import TrialStore
 from hybridsel.pipeline.description import Pipeline
+from hybridsel.pipeline.trial import Trial
 from hybridsel.shrinking.criteria import read_loss
 from hybridsel.shrinking.curve_fit import Reading
 from hybridsel.shrinking.folds import scored_rows, splits_of
 
 
-class Trial:
+class FoldScorer:
     """Scores pipelines on the same folds. With a store, an interrupted search goes on from it."""
 
     def __init__(
@@ -25,7 +25,7 @@ class Trial:
         setting: Setting,
         full: Pipeline,
         workers: Threads | Cluster,
-        store: CellStore | None,
+        store: TrialStore | None,
         on_scored: Callable[[], None],
     ) -> None:
         """`full` is the control on all the data. `on_scored` is called after each batch."""
@@ -33,20 +33,20 @@ class Trial:
         self.splits = splits_of(setting)
         self.folds, self.test_rows = len(self.splits), len(scored_rows(self.splits))
         self._workers, self._store, self._on_scored = workers, store, on_scored
-        self._keys = cache(partial(CellKeys().of, setting))
+        self._keys = cache(partial(TrialKeys().of, setting))
         self._outcomes: dict[str, Outcome] = {}
         self._has_noted_refusal = False
         self.reading = cache(self._reading)
 
-    def cells(self, pipeline: Pipeline, folds: int | None = None) -> list[Cell]:
+    def trials(self, pipeline: Pipeline, folds: int | None = None) -> list[Trial]:
         """Return the pipeline's trial on each fold, or on the first few. Raise if one failed."""
         self.prepare([pipeline], folds)
-        cells = []
+        trials = []
         for key in self._keys(pipeline)[:folds]:
             if isinstance(outcome := self._outcomes[key], Failure):
                 raise InputError(outcome.reason)
-            cells.append(outcome)
-        return cells
+            trials.append(outcome)
+        return trials
 
     def _reading(
         self, pipeline: Pipeline, metric: str, folds: int, against: Pipeline | None = None
@@ -55,7 +55,7 @@ class Trial:
         against = against or self.full
         if pipeline == against:
             return Reading(0, 0, 0, folds=0, test_rows=0)
-        own, control = self.cells(pipeline, folds), self.cells(against, folds)
+        own, control = self.trials(pipeline, folds), self.trials(against, folds)
         return read_loss(own, control, self.truth, METRICS[metric])
 
     def note_refusal(self, share: float, error: InputError) -> None:
@@ -78,7 +78,7 @@ class Trial:
             self._outcomes |= self._store.read(wanted)
 
         def finished(key: str, outcome: Outcome) -> None:
-            if self._store and isinstance(outcome, Cell):
+            if self._store and isinstance(outcome, Trial):
                 self._store.write(key, outcome)
             self._outcomes[key] = outcome
 

@@ -32,7 +32,7 @@ class Head(BaseEstimator):
 SETTINGS = "@dataclasses.dataclass\nclass Settings:\n    k: int = 3\nSETTINGS = Settings()"
 
 
-def cell_names():
+def trial_names():
     return {path.name for path in Path("out/cells").iterdir()}
 
 
@@ -116,14 +116,14 @@ def test_another_process_resumes_a_module_until_any_file_of_ours_changes():
     Path("mine.py").write_text(HEAD.format(setup=ORDINARY, rows=":SETTINGS.k"))
     script = "from mine import *" + RUN.replace("Head()", 'Head(), "network": LGBMClassifier()')
     python("-c", script, PYTHONHASHSEED="1", NUMBA_DISABLE_JIT="1")
-    before = cell_names()
+    before = trial_names()
     python("-c", script, PYTHONHASHSEED="2", NUMBA_DISABLE_JIT="1")
-    assert cell_names() == before
+    assert trial_names() == before
     with Path("hybridsel/registry.py").open("a") as registry:
         registry.write("\nEDITED = True\n")
     edited = python("-c", script, NUMBA_DISABLE_JIT="1")
     assert "Changed since the last run: the code of hybridsel." in edited.stderr
-    assert cell_names() > before
+    assert trial_names() > before
 
 
 @pytest.mark.parametrize(
@@ -141,9 +141,9 @@ def test_another_process_resumes_a_module_until_any_file_of_ours_changes():
 def test_a_module_that_is_changed_at_run_time_is_computed_again(module, caplog, setup, k, change):
     mine = module(setup, f":{k}")
     assert rows_kept(mine.Head()) == 9
-    before = cell_names()
+    before = trial_names()
     rows_kept(mine.Head())
-    assert cell_names() == before
+    assert trial_names() == before
     exec(change, vars(mine))
     assert rows_kept(mine.Head()) == 60
     assert "the classes and variables of mine" in caplog.text
@@ -177,7 +177,7 @@ def test_a_module_that_cannot_be_hashed_is_computed_again(module, caplog):
     mine = module("import threading\nLOCK = threading.Lock()")
     rows_kept(mine.Head())
     rows_kept(mine.Head())
-    assert len(cell_names()) == 2
+    assert len(trial_names()) == 2
     assert "mine (it holds an object that cannot be pickled)" in caplog.text
 
 
@@ -221,8 +221,8 @@ def test_a_folder_of_release_0_2_grows(reuse, caplog):
     """That release had an entry for each of our modules, and gave this trial the key below."""
     old_key = "033a77aac27e8499f8e0586e"
     record = hybridsel.run(BASE, output="out").record
-    (cell,) = Path("out/cells").iterdir()
-    cell.rename(cell.with_stem(old_key))
+    (trial,) = Path("out/cells").iterdir()
+    trial.rename(trial.with_stem(old_key))
     (entries,) = record["provenance"].values()
     del entries["hybridsel"]
     record["provenance"] = {old_key[-8:]: entries | {"hybridsel.teacher": "0593291885f6"}}
@@ -231,11 +231,11 @@ def test_a_folder_of_release_0_2_grows(reuse, caplog):
     Path("out", MANIFEST_NAME).unlink()
     grown = BASE | {"evaluation": {"protocol": "holdout", "repeats": 2}}
     assert len(hybridsel.run(grown, output="out", reuse=reuse).folds) == 2
-    assert len(cell_names()) == (2 if reuse else 3)
+    assert len(trial_names()) == (2 if reuse else 3)
     assert "Changed since the last run: the code of hybridsel." in caplog.text
 
 
-def test_a_cell_depends_on_the_libraries_of_its_own_methods_alone():
+def test_a_trial_depends_on_the_libraries_of_its_own_methods_alone():
     config = BASE | {"network": ["tree", {"class": "lightgbm.LGBMClassifier"}]}
     pipelines = load_config(config, allow_import=True).all_pipelines()
     ours, theirs = map(provenance.ProvenanceReader().of, pipelines)
