@@ -29,7 +29,8 @@ NewRows = str | Path | pd.DataFrame | ArrowTable | NDArray[Any]
 class Model:
     """A trained pipeline, with `predict`, `task`, and for classes `predict_proba` and `classes_`.
 
-    It takes a file or a data frame, whose columns it finds by name, or an array in their order.
+    It predicts for a file or a data frame, whose columns are matched by name, or for an array with
+    the columns in training order.
     """
 
     fitted: FittedPipeline
@@ -105,8 +106,8 @@ class Model:
         shape = rows.shape if isinstance(rows, np.ndarray) else np.array(rows, dtype=object).shape
         if len(shape) != 2 or shape[1] != len(self.columns):
             raise InputError(
-                f"Expected {len(self.columns)} columns, got {shape}. Give a path, a data frame, "
-                "or an array with a row for each case."
+                f"Expected {len(self.columns)} columns, got the shape {shape}. Give a path, a data "
+                "frame, or a two-dimensional array."
             )
         return pd.DataFrame(rows, columns=[column.name for column in self.columns])
 

@@ -25,13 +25,13 @@ _NO_DIRECTION = "The rows give no direction to project on, so only the first col
 
 @estimator
 class PCA(Projection):
-    """The directions of greatest variance, by scikit-learn's exact solvers. It needs no classes.
+    """The directions of greatest variance, by scikit-learn's exact solvers. It ignores the target.
 
     Directions in which the rows do not vary are left out, and `notes_` says so.
 
     Args:
-        n_components: Features to make, as a count or a share of the columns (not of the variance);
-            by default the root of the columns.
+        n_components: How many features to make, as a count or a share of the columns (not of the
+            variance). The default is the square root of the number of columns.
         whiten: Scale each feature to unit variance.
     """
 
@@ -61,7 +61,7 @@ class PCA(Projection):
             self.components_ /= np.sqrt(variances[is_significant, None])
         self.explained_variance_ratio_ = model.explained_variance_ratio_[is_significant]
         self.notes_ = _shortfall_notes(
-            is_significant.sum(), n_wanted, "the rows vary in no more directions"
+            is_significant.sum(), n_wanted, "the data has no further direction with any variance"
         )
         return self
 
@@ -75,13 +75,13 @@ class PCA(Projection):
 class FDA(Projection):
     """Fisher's discriminants, by scikit-learn's LDA. There are at most classes - 1 of them.
 
-    If the rows allow fewer than asked, it gives those, and `notes_` says why.
+    If the data allows fewer than you asked for, it returns fewer, and `notes_` says why.
 
     Args:
-        n_components: Features to make, as a count or a share of the columns; by default all there
-            are.
+        n_components: How many features to make, as a count or a share of the columns. The default
+            is as many as possible.
         shrinkage: Pull the within-class covariance towards a multiple of the identity; "auto" is
-            Ledoit and Wolf's rule. It helps when there are few rows for the columns.
+            Ledoit and Wolf's rule. It helps when there are few rows per column.
     """
 
     n_components: Budget | None = None
@@ -99,7 +99,7 @@ class FDA(Projection):
         if not len(discriminants):
             self.components_, self.notes_ = np.eye(1, n_columns), [_NO_DIRECTION]
             return self
-        reason = "the class means differ in no more directions"
+        reason = "the class means differ in no further direction"
         if len(discriminants) == limit:
             reason = f"the limit is classes - 1, and the rows hold {len(classes)} classes"
         self.components_ = discriminants
@@ -133,7 +133,7 @@ class FDA(Projection):
                 return np.ascontiguousarray(model.fit(data, labels).scalings_.T)
         except np.linalg.LinAlgError:
             raise InputError(
-                f"shrinkage={self.shrinkage!r} is too little for these rows. Try 0.1 or more."
+                f"shrinkage={self.shrinkage!r} is too small for these rows. Try 0.1 or more."
             ) from None
 
 
