@@ -1,4 +1,4 @@
-"""The units of work, a fold and its cells, and the backend that computes them on threads."""
+"""The units of work, a fold and its trials, and the backend that computes them on threads."""
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -12,27 +12,27 @@ from hybridsel._core.threads import core_count, parallel_map
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import Splitter
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.evaluate import evaluate
 from hybridsel.pipeline.fit.fitter import Fitter
+from hybridsel.pipeline.trial import Trial, Truth
 from hybridsel.preprocessing.encoder import Encoding
 from hybridsel.sampling.rows import Rows
 
 
 class Failure(NamedTuple):
-    """The outcome of a cell that raised an error, with the message for the user."""
+    """The outcome of a trial that raised an error, with the message for the user."""
 
     reason: str
 
 
-Outcome = Cell | Failure
-Finished = Callable[[str, Outcome], None]  # called with a cell's key and outcome when it ends
+Outcome = Trial | Failure
+Finished = Callable[[str, Outcome], None]  # called with a trial's key and outcome when it ends
 
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """The data, splitter, encoding and seed that all cells of one data set share."""
+    """The data, splitter, encoding and seed that all trials of one data set share."""
 
     dataset: Dataset
     rows: Rows
@@ -59,7 +59,7 @@ class Fold(NamedTuple):
     fitter: Fitter
     test: Ints | None  # None if the protocol tests on the rows that the selector leaves out
 
-    def evaluate(self, pipeline: Pipeline, draw: int = 0) -> Cell:
+    def evaluate(self, pipeline: Pipeline, draw: int = 0) -> Trial:
         """Train and score one pipeline on this split. `draw` picks the network's seed."""
         dataset, truth = self.setting.dataset, self.setting.truth
         if dataset.X.size >= LARGE_CELLS:
@@ -67,12 +67,12 @@ class Fold(NamedTuple):
         return evaluate(dataset, truth, self.fitter, pipeline, self.test, draw)
 
     def compute(self, pipelines: dict[str, Pipeline], finished: Finished) -> None:
-        """Compute the cell of each pipeline in parallel, and pass it with its key to `finished`.
+        """Compute the trial of each pipeline in parallel, and pass it with its key to `finished`.
 
-        An error in one cell becomes a `Failure`, and stops no other.
+        An error in one trial becomes a `Failure`, and stops no other.
         """
 
-        def compute_cell(key: str) -> None:
+        def compute_trial(key: str) -> None:
             outcome: Outcome
             try:
                 outcome = self.evaluate(pipelines[key])
@@ -84,17 +84,17 @@ class Fold(NamedTuple):
                 outcome = Failure(f"{type(error).__name__}: {error}")
             finished(key, outcome)
 
-        parallel_map(compute_cell, pipelines)
+        parallel_map(compute_trial, pipelines)
 
     def outcomes(self, pipelines: dict[str, Pipeline]) -> dict[str, Outcome]:
-        """Compute the cells and return their outcomes by key, for another process to store."""
+        """Compute the trials and return their outcomes by key, for another process to store."""
         outcomes: dict[str, Outcome] = {}
         self.compute(pipelines, outcomes.__setitem__)
         return outcomes
 
 
 class FoldTask(NamedTuple):
-    """The pipelines to compute on one fold, by cell key. They run together to share stages."""
+    """The pipelines to compute on one fold, by trial key. They run together to share stages."""
 
     repeat: int
     fold: int
@@ -105,7 +105,7 @@ Work = list[tuple[Setting, FoldTask]]
 
 
 class Threads:
-    """The backend that computes cells on this machine's threads.
+    """The backend that computes trials on this machine's threads.
 
     With `keep_folds`, fitted stages stay in memory between calls, for a search that returns to the
     same folds.
@@ -120,7 +120,7 @@ class Threads:
         self.fold = cache(Setting.fold) if self._keep_folds else Setting.fold
 
     def compute(self, work: Work, finished: Finished) -> None:
-        """Compute all cells of the work, and call `finished` for each."""
+        """Compute all trials of the work, and call `finished` for each."""
 
         def compute_fold(job: tuple[Setting, FoldTask]) -> None:
             setting, (repeat, fold, pipelines) = job
@@ -132,7 +132,7 @@ class Threads:
 def _max_open_folds(work: Work) -> int | None:
     """Return how many folds of a large table may be held at once, or None for one on each core.
 
-    Each holds copies of the table. The cells of one fold share those, and keep two cores busy.
+    Each holds copies of the table. The trials of one fold share those, and keep two cores busy.
     """
     large = [task for setting, task in work if setting.dataset.X.size >= LARGE_CELLS]
     if not large or all(len(task.pipelines) == 1 for task in large):

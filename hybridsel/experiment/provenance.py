@@ -2,7 +2,7 @@
 
 Nothing here tries to prove that two pieces of code are equal. hybridsel counts by one hash of its
 files, and a user's module by its file and its current state. Whatever cannot be checked gets a
-random entry, so that no stored cell matches it.
+random entry, so that no stored trial matches it.
 """
 
 import inspect
@@ -20,7 +20,7 @@ import hybridsel
 from hybridsel._core.fingerprint import fingerprint, is_importable, module_of, variables_of
 from hybridsel._core.module_text import digest, imports_of, source_of, syntax_digest
 from hybridsel._core.user_modules import file_of, is_users_module, load_if_users, package_of
-from hybridsel.experiment.cell_store import CODE_LENGTH
+from hybridsel.experiment.trial_store import CODE_LENGTH
 from hybridsel.pipeline.description import Pipeline, Step
 
 # The version or hash of each library and module, by its name. Further facts about one of them, or
@@ -164,7 +164,7 @@ def versions(pipelines: Iterable[Pipeline] = ()) -> dict[str, str]:
 
 
 def provenance_id(provenance: Provenance) -> str:
-    """Return the short hash of a provenance with which a cell's key ends."""
+    """Return the short hash of a provenance with which a trial's key ends."""
     return digest(repr(provenance).encode())[:CODE_LENGTH]
 
 

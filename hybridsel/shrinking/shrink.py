@@ -33,9 +33,9 @@ from hybridsel.data.writing import cells_of_rows, notes_on_reading_back
 from hybridsel.errors import InputError
 from hybridsel.evaluation.splitters import CrossValidation
 from hybridsel.experiment.backends import Setting
-from hybridsel.experiment.cell_store import CellStore
 from hybridsel.experiment.cluster import backend
 from hybridsel.experiment.provenance import versions
+from hybridsel.experiment.trial_store import TrialStore
 from hybridsel.pipeline.splitting import check_splittable, rows_of, training_rows
 from hybridsel.registry import Role
 from hybridsel.shrinking.answer import Answer, Progress, Shrinker
@@ -60,9 +60,12 @@ _log = logging.getLogger("hybridsel")
 
 @dataclass(frozen=True)
 class Shrunk:
-    """The smaller table as `data`, its `rows` (from 0) and `columns`, the `verdict` and `curve`.
+    """The result of `shrink` or `columns`.
 
-    `ranking` is the table of ranking.csv, or None if the columns were not ranked.
+    `data` is the smaller table, `rows` holds the positions of its rows in the source (from 0), and
+    `columns` the names of its columns. `verdict` says what it loses, and `curve` has the scores of
+    each size that was tried. `ranking` is the table of ranking.csv, or None if the columns were not
+    ranked.
     """
 
     rows: Ints  # positions among the source's data rows, from 0
@@ -132,10 +135,14 @@ def shrink(
 ) -> Shrunk:
     """Find a smaller training set, and write it to the folder `output` if that is given.
 
-    The source is one of `load_dataset`'s, with its options, or X and y. `rows` and `features` are
-    counts or shares. With neither, or with a `tolerance`, whichever is not given is searched for.
-    `costs` and `budget` are as in `columns`. A method is given as in a config, or as an estimator.
-    Of a long CSV or Parquet source, the search reads a sample of about `sample_rows`.
+    The source is anything that `load_dataset` reads, with the same options, or X with `y`. By
+    default, it searches for the smallest table within the `tolerance`, which is how much of the
+    metric you accept to lose (1 percentage point by default). `rows` and `features` fix the size
+    instead, as counts or shares. With one of them and a `tolerance`, it searches for the other.
+    `costs` and `budget` are as in `columns`. The learner (`network`), the `selector` and the
+    `reducer` are each given as in a config, or as an estimator.
+
+    Of a long CSV or Parquet source, the search reads a sample of about `sample_rows` rows.
     """
     wishes: _Wishes = {
         "rows": None if rows is None else checked_budget("rows", rows),
@@ -176,13 +183,14 @@ def columns(
 ) -> Shrunk:
     """Find the fewest or cheapest columns that do as well as all of them, and keep every row.
 
-    `costs` maps names to costs, or is a table with `column`, `cost` and optionally `bundle`. With a
-    `budget` or a number of `features`, it keeps the best columns within that, unless a `tolerance`
-    asks for a search too. The other arguments are those of `shrink`.
+    `costs` maps names to costs, or is a table with `column`, `cost` and optionally `bundle`. The
+    columns of one bundle are paid for once. With a `budget` (the most that the columns may cost) or
+    a number of `features`, it keeps the best columns within that limit, and searches for fewer only
+    if you also give a `tolerance`. The other arguments are those of `shrink`.
     """
     if refused := options.keys() & {"rows", "selector", "labels", "project"}:
         raise InputError(
-            f"`columns` keeps rows and columns as they are. For `{min(refused)}`, use `shrink`."
+            f"`columns` only chooses among the table's columns. For `{min(refused)}`, use `shrink`."
         )
     wishes: _Wishes = {
         "rows": None,
@@ -224,7 +232,10 @@ def _answer(
     dataset, source_lines = join_soft_lines(loaded.dataset, seed)
     loaded = loaded._replace(dataset=dataset)
     if dataset.soft_labels is not None:
-        _log.info("The lines are %s with soft labels.", counted(len(source_lines), "row"))
+        _log.info(
+            "The table is read as %s with soft labels, each with one line per class.",
+            counted(len(source_lines), "row"),
+        )
         if wishes["labels"] == "soft":  # a second teacher could only blur them
             wishes["labels"] = "own"
     prices = None if costs is None else read_costs(costs, loaded)
@@ -242,9 +253,9 @@ def _answer(
         store = None
         if folder:
             stack.enter_context(folder.locked(expected_files(request, loaded)))
-            store = CellStore(folder.path / PROGRESS_FOLDER)
+            store = TrialStore(folder.path / PROGRESS_FOLDER)
             if finished := store.keys():
-                _log.info("Going on from %d finished fits.", len(finished))
+                _log.info("Resuming the search from %d finished trials.", len(finished))
         if dataset.X.size >= LARGE_CELLS and not isinstance(source, pd.DataFrame):
             # The cells' text is larger than their numbers, and is not needed until the end.
             file = stack.enter_context(TemporaryFile())
@@ -296,7 +307,10 @@ def _smaller_table(
     for note in (*kept.selection_log.notes, *(kept.reducer.log.notes if kept.reducer else ())):
         _log.warning(note)
     if labels == "soft" and verdict.labels == "own":
-        _log.warning("So many rows are kept that none were selected: they have their own labels.")
+        _log.warning(
+            "So many rows are needed that no selector ran. The rows keep their own labels instead "
+            "of soft labels."
+        )
     projection = kept.reducer.reduction if kept.reducer and verdict.is_projected else None
     source_rows = np.unique(source_lines[lines.rows])
     if sample:
@@ -310,4 +324,7 @@ def _warn_of_the_file(table: SmallerTable, verdict: Verdict) -> None:
         _log.warning(f"data.csv: {note}")
     expected = {*verdict.columns, table.dataset.target, WEIGHTS_NAME}
     if others := [repr(name) for name in table.cells.column_names if name not in expected]:
-        _log.warning(f"data.csv: These columns were not tested as features: {listed(others)}.")
+        _log.warning(
+            "data.csv: These columns are included, but were not tested as inputs: "
+            f"{listed(others)}."
+        )

@@ -13,15 +13,15 @@ from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.evaluation.splitters import Split
 from hybridsel.learner.training import can_use_weights
-from hybridsel.pipeline.cell import Cell
 from hybridsel.pipeline.estimates import mean_of
 from hybridsel.pipeline.splitting import training_rows
+from hybridsel.pipeline.trial import Trial
 from hybridsel.shrinking.alternatives import SUBSET_SHARES, Alternative
 from hybridsel.shrinking.criteria import Limits, read_loss
 from hybridsel.shrinking.curve_fit import Loss, gain_from_doubling, margin_for_one_file
 from hybridsel.shrinking.folds import on_splits
 from hybridsel.shrinking.request import Request
-from hybridsel.shrinking.trial import Trial
+from hybridsel.shrinking.scorer import FoldScorer
 from hybridsel.shrinking.verdict import Verdict
 
 # The share of a limit that the search keeps, however much the unread rows may add. The file is
@@ -39,15 +39,15 @@ class UnreadRows(NamedTuple):
     margins: dict[str, float]  # of half the sample's loss, which stands in for a file's
 
     @classmethod
-    def measure(cls, sample: Sample, trial: Trial, metrics: list[str]) -> "UnreadRows":
+    def measure(cls, sample: Sample, scorer: FoldScorer, metrics: list[str]) -> "UnreadRows":
         """Extrapolate from smaller samples, which lack whole groups as the sample does."""
-        dataset, full = trial.setting.dataset, trial.cells(trial.full)
-        smaller = [_cells_of_smaller_sample(sample, trial, share) for share in SUBSET_SHARES]
-        fold_rows = float(np.mean([len(split.train) for split in trial.splits]))
+        dataset, full = scorer.setting.dataset, scorer.trials(scorer.full)
+        smaller = [_trials_of_smaller_sample(sample, scorer, share) for share in SUBSET_SHARES]
+        fold_rows = float(np.mean([len(split.train) for split in scorer.splits]))
         searched, total = len(training_rows(dataset)), sample.n_source_rows
 
         by_metric = {
-            name: [read_loss(cells, full, trial.truth, METRICS[name]) for cells in smaller]
+            name: [read_loss(trials, full, scorer.truth, METRICS[name]) for trials in smaller]
             for name in metrics
         }
 
@@ -159,31 +159,31 @@ def check_request(request: Request, sample: Sample, searched: int) -> None:
         )
 
 
-def _cells_of_smaller_sample(sample: Sample, trial: Trial, share: float) -> list[Cell]:
+def _trials_of_smaller_sample(sample: Sample, scorer: FoldScorer, share: float) -> list[Trial]:
     """Score the learner on a share of each fold's training rows.
 
     A rare class has fewer unread rows to gain from, so it loses fewer here: none, if the sample
     has all of them. Its weights keep the source's odds.
     """
-    setting, dataset = trial.setting, trial.setting.dataset
+    setting, dataset = scorer.setting, scorer.setting.dataset
     ranks, chances = sample.ranks[dataset.source_rows], sample.chances[dataset.source_rows]
-    repeat = _FIRST_REPEAT + SUBSET_SHARES.index(share) * trial.folds
+    repeat = _FIRST_REPEAT + SUBSET_SHARES.index(share) * scorer.folds
     shares = np.full(len(ranks), share)
     if sample.is_weighted:
         shares **= np.log(chances) / np.log(sample.chances.min())
     splits = [
-        Split(_subset(train, ranks < shares, dataset.strata), test) for train, test in trial.splits
+        Split(_subset(train, ranks < shares, dataset.strata), test) for train, test in scorer.splits
     ]
     if not sample.is_weighted:
-        return trial.on(on_splits(setting, splits, repeat)).cells(trial.full)
+        return scorer.on(on_splits(setting, splits, repeat)).trials(scorer.full)
     assert setting.rows.weights is not None
-    cells = []
+    trials = []
     for fold, split in enumerate(splits):  # one at a time, since test rows keep their weights
         weights = setting.rows.weights.copy()
         weights[split.train] *= share / shares[split.train]
         weighted = replace(setting, rows=replace(setting.rows, weights=weights))
-        cells += trial.on(on_splits(weighted, [split], repeat + fold)).cells(trial.full)
-    return cells
+        trials += scorer.on(on_splits(weighted, [split], repeat + fold)).trials(scorer.full)
+    return trials
 
 
 def _subset(train: Ints, is_drawn: Mask, strata: Ints) -> Ints:
