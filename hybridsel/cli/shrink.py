@@ -138,7 +138,7 @@ _SHARED_OPTIONS = (
         type=int,
         metavar="N",
         help="Search a sample of about N rows, if a CSV or Parquet source has more.  "
-        "[default: 50,000 to 300,000, if it has ten times as many]",
+        "[default: 50,000 to 300,000, if it has four times as many]",
     ),
     click.option(
         "--seed", type=int, default=0, help="The random seed. The same seed gives the same result."

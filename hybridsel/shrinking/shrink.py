@@ -4,7 +4,7 @@ import logging
 import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Annotated, Any, NamedTuple, TypedDict
@@ -18,7 +18,7 @@ from hybridsel._core.arrays import Ints
 from hybridsel._core.files.output_folder import OutputFolder
 from hybridsel._core.frames import as_pandas
 from hybridsel._core.memory import LARGE_CELLS
-from hybridsel._core.parameters import Budget, Whole, check_value
+from hybridsel._core.parameters import Budget, Whole, check_value, count_of
 from hybridsel._core.phrases import counted, listed
 from hybridsel._core.threads import exclusive_threads
 from hybridsel.config.dataset_entries import frame_of, is_xy
@@ -278,7 +278,8 @@ def _sampling(wishes: _Wishes, sample_rows: int | None, seed: int) -> Sampling |
     sample_rows = check_value("sample_rows", _SampleRows | None, sample_rows)
     if wishes["project"] and not (wishes["rows"] or sample_rows):
         return None
-    return Sampling(sample_rows, wishes["rows"], seed)
+    kept = partial(count_of, wishes["rows"]) if wishes["rows"] else None
+    return Sampling(sample_rows, kept, seed)
 
 
 def _smaller_table(

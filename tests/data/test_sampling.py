@@ -1,9 +1,12 @@
 """The sample of a table that is too long to hold."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from hybridsel._core.parameters import count_of
 from hybridsel.data import limits
 from hybridsel.data.large import sample as sample_module
 from hybridsel.data.large.sample import Sampling
@@ -130,7 +133,8 @@ def test_a_default_sample_grows_to_twice_the_rows_that_are_to_be_kept(parquet, m
     monkeypatch.setattr(sample_module, "_default_rows", lambda _: 1000)
     path = parquet(table())
 
-    def rows_read(kept):
+    def rows_read(budget):
+        kept = budget and partial(count_of, budget)
         return len(load_or_sample(path, {}, Sampling(None, kept, 0)).dataset.y)
 
     assert rows_read(None) == rows_read(100) == rows_read(1.0) == pytest.approx(1000, rel=0.1)

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from hybridsel._core.arrays import Float64, Ints
-from hybridsel._core.parameters import Budget, count_of
 from hybridsel._core.phrases import counted
 from hybridsel.data import limits
 from hybridsel.data.columns.roles import find_roles
@@ -22,7 +21,7 @@ from hybridsel.data.readers.stream import Stream
 from hybridsel.errors import InputError
 
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 6_000_000, 50_000, 300_000
-_WHOLE_SAMPLES = 10  # a table of at most so many default samples is read whole
+_WHOLE_SAMPLES = 4  # a table of at most so many default samples is read whole
 _ROWS_FOR_EACH_KEPT = 2  # the least that a default sample has, so that a selector has a choice
 
 
@@ -51,7 +50,7 @@ class Sampling(NamedTuple):
     """How a long source is to be sampled."""
 
     rows: int | None  # the user's size of the sample, which is also the most rows to read whole
-    kept: Budget | None  # the count or share of the source's rows that is to be chosen from it
+    kept: Callable[[int], int] | None  # the rows to be chosen from it, for the source's length
     seed: int
 
     def most_whole_rows(self, width: int) -> int:
@@ -60,7 +59,7 @@ class Sampling(NamedTuple):
 
     def size(self, n_rows: int, width: int) -> int:
         """Return the number of rows to draw. By default that is enough to choose the kept ones."""
-        kept = count_of(self.kept, n_rows) if self.kept else n_rows
+        kept = self.kept(n_rows) if self.kept else n_rows
         if self.rows or kept >= n_rows:  # all rows are written without being held
             return self.rows or _default_rows(width)
         size = min(max(_default_rows(width), _ROWS_FOR_EACH_KEPT * kept), n_rows)

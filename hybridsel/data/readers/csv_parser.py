@@ -97,7 +97,7 @@ def _all_rows(
     table: pa.Table, ragged: list[pa.csv.InvalidRow], dialect: Dialect
 ) -> list[list[str]]:
     """Parse the ragged rows, one width at a time, and put them in their places among the others."""
-    by_width, parsed = defaultdict(list), {}
+    by_width, parsed = defaultdict(list), dict[int, list[str]]()
     for row in ragged:
         by_width[row.actual_columns].append(row)
     for width, rows in by_width.items():
