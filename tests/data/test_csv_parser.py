@@ -48,6 +48,13 @@ def test_any_text_in_any_blocks_gives_the_rows_and_lines_of_the_csv_module(
         assert trimmed(records) == trimmed(by_csv_module(text, has_escapes)), text
 
 
+def test_runs_of_spaces_separate_cells_except_inside_quotes(tmp_path):
+    (path := tmp_path / "aligned.txt").write_text('  1   "a  b"\t 2\n30 c    4 \n')
+    pieces = csv_parser.parse(TextFile(path), csv_parser.Dialect(" "))
+    records = [record for piece in pieces for record in records_of(piece)]
+    assert records == [(1, ["1", "a  b", "2"]), (2, ["30", "c", "4"])]
+
+
 def test_empty_cells_among_plain_numbers_are_missing():
     texts = pa.array(["1", "", "2.5", "", "-3"])
     np.testing.assert_array_equal(plain_numbers(texts, "."), [1, np.nan, 2.5, np.nan, -3])

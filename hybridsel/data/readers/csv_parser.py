@@ -117,12 +117,16 @@ def _tidied(text: str, dialect: Dialect) -> str:
         text = "".join(f"{line.strip()}\n" for line in _lines_of(text.replace("\t", " ")))
     if dialect.has_escapes:  # Arrow would drop a backslash that escapes nothing, as in \N
         text = re.sub(rf"(\\[\\{quote}{separator}])|\\", lambda match: match[1] or "\\\\", text)
-    if _has_space_before(dialect.quote, text) or (dialect.separator == " " and "  " in text):
+    is_aligned = dialect.separator == " " and "  " in text
+    if is_aligned and dialect.quote not in text:
+        text = re.sub("  +", " ", text)
+    elif is_aligned or _has_space_before(dialect.quote, text):
         escape = r"\\." if dialect.has_escapes else "(?!)"
         quoted = rf"{quote}(?:{escape}|{quote}{quote}|[^{quote}])*+"
-        # The spaces at the start of a cell go. Quoted and escaped text is matched to skip it.
-        padded = rf"(?<![^{separator}\r\n])(?: *({quoted})| +(?![\r\n ]))"
-        text = re.sub(rf"{padded}|({escape})", r"\1\2", text)
+        spaces = " +" if is_aligned else "(?!)"
+        # Spaces at the start of a cell are dropped. Quoted and escaped text is matched to keep it.
+        pattern = rf"(?<![^{separator}\r\n])(?: *({quoted})|{spaces})|({escape})"
+        text = "".join(filter(None, re.split(pattern, text)))
     return text if text.endswith(("\n", "\r")) else f"{text}\n"
 
 
