@@ -50,7 +50,7 @@ def corrected_by_trees(outputs: Float64, rows: Rows, rng: np.random.Generator) -
 
 
 def _corrected_part(outputs: Float64, rows: Rows, rng: np.random.Generator) -> Float64 | None:
-    """Add trees while the validation loss falls. Return the new outputs, or None for no tree."""
+    """Add trees while the validation loss falls. Return the new outputs if they clearly gain."""
     [is_validation] = validation_sets(rows, 1, _VALIDATION_SHARE, rng)
     training, validation = np.flatnonzero(~is_validation), np.flatnonzero(is_validation)
     weights = rows.weights_or_ones[validation]
@@ -62,26 +62,33 @@ def _corrected_part(outputs: Float64, rows: Rows, rng: np.random.Generator) -> F
     for_trees = tree_rows(binned, training, validation)
     growth = Growth(growth_for(len(training)).depth + 1, _LEARNING_RATE)
 
-    def validation_loss(scores: Float32) -> float:
+    def validation_losses(scores: Float32) -> Float64:
         own = scores[:, len(training) :]
         if scale:
-            losses = np.square(own[0] / VALUE_SCALE - binned.targets.soft[validation, 0])
-        else:
-            losses = -log_softmax(_logits(own), axis=0)[rows.y[validation], np.arange(len(weights))]
-        return float(np.average(losses, weights=weights))
+            errors = own[0] / VALUE_SCALE - binned.targets.soft[validation, 0]
+            return np.asarray(weights * np.square(errors))
+        at_label = rows.y[validation], np.arange(len(validation))
+        return np.asarray(-weights * log_softmax(_logits(own), axis=0)[at_label])
 
-    best, n_steps = _scores(outputs[order], scale), 0
-    best_loss = validation_loss(best)
-    while n_steps < _MAX_STEPS:
+    best = _scores(outputs[order], scale)
+    first_losses = best_losses = validation_losses(best)
+    for _ in range(_MAX_STEPS):
         checkpoint()
         columns = np.tile(np.arange(len(binned.bins)), (_TREES_PER_STEP, 1))
         scores = best.copy()
         boost(for_trees, rng.permuted(columns, axis=1)[:, :_COLUMNS_PER_TREE], growth, scores)
-        loss = validation_loss(scores)
-        if loss >= (1 - _MIN_GAIN) * best_loss:
+        losses = validation_losses(scores)
+        if losses.sum() >= (1 - _MIN_GAIN) * best_losses.sum():
             break
-        best, best_loss, n_steps = scores, loss, n_steps + 1
-    return _outputs(best[:, np.argsort(order)], rows, scale) if n_steps else None
+        best, best_losses = scores, losses
+    if not is_clear_gain(first_losses - best_losses):
+        return None
+    return _outputs(best[:, np.argsort(order)], rows, scale)
+
+
+def is_clear_gain(gains: Float64) -> bool:
+    """Return whether the mean of the rows' gains is above 0 by two standard errors."""
+    return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
 
 
 def _scores(outputs: Float64, scale: TargetScale | None) -> Float32:

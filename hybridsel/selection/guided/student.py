@@ -10,6 +10,7 @@ from hybridsel.sampling.draws import subsample_positions
 from hybridsel.sampling.inner_splits import split_into_parts
 from hybridsel.sampling.rows import Rows
 from hybridsel.selection.guided.base import State, TeacherSelector
+from hybridsel.selection.guided.correction import is_clear_gain
 from hybridsel.selection.guided.outputs import (
     TeacherOutputs,
     calibrated_outputs,
@@ -93,8 +94,7 @@ def _beats_mlp(learner: Learner, rows: Rows, rng: np.random.Generator) -> bool:
         outputs = smoothed(train_student(prototype, training, rng).outputs(judging.X), judging)
         return _squared_errors(calibrated_outputs(outputs, judging, rng), judging)
 
-    leads = _PROMISING_ERROR_SHARE * errors(None) - errors(learner)
-    return bool(leads.mean() > 2 * leads.std() / np.sqrt(len(leads)))
+    return is_clear_gain(_PROMISING_ERROR_SHARE * errors(None) - errors(learner))
 
 
 def _squared_errors(outputs: Float64, rows: Rows) -> Float64:
