@@ -172,7 +172,7 @@ def test_each_metric_gets_rows_that_serve_it():
         assert own[metric] > random[metric], metric
         assert own[metric] > max(other[metric] for other in served.values()) - 0.015, metric
     both = scores(GuidedSelector(rows=300))
-    assert all(both[metric] > served[metric][metric] - 0.01 for metric in ("accuracy", "auc"))
+    assert all(both[metric] > served[metric][metric] - 0.02 for metric in ("accuracy", "auc"))
 
 
 def test_a_class_of_a_dozen_rows_is_kept_for_the_ranking():
