@@ -4,7 +4,7 @@ BIN := .venv/bin
 HYBRIDSEL := $(BIN)/hybridsel
 PYTEST := pytest -n auto --maxprocesses 4 --dist worksteal -q
 
-.PHONY: run install test test-oldest test-newest test-kernels lint table tsea compare bench record reference
+.PHONY: run install test test-oldest test-newest test-kernels lint table tsea compare bench record reference examples
 
 run: .venv/.installed  ## the hybrid method on spambase
 	$(HYBRIDSEL) run configs/hybrid.yaml --overwrite
@@ -52,6 +52,9 @@ record: .venv/.dev  ## records the accuracy regression anew
 
 reference: .venv/.installed  ## docs/reference/api.md, from the code
 	$(BIN)/python -m scripts.reference
+
+examples: .venv/.dev  ## the outputs and pictures in the README and the guide, from real runs
+	$(BIN)/python -m scripts.examples
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
