@@ -9,6 +9,7 @@ A page is followed from top to bottom, in an empty folder:
 """
 
 import io
+import logging
 import re
 import shlex
 import shutil
@@ -71,21 +72,31 @@ class Reader:
         return f"{before}{self._printed[block['code']]}```\n"
 
     def _run(self, language: str, code: str) -> str:
-        """Return what the code prints on both streams, once the kernels have been compiled."""
-        with (
-            redirect_stdout(io.StringIO()) as printed,
-            redirect_stderr(printed),
-            mock.patch.object(terminal, "compile_notice", nullcontext),
-        ):
+        """Return what the code prints on both streams, in the order that a terminal shows."""
+        printed = io.BytesIO()
+        stream = io.TextIOWrapper(printed, encoding="utf-8", write_through=True)
+        with redirect_stdout(stream), redirect_stderr(stream):
             if language == "python":
                 exec(code, self._variables)
             elif language == "sh":
-                for line in re.findall(r"^hybridsel (.*)", code, re.M):
-                    if cli.main(shlex.split(line, comments=True), standalone_mode=False):
-                        raise RuntimeError(f"`hybridsel {line}` failed:\n{printed.getvalue()}")
+                for arguments in re.findall(r"^hybridsel (.*)", code, re.M):
+                    _run_command(arguments)
             else:
                 raise ValueError(f"This {language} block is neither a file nor an output:\n{code}")
-        return printed.getvalue().lstrip("\n")
+        return printed.getvalue().decode().lstrip("\n")
+
+
+def _run_command(arguments: str) -> None:
+    """Run a command as its own process would, once the kernels have been compiled."""
+    log = logging.getLogger("hybridsel")
+    try:
+        with mock.patch.object(terminal, "compile_notice", nullcontext):
+            status = cli.main(shlex.split(arguments, comments=True), standalone_mode=False)
+    finally:
+        log.handlers, log.propagate = [], True
+        log.setLevel(logging.NOTSET)
+    if status:
+        raise RuntimeError(f"`hybridsel {arguments}` ended with status {status}.")
 
 
 def pictures(page: Path) -> Iterator[tuple[Path, Path]]:

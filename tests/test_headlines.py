@@ -7,33 +7,42 @@ import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
-README = (ROOT / "README.md").read_text()
+README = " ".join((ROOT / "README.md").read_text().split())
 
 
 def benchmark(suite):
     return pd.read_csv(ROOT / f"results/benchmarks/{suite}.csv")
 
 
-def test_the_verdict_is_the_one_that_was_printed():
-    assert (ROOT / "results/loans-verdict.txt").read_text() in README
+def test_the_lengths_and_losses_of_the_lists_are_the_benchmarks():
+    notes = benchmark("lists").query("stage == 'columns'")["note"]
+    tables = pd.DataFrame([dict(re.findall(r"(\w[\w ]*) (-?[\d.]+)", note)) for note in notes])
+    mean = tables.astype(float).mean()
+    assert (
+        f"On {len(tables)} real tables, `columns` keeps {mean['kept']:.0f} columns on average, "
+        f"where scikit-learn's `RFECV` keeps {mean['RFECV kept']:.0f}. Against all columns, its "
+        f"lists lose {mean['AUC lost']:.1f} points of AUC on average, and those of `RFECV` "
+        f"{mean['RFECV AUC lost']:.1f} "
+    ) in README
 
 
-def test_the_table_of_rows_is_the_benchmarks():
-    measured = benchmark("rows").query("peer == 'all rows, 100 - AUC'").set_index(["stage", "data"])
-    lines = re.findall(r"^\| (all rows|`\S+` 10 %).* \| ([\d.]+) \| ([\d.]+) \|$", README, re.M)
-    assert len(lines) == 5
-    for rows, *figures in lines:
-        stage = rows.replace("`", "").replace(" %", "%")
-        for learner, figure in zip(("MLP", "LightGBM"), figures, strict=True):
-            auc = 100 - measured.loc[(stage, f"{learner}, all"), "ours"]
-            assert float(figure) == pytest.approx(auc, abs=0.051)
+def test_the_gains_over_random_rows_are_the_comparisons():
+    results = pd.read_csv(ROOT / "results/selectors.csv")
+    gains = results.groupby("selector")["vs_random"].mean()
+    by_method = gains.groupby(lambda label: label.partition("(")[0]).mean().drop("random")
+    assert (
+        f"On {results['dataset'].nunique()} bundled data sets, {(by_method < 0).sum()} of "
+        f"{len(by_method)} row selectors are less accurate on average than random rows. Our "
+        f"`guided` selector, with a tenth of the rows, is {gains['guided(rows=0.1)']:.1f} points"
+    ) in README
 
 
-def test_the_readmes_claim_for_the_default_mlp_agrees_with_the_stored_benchmark():
-    assert "as good as default CatBoost on those tables, and trains in under a second" in README
-    means = benchmark("real").query("data == 'all' and peer == 'catboost'").set_index("stage")
-    assert abs(means.loc["100 - AUC", "ours"] - means.loc["100 - AUC", "theirs"]) < 0.2
-    assert means.loc["fit", "ours"] < 1
+def test_the_accuracies_on_new_rows_are_those_of_table_ii():
+    mean = pd.read_csv(ROOT / "results/table2-heldout.csv", index_col="dataset")
+    mean = mean.drop(["wisconsin", "mean"], errors="ignore").mean(numeric_only=True)
+    assert (
+        f"{mean['mfcnn_mlp']:.1f} % with MFCNN's rows, and {mean['rnd_mlp']:.1f} % with random rows"
+    ) in README
 
 
 def test_the_table_of_columns_is_the_benchmarks():
