@@ -7,6 +7,7 @@ import shutil
 import sys
 from difflib import SequenceMatcher
 from pathlib import Path
+from statistics import median
 
 import pytest
 import yaml
@@ -125,7 +126,7 @@ def agrees(shown, real):
     """Return whether a verdict on a page is the real one, apart from a CPU's rounding.
 
     Rounding can lead the search to another size, which changes counts, losses and some words.
-    Then most words must agree, and the scores within two points. Equal scores show that the
+    Then most words must agree, and most scores within a point. Equal scores show that the
     search went the same way, and then every word must agree.
     """
     shown, real = shown.split(), real.split()
@@ -139,7 +140,7 @@ def agrees(shown, real):
     ]
     if not any(gaps):
         return shown == real
-    return max(gaps) < 2 and matcher.ratio() > 0.8
+    return median(gaps) < 1 and matcher.ratio() > 0.8
 
 
 def test_a_verdict_may_differ_by_rounding_but_not_be_out_of_date():

@@ -52,3 +52,10 @@ def test_the_table_of_columns_is_the_benchmarks():
         figures = re.search(rf"^\| {title} \| ([\d.]+) \| ([\d.]+) ", page, re.M).groups()
         aucs = 100 - means.loc[group, ["ours", "theirs"]]
         assert list(map(float, figures)) == pytest.approx(aucs.tolist(), abs=0.051)
+
+
+def test_the_findings_on_the_second_paper_are_those_of_its_table():
+    assert "remove over half of the inputs on average, but find no significant gain" in README
+    filters = pd.read_csv(ROOT / "results/tsea-tests.csv").query("family == 'filters'")
+    assert filters["inputs_removed"].mean() > 50
+    assert filters["p_holm"].min() > 0.05
