@@ -140,7 +140,7 @@ def agrees(shown, real):
     ]
     if not any(gaps):
         return shown == real
-    return median(gaps) < 1 and matcher.ratio() > 0.8
+    return median(gaps) < 1 and matcher.ratio() > 0.85
 
 
 def test_a_verdict_may_differ_by_rounding_but_not_be_out_of_date():
