@@ -47,7 +47,7 @@ def adopt(old: Record, new: Record, stored: list[str], reuse: bool) -> None:
     new["provenance"] = codes = old["provenance"] | new["provenance"]
     latest = {_question(key): key for key in stored if _code(key) in codes}
     missing = trial_keys(new).difference(stored)
-    # For a missing cell, the stored one that answers its question with other code.
+    # For a missing trial, the stored one that answers its question with other code.
     stale = {key: latest[_question(key)] for key in missing if _question(key) in latest}
     if not stale:
         return

@@ -69,7 +69,7 @@ class FoldScorer:
             logging.getLogger("hybridsel").warning(note)
 
     def prepare(self, pipelines: Sequence[Pipeline], folds: int | None = None) -> None:
-        """Compute the missing cells of several pipelines at once, which keeps more cores busy."""
+        """Compute the missing trials of several pipelines at once, which keeps more cores busy."""
         keys = {pipeline: self._keys(pipeline)[:folds] for pipeline in pipelines}
         wanted = [key for each in keys.values() for key in each if key not in self._outcomes]
         if not wanted:

@@ -223,7 +223,7 @@ def test_diagnoses_are_categories_though_most_look_like_numbers():
 def test_dates_are_days_since_1970(cells, load):
     data = load("seen", [*cells, "", "NA"])
     assert data.columns[0].is_date
-    assert "1 of dates: seen" in describe(data)
+    assert "1 date column: seen" in describe(data)
     np.testing.assert_array_equal(data.X[:4, 0], [19_753, 19_754.25, np.nan, np.nan])
 
 
@@ -261,7 +261,8 @@ def test_rows_with_no_target(load):
     assert data.classes == ("0", "1")
     np.testing.assert_array_equal(data.X[:, 0], FRAME["age"][data.source_rows])
     assert data.notes == (
-        "Left out 24 rows with no target, the first on line 3. These values were read as missing: '?', 'NA'.",
+        "Left out 24 rows with no target, the first on line 3. "
+        "These values were read as missing: '?', 'NA'.",
     )
 
 

@@ -74,7 +74,7 @@ def test_of_ids_that_cross_a_person_stays_together_and_the_other_is_named():
     frame = with_ids(noise(600), device_id=ROWS % 101, patient_id=ROWS // 10)
     data = load_dataset(frame)
     assert data.groups.tolist() == (ROWS // 10).tolist()
-    assert any("'device_id' crosses 'patient_id'" in note for note in data.notes)
+    assert any("'device_id' cuts across the groups of 'patient_id'" in note for note in data.notes)
 
 
 def test_a_person_stays_together_within_an_outer_id_though_a_third_id_crosses_both():
@@ -83,7 +83,7 @@ def test_a_person_stays_together_within_an_outer_id_though_a_third_id_crosses_bo
     data = load_dataset(with_ids(noise(600), **ids))
     assert data.groups_column == "branch_id"
     assert stay_together(data, customers)
-    assert any("'product_id' crosses" in note for note in data.notes)
+    assert any("'product_id' cuts across the groups of" in note for note in data.notes)
 
 
 def test_an_outer_id_that_spans_the_time_leaves_the_groups_to_the_inner_one():

@@ -89,7 +89,7 @@ def test_an_id_under_any_name_is_pointed_out_if_it_tells_the_class():
     frame = with_first(LONG, animal=[f"m{number}" for number in PATIENTS])
     assert load_dataset(frame).notes == ()
     (note,) = load_dataset(frame.assign(outcome=PATIENTS % 2)).notes
-    assert "60 values of 'animal' has one class" in note
+    assert "60 values of 'animal' occurs with only one class" in note
 
 
 def test_copies_stay_together_beside_groups_that_were_found():
@@ -153,7 +153,7 @@ def test_kept_columns():
         (["01/02/2024", "03/02/2024"], {"time": "v"}, "day or the month"),
         ([1, ""], {"folds": "v"}, "line 3, but `folds` needs"),
         ([1, 1], {"folds": "v"}, "it has 1"),
-        ([1, 2], {"folds": "v", "time": "age"}, "Give one"),
+        ([1, 2], {"folds": "v", "time": "age"}, "Give only one"),
         ([1, 2], {"keep": "v", "drop": "v"}, "under both"),
         ([1, 2], {"weights": "v", "target": "v"}, "cannot also be"),
         (["", ""], {"keep": "v"}, "under `keep`, but has no values"),

@@ -164,7 +164,7 @@ def test_mrmr_meets_its_budget_and_names_the_padding():
     X = np.column_stack([np.zeros(40), np.arange(40) // 2, y])
     fitted = MRMR(n_features=2).fit(X, y)
     assert fitted.selected_.tolist() == [2, 1]
-    assert "1 of 2" in fitted.notes_[0]
+    assert "1 of the 2" in fitted.notes_[0]
     with pytest.raises(InputError, match="has only 3"):
         MRMR(n_features=4).fit(X, y)
 

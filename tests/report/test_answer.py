@@ -334,7 +334,7 @@ def test_one_data_set_in_two_formats_is_not_counted_as_two(command):
 def test_soft_labels_bring_their_own_control_to_the_terminal_and_the_summary(command, config):
     selector = ["enn", {"name": "distilled", "rows": 20, "teacher": "tree"}]
     settings = TWO_FOLDS | {"dataset": "wine", "selector": selector, "network": "tree"}
-    assert "vs random, soft" in command("run", config(**settings), "-o", "a").stdout
+    assert "vs random rows, soft labels" in command("run", config(**settings), "-o", "a").stdout
     summary = with_names_and_sizes(pd.read_csv("a/summary.csv")).set_index("name")
     gaps = summary["accuracy"] - summary["accuracy_random_soft"]
     assert gaps.notna().tolist() == [False, True]

@@ -52,7 +52,7 @@ def test_the_unit_changes_the_numbers_and_nothing_else(runs, name, metric):
     plain, scaled = (exports(report)["answer-summary"] for report in reports)
     for old, new in zip(plain.columns, scaled.columns, strict=True):
         has_unit = old.title in ("RMSE", "MAE") or old.title.startswith("vs ")
-        for before, after in zip(old.trials, new.trials, strict=True):
+        for before, after in zip(old.cells, new.cells, strict=True):
             assert (after.note, after.bold) == (before.note, before.bold)
             if has_unit and before.text:
                 assert float(after.text) / factor == pytest.approx(before.value, rel=0.002)
@@ -91,8 +91,8 @@ def test_a_panel_has_a_bounded_sample_with_the_worst_row(runs):
     report = read_report(runs / "plain")
     panels = exports(report)["plain-residuals"].draw.args[0]
     for pipeline in report.datasets[0].pipelines:
-        trials = pipeline.result.finished
-        errors = np.concatenate([Y[trial.test_rows] - trial.predictions for trial in trials])
+        cells = pipeline.result.finished
+        errors = np.concatenate([Y[cell.test_rows] - cell.predictions for cell in cells])
         shown = panels[pipeline.name].y
         assert 1500 <= len(shown) <= 1510
         assert shown[np.abs(shown).argmax()] == pytest.approx(errors[np.abs(errors).argmax()])

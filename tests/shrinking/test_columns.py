@@ -128,7 +128,10 @@ def test_costs_are_read_as_people_write_them(frame, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("column,cost\nincom,1\n", "no column 'incom', which line 2 names. Did you mean 'income'"),
+        (
+            "column,cost\nincom,1\n",
+            "no column 'incom', which is named on line 2. Did you mean 'income'",
+        ),
         ("column,price\nincome,1\n", "needs the header `column`, `cost`"),
         ("column,cost\nnoise,2\nincome,-1\n", "'-1' on line 3"),
         ("column,cost\nnoise,2\nincome,\n", "no value on line 3"),
