@@ -169,9 +169,9 @@ class CoresetClassifier(ClassifierMixin, _Coreset):
     """Select rows and columns, and train a clone of any classifier on them.
 
     The classifier gets the caller's own columns, so it can be a `Pipeline` for a data frame with
-    text, gaps and dates. If it learns well from soft labels, it gets distilled rows. Otherwise it
-    gets guided rows with their own labels, and its scores are calibrated on rows set aside.
-    Nearest neighbours get random rows.
+    text, dates and missing values. If it learns well from soft labels, it gets distilled rows.
+    Otherwise it gets guided rows with their own labels, and its scores are calibrated on rows set
+    aside. Nearest neighbours get random rows.
 
     `estimator_` is the fitted clone, which knows the classes by their positions in `classes_`.
     `sample_indices_` are the kept rows, and `support_` is the mask of the kept columns.
@@ -252,8 +252,8 @@ class CoresetRegressor(RegressorMixin, _Coreset):
     """Select rows and columns, and train a clone of any regressor on them.
 
     The regressor gets the caller's own columns, so it can be a `Pipeline` for a data frame with
-    text, gaps and dates. It gets distilled rows, whose targets are a teacher's values. One that
-    predicts a quantile gets random rows with their own values.
+    text, dates and missing values. It gets distilled rows, whose targets are predicted values.
+    One that predicts a quantile gets random rows with their own values.
 
     `estimator_` is the fitted clone, `sample_indices_` are the kept rows, and `support_` is the
     mask of the kept columns.

@@ -208,7 +208,7 @@ def test_prescaled_columns_reach_the_teacher_with_their_spreads():
     rescaled = log_loss(y, selector.fit(X, y).soft_labels_)
     assert log_loss(y, selector.set_params(prescaled=True).fit(X, y).soft_labels_) > rescaled + 0.05
     X[0, 0] = np.nan
-    with pytest.raises(InputError, match="without gaps"):
+    with pytest.raises(InputError, match="none missing"):
         selector.fit(X, y)
 
 

@@ -93,7 +93,7 @@ class TeacherSelector(BudgetedSelector, Generic[State]):
         rows = checked_rows(self, X, y, sample_weight, groups, time)
         self._check_task(rows.task)
         if self.prescaled and (rows.categorical.any() or np.isnan(rows.X).any()):
-            raise InputError("With prescaled=True, the columns must be numbers without gaps.")
+            raise InputError("With prescaled=True, the columns must be numbers, none missing.")
         if self.prescaled:
             return replace(rows, kinds=np.full_like(rows.kinds, ColumnKind.PRESCALED))
         return rows

@@ -60,7 +60,7 @@ class DistilledSelector(WeightingMixin, StudentSelector[DistilledState]):
     Args:
         rows: How many distinct rows to keep, as a count or as a share.
         teacher: A learner to label the rows, which is cross-validated. Default: the MLP, corrected
-            by small boosted trees where that helps, and fitted once on a tall table.
+            by small boosted trees where that helps, and fitted once if rows are many.
         student: The learner that the rows are for, which trains only on small sets of rows. If it
             clearly beats the default teacher, it replaces it. Default: a copy of the teacher.
         choice: "random" labels a stratified draw instead, which is the control.

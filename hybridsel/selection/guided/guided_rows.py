@@ -132,13 +132,13 @@ class GuidedSelector(StudentSelector[GuidedState | ValueGuide]):
     value is near it, in such a way that the values above and below the teacher's cancel out.
 
     The selector takes unscaled columns with missing values, and a data frame's strings and dates.
-    On a tall table it costs about two fits of the default teacher, and about seven of any other.
+    With many rows it costs about two fits of the default teacher, and about seven of any other.
 
     Args:
         rows: How many rows to keep, as a count or as a share.
         teacher: A learner to use as the teacher, which is cross-validated. Default: the MLP,
-            corrected by small boosted trees where that helps, and fitted once on a tall table.
-        metric: The metric to serve, or a list. Default: a config's, or else accuracy and AUC.
+            corrected by small boosted trees where that helps, and fitted once if rows are many.
+        metric: Your metric, or a list. Default: that of the config, or else accuracy and AUC.
             It has no effect on a numeric target.
         student: The learner that the rows are for, which trains only on small sets of rows. If it
             clearly beats the default teacher, it replaces it. Default: a copy of the teacher.

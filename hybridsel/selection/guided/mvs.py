@@ -22,7 +22,7 @@ class MVSSelector(WeightingMixin, TeacherSelector[Float64]):
     Args:
         rows: How many rows to keep, as a count or as a share.
         teacher: The classifier whose gradients count, which is cross-validated. Default: the MLP,
-            corrected by small boosted trees where that helps, and fitted once on a tall table.
+            corrected by small boosted trees where that helps, and fitted once if rows are many.
         regularization: Evens out the probabilities of the rows that the teacher gets right.
         categorical_features: A mask, or the positions, of the columns that hold category codes.
         date_features: A mask, or the positions, of the columns that hold days since 1970.
