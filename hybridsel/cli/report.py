@@ -1,6 +1,5 @@
 """The command `hybridsel report`, which writes a page, figures and tables from results."""
 
-import shlex
 from pathlib import Path
 
 import click
@@ -10,7 +9,11 @@ from hybridsel.cli import terminal
 
 @click.command()
 @click.argument("folders", type=terminal.PATH, metavar="DIR...", nargs=-1, required=True)
-@click.option("--metric", metavar="NAME", help="Such as auc or rmse.  [default: the config's]")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="Compare by this metric, such as auc or rmse.  [default: the config's]",
+)
 @click.option("--against", metavar="LABEL", help="Test this method against each of the others.")
 @click.option(
     "--figures",
@@ -28,10 +31,22 @@ from hybridsel.cli import terminal
     "--only",
     multiple=True,
     metavar="NAME",
-    help="Write just this figure or table, as PDF or LaTeX by default. Can be repeated.",
+    help="Write only this figure or table, as PDF or LaTeX by default, and leave the page as it "
+    "is. Can be repeated.",
 )
-@click.option("--details", is_flag=True, help="Show every figure of every data set, however many.")
-@click.option("--output", "-o", type=terminal.PATH, help="A folder.  [default: the first DIR]")
+@click.option(
+    "--no-page",
+    is_flag=True,
+    help="Write all figures and tables, as PDF and LaTeX by default, and leave the page as it is.",
+)
+@click.option(
+    "--details",
+    is_flag=True,
+    help="Show every figure and table of each data set, even if there are more than three sets.",
+)
+@click.option(
+    "--output", "-o", type=terminal.PATH, help="The folder to write to.  [default: the first DIR]"
+)
 def report(
     folders: tuple[Path, ...],
     metric: str | None,
@@ -39,6 +54,7 @@ def report(
     figures: tuple[str, ...],
     tables: tuple[str, ...],
     only: tuple[str, ...],
+    no_page: bool,
     details: bool,
     output: Path | None,
 ) -> None:
@@ -48,26 +64,27 @@ def report(
     from hybridsel.experiment.folder import PAGE_NAME, Folder
     from hybridsel.report.contents import read_report
     from hybridsel.report.export import exports, write_exports
-    from hybridsel.report.page import to_html
+    from hybridsel.report.page import export_command, to_html
 
     folder = OutputFolder(output or folders[0])
     for each in folders:
         Folder(each).read_record()  # a mistyped DIR must not be created
     if only:
         figures, tables = figures or ("pdf",), tables or ("latex",)
-    options = {"--metric": metric, "--against": against, "--output": output}
-    given = [str(word) for option, value in options.items() if value for word in (option, value)]
-    command = shlex.join(["hybridsel", "report", *map(str, folders), *given])
-    with folder.locked([] if only else [PAGE_NAME]), folder.staging() as new:
+    elif no_page and not (figures or tables):
+        figures, tables = ("pdf",), ("latex",)
+    writes_page = not (only or no_page)
+    with folder.locked([PAGE_NAME] if writes_page else []), folder.staging() as new:
         content = read_report(*folders, metric=metric, against=against)
         exhibits = exports(content, only)
-        for line in (content.answer, *content.limits, *content.caveats):
+        for line in (*content.sections[0].sentences, *content.limits, *content.caveats):
             click.echo(terminal.printable(line), err=True)
-        staged = write_exports(content, exhibits, new, figures, tables)
-        if not only:
+        staged = write_exports(content, exhibits, new, figures, tables, are_named=bool(only))
+        if writes_page:
+            command = export_command(list(content.folders), folder.path, metric, against)
             page = to_html(content, command, details)
             write_atomically(new / PAGE_NAME, page.encode(errors="replace"))
     written = [folder.path / path.relative_to(new) for path in staged]
     subfolders = sorted({path.parent for path in written})
-    for path in written if only else [folder.path / PAGE_NAME, *subfolders]:
+    for path in written if only else [folder.path / PAGE_NAME] * writes_page + subfolders:
         click.echo(path)

@@ -62,6 +62,7 @@ def run(
 def _print_summary(results: "Results") -> None:
     """Print one line for each data set and pipeline, and notes on how to read them."""
     from hybridsel.evaluation.metrics import METRICS
+    from hybridsel.experiment import constant_models
     from hybridsel.experiment.results import NAMES
 
     summary = results.summary
@@ -73,15 +74,17 @@ def _print_summary(results: "Results") -> None:
     shown = [metric]
     if near_majority and metric.name == "accuracy" and summary["auc"].notna().any():
         shown.insert(0, METRICS["auc"])
+    finished = [result for result in results.pipelines if result.finished]
+    marks = [constant_models.MARK * constant_models.learnt_nothing(each) for each in finished]
     rows = [
         [
             *(row[name] for name in NAMES),
             _rows_kept_text(row),
             f"{round(row['features_kept'], 1):g}/{row['features']:.0f}",
-            *(_value_text(row, each, planned[row["dataset"]]) for each in shown),
+            *(_value_text(row, each, planned[row["dataset"]]) + mark for each in shown),
             *(_difference_text(row, f"vs_{name}", metric) for name in controls),
         ]
-        for row in summary.to_dict("records")
+        for row, mark in zip(summary.to_dict("records"), marks, strict=True)
     ]
     titles = [*(each.title for each in shown), *(_CONTROL_TITLES[name] for name in controls)]
     terminal.print_table([*NAMES, "rows", "features", *titles], rows, text_columns=len(NAMES))
@@ -92,6 +95,8 @@ def _print_summary(results: "Results") -> None:
     click.echo(results.splitter.caveat or f"{scope}.")
     if (summary["folds"] < summary["dataset"].map(planned)).any():
         click.echo("* Some folds failed: this is the mean of the others.")
+    for note in constant_models.constant_model_notes(finished):
+        click.echo(terminal.printable(note))
     if metric.name == "accuracy":
         for name, accuracy in near_majority.items():
             click.echo(

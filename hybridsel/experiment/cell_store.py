@@ -64,11 +64,17 @@ def write_fields(path: Path, value: object, names: tuple[str, ...]) -> None:
 
 
 def read_fields(
-    kind: StoredKind, path: Path, version: int, names: tuple[str, ...]
+    kind: StoredKind,
+    path: Path,
+    version: int,
+    names: tuple[str, ...],
+    optional: tuple[str, ...] = (),
 ) -> dict[str, Any]:
     """Read the named fields from an archive, after upgrading it from format `version`."""
     try:
         content = upgraded(kind, read_archive(path), version, path)
-        return {name: content[name] for name in names}
+        return {name: content[name] for name in names} | {
+            name: content.get(name) for name in optional
+        }
     except KeyError:
         raise DamagedFileError(path) from None

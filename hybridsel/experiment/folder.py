@@ -28,6 +28,7 @@ from hybridsel.pipeline.storage.migrations import upgraded, with_all_measures
 PAGE_NAME = "report.html"
 _DERIVED_FILES = ("folds.csv", "summary.csv", "failures.csv", PAGE_NAME)
 _OVERVIEW_FIELDS = ("target", "classes", "columns", "y", "groups", "view_rows", "view", "weights")
+_OPTIONAL_OVERVIEW_FIELDS = ("source_rows",)
 
 
 class Folder:
@@ -77,7 +78,9 @@ class Folder:
                     self._remove(f"{subfolder}/{KEY_PATTERN}.npz")
             for entry in record["datasets"]:
                 path = self._overview_path(entry["hash"])
-                write_fields(path, overviews[entry["name"]], _OVERVIEW_FIELDS)
+                write_fields(
+                    path, overviews[entry["name"]], _OVERVIEW_FIELDS + _OPTIONAL_OVERVIEW_FIELDS
+                )
             yield
 
     def _remove(self, pattern: str) -> None:
@@ -126,7 +129,9 @@ class Folder:
             path, version = self._overview_path(entry["hash"]), record["format_version"]
             try:
                 overview = DatasetOverview(
-                    **read_fields("overview", path, version, _OVERVIEW_FIELDS)
+                    **read_fields(
+                        "overview", path, version, _OVERVIEW_FIELDS, _OPTIONAL_OVERVIEW_FIELDS
+                    )
                 )
             except (FileNotFoundError, DamagedFileError):
                 raise InputError(f"{self.path} is incomplete. Run its config again.") from None

@@ -22,5 +22,13 @@ def overview_of(dataset: Dataset, all_rows: Rows) -> DatasetOverview:
     names = [column.name for column in dataset.columns]
     y, groups = dataset.y.astype(dataset.task.prediction_type), all_rows.groups.astype(np.int32)
     return DatasetOverview(
-        dataset.target, list(dataset.classes), names, y, groups, sample, view, dataset.weights
+        target=dataset.target,
+        classes=list(dataset.classes),
+        columns=names,
+        y=y,
+        groups=groups,
+        view_rows=sample,
+        view=view,
+        weights=dataset.weights,
+        source_rows=dataset.source_rows,
     )

@@ -53,6 +53,7 @@ class DatasetOverview:
     view_rows: Ints  # a random sample of the rows
     view: Float32  # their first two principal components; for pictures only
     weights: Float64 | None = None
+    source_rows: Ints | None = None  # as in `Dataset`; formats 1 and 2 did not store them
 
     @property
     def task(self) -> Task:

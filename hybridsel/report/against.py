@@ -13,11 +13,12 @@ from hybridsel.report import significance
 from hybridsel.report.pipeline_scores import (
     DatasetScores,
     PipelineScores,
+    keys_that_learnt_nothing,
     pipelines_by_key,
     values_by_dataset,
     verdict_of,
 )
-from hybridsel.report.tabular.tables import CaptionedTable, text_column
+from hybridsel.report.tabular.tables import CaptionedTable, TableColumn, text_column
 
 _Pairing = tuple[PipelineScores, PipelineScores]
 
@@ -43,13 +44,19 @@ def against_table(datasets: Sequence[DatasetScores], label: str, paired: bool) -
         tests["p_holm"] = holm(tests["p"])
         gains = metric.sign * tests["difference"]
         tests["verdict"] = list(map(verdict_of, gains, tests["p_holm"]))
-    names = [text_column("against", (other.label for _, other in pairings))]
-    subject = pairings[0][0].label
-    if len({tested.key for tested, _ in pairings}) > 1:
+    constant = keys_that_learnt_nothing(datasets)
+
+    def name_column(title: str, side: Sequence[PipelineScores]) -> TableColumn:
+        labels = text_column(title, (each.label for each in side))
+        return labels.with_marks(each.key in constant for each in side)
+
+    subjects, others = zip(*pairings, strict=True)
+    subject, names = subjects[0].label, [name_column("against", others)]
+    if len({each.key for each in subjects}) > 1:
         subject = label
-        names.insert(0, text_column("pipeline", (tested.label for tested, _ in pairings)))
+        names.insert(0, name_column("pipeline", subjects))
     caption = (
-        f"The {significance.difference_label(metric)} of {subject} from each of the others. "
+        f"The {significance.difference_label(metric)} between {subject} and each of the others. "
         f"{significance.method_caption(datasets)} {significance.lack_of_power_note(tests)}"
     )
     columns = names + significance.result_columns(tests, datasets[0].score_format())

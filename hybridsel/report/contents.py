@@ -1,8 +1,8 @@
 """The contents of a report: its answer, its caveats, and its sections of figures and tables."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from hybridsel._core.phrases import counted, listed
 from hybridsel.errors import InputError
+from hybridsel.evaluation.metrics import Metric
 from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.results import NAMES, Results, cell_keys
 from hybridsel.report import across, outcomes
@@ -18,19 +19,27 @@ from hybridsel.report.answer import Standings
 from hybridsel.report.diagnostics import diagnostic_figures
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.joining import join_scores
-from hybridsel.report.pipeline_scores import DatasetScores
+from hybridsel.report.kept_rows import RowNumbers, kept_row_numbers
+from hybridsel.report.pipeline_scores import DatasetScores, mark_note
 from hybridsel.report.tabular.tables import CaptionedTable, number_column, text_column
 
-Exhibit = CaptionedFigure | CaptionedTable  # anything that can be exported as a file
+Exhibit = CaptionedFigure | CaptionedTable | RowNumbers  # anything that can be exported as a file
+# How the table of failures names each kind of trial.
+_TRIAL_KINDS = {
+    "own": "pipeline",
+    "full": "all-data control",
+    "random": "random-rows control",
+    "random_soft": "soft-labelled control",
+}
 
 
 class Section(NamedTuple):
-    """A section of the report. Its figures and tables are keyed by their file names."""
+    """A section of the report. Its figures and tables are keyed by their names."""
 
     title: str
     sentences: list[str]
     exhibits: dict[str, Exhibit]
-    details: dict[str, Exhibit]  # further exhibits, which a page of many data sets leaves out
+    details: dict[str, Exhibit]  # further exhibits, which a page folds away or leaves out
     dataset: DatasetScores | None  # None if the section is not about one data set
 
 
@@ -46,21 +55,43 @@ class Report:
 
     @property
     def answer(self) -> str:
-        """The sentence that the report opens with."""
+        """The paragraph that the report opens with."""
         return self.sections[0].sentences[0]
 
     @property
+    def metric(self) -> Metric:
+        """The metric by which the pipelines are compared."""
+        return self.datasets[0].metric
+
+    def file_name(self, name: str, exhibit: Exhibit) -> str:
+        """Return the name of an exhibit's file, without its extension.
+
+        In another metric than the config's, the name holds that metric, so that its file does not
+        replace the one in the config's metric.
+        """
+        is_default = self.metric.name == next(iter(self.folders.values())).metric.name
+        if is_default or self.metric.title.lower() in exhibit.heading.lower():
+            return name
+        return f"{name}-{self.metric.name.replace('_', '-')}"
+
+    @property
     def caveats(self) -> list[str]:
-        """The warnings for every export: an optimistic protocol, or missing cells."""
+        """The warnings for every export: an optimistic protocol, or missing trials."""
         runs = self.folders.values()
         caveats = [each for each in dict.fromkeys(run.splitter.caveat for run in runs) if each]
         planned = set().union(*(cell_keys(run.record) for run in runs))
         if missing := planned.difference(*(run.cells for run in runs)):
             caveats.append(
-                f"Incomplete: {len(missing):,} of {len(planned):,} cells failed or have not run. "
+                f"Incomplete: {len(missing):,} of {len(planned):,} trials failed or have not run. "
                 "A pipeline marked * lacks some folds, and its means are over the others."
             )
         return caveats
+
+    @property
+    def has_row_numbers(self) -> bool:
+        """True if the numbers of some kept rows can be exported."""
+        details = (each for section in self.sections for each in section.details.values())
+        return any(isinstance(each, RowNumbers) for each in details)
 
     @property
     def is_optimistic(self) -> bool:
@@ -88,9 +119,9 @@ def read_report(
         details: Iterable[Exhibit] = (),
         dataset: DatasetScores | None = None,
     ) -> Section:
-        """Return a section in which each exhibit has a file name that no other has."""
+        """Return a section in which each exhibit has a name that no other has."""
         shown, more = (
-            {_unique_file_name(used_names, title, each.heading): each for each in group}
+            {_unique_file_name(used_names, title, each.heading): _explained(each) for each in group}
             for group in (exhibits, details)
         )
         return Section(title, sentences, shown, more, dataset)
@@ -113,12 +144,16 @@ def read_report(
         limits = (
             standings.limits()
             + _missing_controls_notes(first, standings)
-            + _reused_cells_notes(folders)
+            + _reused_trials_notes(folders)
         )
         if len(scored) > 1:
-            sections.append(
-                section("Across data sets", [], _exhibits_across_datasets(scored, standings))
-            )
+            main = [
+                *outcomes.size_figure(standings),
+                *across.critical_difference_figure(scored),
+                *across.score_table(scored),
+            ]
+            further = [*across.cost_tables(scored), *outcomes.control_tables(scored)]
+            sections.append(section("Across data sets", [], main, further))
     else:
         sections, limits = [section("Answer", ["No pipeline has finished a fold."], [])], []
     for dataset in datasets:
@@ -129,7 +164,7 @@ def read_report(
         exhibits: list[Exhibit] = list(outcomes.size_figure(dataset_standings))
         sentences = []
         if len(scored) > 1:  # with one data set, this would repeat the answer
-            sentences = dataset_standings.sentences()[:1] + dataset_standings.baseline_warnings()
+            sentences = [dataset_standings.answer(), *dataset_standings.baseline_warnings()]
             exhibits.insert(0, dataset_standings.table())
         sections.append(
             section(dataset.name, sentences, exhibits, _detail_exhibits(dataset), dataset)
@@ -140,33 +175,31 @@ def read_report(
 def _missing_controls_notes(results: Results, standings: Standings) -> list[str]:
     """Return a note that says why there are no verdicts, if the run had no controls."""
     if not results.splitter.holds_out:
-        return ["No verdict: the paper protocol has no controls."]
+        return ["There is no verdict, because the paper protocol has no controls."]
     if not results.record["config"]["controls"] and not standings.tests:
         return [
-            "No verdict: the run had no controls. Set `controls: true` to compare with random "
-            "rows and with all the data."
+            "There is no verdict, because the run had no controls. Set `controls: true` to compare "
+            "with random rows and with all the data."
         ]
     return []
 
 
-def _reused_cells_notes(folders: Mapping[Path, Results]) -> list[str]:
-    """Return a note for each set of cells that a run reused although their code had changed."""
+def _reused_trials_notes(folders: Mapping[Path, Results]) -> list[str]:
+    """Return a note for each set of trials that a run reused although their code had changed."""
     return [
-        f"{path} reuses {counted(each['cells'], 'cell')} from before these changed: "
+        f"{path} reuses {counted(each['cells'], 'trial')} computed before a change in "
         f"{listed(each['changed'], 8)}."
         for path, results in folders.items()
         for each in results.record["reused"]
     ]
 
 
-def _exhibits_across_datasets(
-    datasets: Sequence[DatasetScores], standings: Standings
-) -> Iterable[Exhibit]:
-    """Yield the figures and tables that compare the pipelines over all data sets."""
-    yield from outcomes.size_figure(standings)
-    yield from across.critical_difference_figure(datasets)
-    yield from across.dataset_tables(datasets)
-    yield from outcomes.control_tables(datasets)
+def _explained(exhibit: Exhibit) -> Exhibit:
+    """Return the exhibit, with the meaning of the mark in its caption if a cell has that mark."""
+    if not isinstance(exhibit, CaptionedTable):
+        return exhibit
+    marks = (cell.learnt_nothing for column in exhibit.columns for cell in column.cells)
+    return replace(exhibit, caption=exhibit.caption + mark_note(marks))
 
 
 def _detail_exhibits(dataset: DatasetScores) -> Iterable[Exhibit]:
@@ -175,6 +208,7 @@ def _detail_exhibits(dataset: DatasetScores) -> Iterable[Exhibit]:
     yield outcomes.results_table(dataset)
     yield from outcomes.control_tables([dataset])
     yield from diagnostic_figures(dataset)
+    yield from kept_row_numbers(dataset)
 
 
 def _unique_file_name(used_names: set[str], *titles: str) -> str:
@@ -193,7 +227,7 @@ def _unique_file_name(used_names: set[str], *titles: str) -> str:
 
 
 def _failures_table(folders: Iterable[Path]) -> CaptionedTable | None:
-    """Return a table of the failed cells in the folders' failures.csv, or None if none has one."""
+    """Return a table of the failed trials in the folders' failures.csv, or None if none has one."""
     titles, frames = [*NAMES, "cell", "reason"], []
     for path in (folder / "failures.csv" for folder in folders):
         try:
@@ -205,9 +239,11 @@ def _failures_table(folders: Iterable[Path]) -> CaptionedTable | None:
     if not frames:
         return None
     counts = pd.concat(frames).value_counts(sort=False).reset_index(name="folds")
+    counts["cell"] = counts["cell"].replace(_TRIAL_KINDS)
+    headings = {"dataset": "data set", "network": "learner", "cell": "trial of"}
     columns = [
-        *(text_column(each, counts[each]) for each in titles),
+        *(text_column(headings.get(each, each), counts[each]) for each in titles),
         number_column("folds", counts["folds"], "d"),
     ]
-    caption = "As the last run that came to its end recorded them."
-    return CaptionedTable("Failed cells", caption, columns)
+    caption = "These trials failed in the last run that was not interrupted."
+    return CaptionedTable("Failed trials", caption, columns)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Float64, Ints, Mask
+from hybridsel._core.arrays import Float64, Ints
 from hybridsel.config.labels import ROLES, identity, stages_up_to
 from hybridsel.experiment.results import DatasetOverview
 from hybridsel.pipeline.cell import Cell
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import COLOURS, CaptionedFigure
-from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores
+from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores, mark_note
 from hybridsel.report.residuals import prediction_figures
 
 STAGES = ("select", "reduce", "train")  # as in the names of the measures, such as train_seconds
@@ -24,16 +24,21 @@ _CURVE_AXES = {
     "fitness": ("generation", "best fitness"),
     "loss": ("epoch", "training loss"),
     "validation_loss": ("check", "validation loss"),
-    "polish": ("iteration", "objective of the polish"),
+    "polish": ("iteration", "objective of the final optimisation"),
 }
 
 
 class StageFits(NamedTuple):
-    """A stage, which several pipelines may share, with the cell of each finished fold."""
+    """A stage, which several pipelines may share, with one of those pipelines."""
 
     name: str
     method: str
-    cells: list[Cell]
+    pipeline: PipelineScores
+
+    @property
+    def trials(self) -> list[Cell]:
+        """The trial of each finished fold."""
+        return self.pipeline.result.finished
 
 
 def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
@@ -41,14 +46,16 @@ def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
     has_classes = bool(dataset.overview.classes)
     yield from [_recall_figure(dataset)] if has_classes else prediction_figures(dataset)
     # A user's sampler may make up rows of its own, which the folder does not keep.
-    if selections := [s for s in stage_fits(dataset, "selector") if len(s.cells[0].kept_rows)]:
+    if selections := [s for s in stage_fits(dataset, "selector") if len(s.trials[0].kept_rows)]:
         if has_classes:
             yield _balance_figure(dataset.overview, selections)
         yield _kept_rows_figure(dataset.overview, selections)
-    if choices := [stage for stage in stage_fits(dataset, "reducer") if stage.cells[0].columns]:
+    if choices := [stage for stage in stage_fits(dataset, "reducer") if stage.trials[0].columns]:
         yield _chosen_columns_figure(dataset.overview.columns, choices)
     if panels := list(_convergence_panels(dataset)):
-        caption = f"The median over the folds, for at most {len(COLOURS)} pipelines a panel."
+        caption = (
+            f"Each curve is the median over the folds. A panel has at most {len(COLOURS)} curves."
+        )
         yield CaptionedFigure("Convergence", caption, partial(charts.median_curves, panels))
     yield _time_figure(dataset.pipelines)
 
@@ -56,16 +63,15 @@ def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
 def stage_fits(dataset: DatasetScores, role: str) -> list[StageFits]:
     """Return the distinct stages that the pipelines have in a role, such as "selector".
 
-    Pipelines share a stage if they agree up to it. Its cells come from the one with the most
+    Pipelines share a stage if they agree up to it. Its trials come from the one with the most
     finished folds.
     """
     fits: dict[str, StageFits] = {}
     for each in dataset.pipelines:
         key = identity(list(stages_up_to(each.description, role).items()))
-        cells = each.result.finished
-        if each.uses(role) and (key not in fits or len(cells) > len(fits[key].cells)):
+        if each.uses(role) and (key not in fits or len(each.trials) > len(fits[key].trials)):
             name = dataset.labeller.stage(each.description, role)
-            fits[key] = StageFits(name, dataset.labeller.method(each.description, role), cells)
+            fits[key] = StageFits(name, dataset.labeller.method(each.description, role), each)
     return list(fits.values())
 
 
@@ -97,11 +103,13 @@ def _recall_figure(dataset: DatasetScores) -> CaptionedFigure:
     classes = dataset.overview.classes
     recalls = np.array([recall_of(each) for each in dataset.pipelines])
     shown = _lowest_positions(recalls.mean(axis=0))
-    caption = "The share of each class's test rows that were classified rightly, in percent."
+    caption = "The share of each class's test rows that were classified correctly, in percent."
     caption += _weights_note(dataset.overview)
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} hardest of {len(classes):,} classes."
-    names, headings = [each.name for each in dataset.pipelines], [classes[index] for index in shown]
+    caption += mark_note(each.learnt_nothing for each in dataset.pipelines)
+    names = [each.marked_name for each in dataset.pipelines]
+    headings = [classes[index] for index in shown]
     draw = partial(charts.heatmap, names, headings, recalls[:, shown], "recall (%)")
     return CaptionedFigure("Recall by class", caption, draw)
 
@@ -117,7 +125,7 @@ def class_shares(overview: DatasetOverview, selections: Sequence[StageFits]) -> 
     The first row is for the whole data set. Each further row is for the rows that one selector
     kept, pooled over the folds. Rows count by their sample weights, if the data set has any.
     """
-    kept = [np.concatenate([cell.kept_rows for cell in stage.cells]) for stage in selections]
+    kept = [np.concatenate([trial.kept_rows for trial in stage.trials]) for stage in selections]
     sizes = np.array(
         [_class_weights(overview, rows) for rows in (np.arange(len(overview.y)), *kept)]
     )
@@ -141,22 +149,50 @@ def _balance_figure(overview: DatasetOverview, selections: Sequence[StageFits]) 
 def _kept_rows_figure(
     overview: DatasetOverview, selections: Sequence[StageFits]
 ) -> CaptionedFigure:
-    """Return scatter plots of the rows that each selector kept in its first finished fold."""
-    caption = "One fold's rows on the first two principal components. Kept rows are bold."
+    """Return scatter plots of one fold's training rows, and of those that each selector kept."""
+    caption = (
+        "One fold's training rows on the first two principal components. Kept rows are dark, and "
+        "dropped rows are pale. Repeats and folds are numbered from 0, as in folds.csv."
+    )
     if len(overview.view_rows) < len(overview.y):
-        caption += f" The picture is of a random sample of {len(overview.view_rows):,} rows."
+        caption += f" The rows come from a random sample of {len(overview.view_rows):,}."
     if len(selections) > _MAX_PANELS:
         caption += f" These are the first {_MAX_PANELS} of {len(selections)} selections."
-    panels: dict[str, Mask] = {}
+    panels: dict[str, charts.KeptPoints] = {}
+    is_exact = True
     for stage in selections[:_MAX_PANELS]:
-        cell = stage.cells[0]
-        count, total = cell.measures["rows_kept"], cell.measures["train_rows"]
-        title = f"{stage.name}: {count:,} of {total:,} kept"
-        panels[title] = np.isin(overview.view_rows, cell.kept_rows)
+        (repeat, fold), trial, training = _fold_to_show(stage.pipeline)
+        count, total = trial.measures["rows_kept"], trial.measures["train_rows"]
+        is_exact &= len(training) == total
+        title = f"{stage.name}: {count:,} of {total:,} kept in repeat {repeat}, fold {fold}"
+        kept = np.isin(overview.view_rows, trial.kept_rows)
+        panels[title] = charts.KeptPoints(kept, np.isin(overview.view_rows, training) & ~kept)
+    if not is_exact:
+        caption += " Rows that the fold neither trained on nor tested are pale too."
     # A few outliers would squeeze the rest into a corner, so they are drawn at the edge.
     view = overview.view.clip(*np.percentile(overview.view, [0.5, 99.5], axis=0))
     draw = partial(charts.kept_points, view, *_colour_groups(overview), panels)
     return CaptionedFigure("Kept rows", caption, draw)
+
+
+def _fold_to_show(pipeline: PipelineScores) -> tuple[tuple[int, int], Cell, Ints]:
+    """Return the repeat and the fold to draw, with their trial and their training rows.
+
+    A folder does not list training rows, and a split in time leaves some rows unused. So this is
+    the first fold that uses the most rows, and its all-data control tells which those are.
+    """
+    fold, trial = max(
+        pipeline.trials.items(),
+        key=lambda item: item[1].measures["train_rows"] + item[1].measures["test_rows"],
+    )
+    result = pipeline.result
+    rows = np.arange(len(result.overview.y))
+    if trial.measures["train_rows"] == len(rows):  # as in the paper protocol
+        return fold, trial, rows
+    for own, control in result.pairs("full"):
+        if own is trial and control:
+            return fold, trial, control.kept_rows
+    return fold, trial, np.setdiff1d(rows, trial.test_rows)
 
 
 def _colour_groups(overview: DatasetOverview) -> tuple[Ints, list[str]]:
@@ -174,14 +210,14 @@ def _chosen_columns_figure(names: Sequence[str], choices: Sequence[StageFits]) -
     """Return a heatmap of the share of the folds in which each reducer kept each column."""
     shares = np.zeros((len(names), len(choices)))
     for index, stage in enumerate(choices):
-        for cell in stage.cells:
-            shares[cell.columns, index] += 100 / len(stage.cells)
+        for trial in stage.trials:
+            shares[trial.columns, index] += 100 / len(stage.trials)
     totals = shares.sum(axis=1)
     chosen = int(np.count_nonzero(totals))
     shown = np.argsort(-totals, kind="stable")[: min(chosen, _MAX_COLUMNS)]
     caption = (
         "The share of the folds in which each method kept each column, in percent. "
-        f"Columns kept at least once: {chosen:,} of {len(names):,}."
+        f"The methods kept {chosen:,} of the {len(names):,} columns at least once."
     )
     if len(shown) < chosen:
         caption += f" These are the {len(shown)} most frequent."
@@ -191,11 +227,11 @@ def _chosen_columns_figure(names: Sequence[str], choices: Sequence[StageFits]) -
 
 
 def _convergence_panels(dataset: DatasetScores) -> Iterator[charts.Curves]:
-    """Yield a panel for each method and kind of training curve that the cells hold."""
+    """Yield a panel for each method and kind of training curve that the trials hold."""
     for role in ROLES:
         panels: dict[tuple[str, str], dict[str, list[Float64]]] = {}
         for stage in stage_fits(dataset, role):
-            for key, curve in (item for cell in stage.cells for item in cell.curves.items()):
+            for key, curve in (item for trial in stage.trials for item in trial.curves.items()):
                 curve_role, _, kind = key.partition(".")
                 if curve_role == role and len(curve) and np.isfinite(curve).all():
                     runs = panels.setdefault((stage.method, kind), {})
@@ -210,6 +246,9 @@ def _time_figure(pipelines: Sequence[PipelineScores]) -> CaptionedFigure:
     seconds = np.array([[p.summary[f"{stage}_seconds"] for p in pipelines] for stage in STAGES])
     unit, factor = ("seconds", 1) if seconds.sum(axis=0).max() >= 1 else ("milliseconds", 1000)
     parts = dict(zip(STAGES, factor * seconds, strict=True))
-    caption = "The median over the folds. A stage that several pipelines share counts in each."
+    caption = (
+        "Each time is the median over the folds. A stage that several pipelines share counts in "
+        "each of them."
+    )
     draw = partial(charts.stacked_bars, [each.name for each in pipelines], parts, unit)
     return CaptionedFigure("Time by stage", caption, draw)

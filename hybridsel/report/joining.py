@@ -23,7 +23,7 @@ from hybridsel.report.pipeline_scores import (
 
 _log = logging.getLogger("hybridsel")
 _WHY_UNDEFINED = {
-    "classification": "its cells hold no scores to compute that from",
+    "classification": "its trials hold no scores to compute that from",
     "regression": "the target varies in none of its test sets",
 }
 
@@ -47,7 +47,9 @@ def join_scores(folders: Mapping[Path, Results], metric: str) -> list[DatasetSco
                 joined[key] = _merge_datasets(joined[key], dataset, path)
             elif any(dataset.name == name for name, _ in joined):
                 joined[key] = replace(dataset, name=f"{dataset.name} ({path})")
-                _log.warning("%s is another table in %s, so it stands apart.", dataset.name, path)
+                _log.warning(
+                    "%s is a different table in %s, so it is shown separately.", dataset.name, path
+                )
             else:
                 joined[key] = dataset
     for dataset in joined.values():
@@ -99,7 +101,7 @@ def _check_same_format(folders: Mapping[Path, Results], path: Path) -> None:
 
 
 def _has_metric(results: Results, metric: str) -> bool:
-    """Return whether any cell of the results has a value for the metric."""
+    """Return whether any trial of the results has a value for the metric."""
     return any(not np.isnan(cell.measures.get(metric, np.nan)) for cell in results.cells.values())
 
 
@@ -112,7 +114,8 @@ def _add_note(dataset: DatasetScores, note: str) -> None:
 def _drop_unscored(dataset: DatasetScores) -> None:
     """Remove the pipelines that have no value for the metric, with a note that names them."""
     if unscored := [each.label for each in dataset.pipelines if np.isnan(each.score)]:
-        note = f"Left out, for having no {dataset.metric.title}: {'; '.join(unscored)}."
+        names = "; ".join(unscored)
+        note = f"These pipelines have no {dataset.metric.title}, and are left out: {names}."
         _add_note(dataset, note)
         dataset.pipelines[:] = [each for each in dataset.pipelines if not np.isnan(each.score)]
 
@@ -126,27 +129,27 @@ def _check_same_splits(old: DatasetScores, new: DatasetScores, path: Path, holds
     same_rows = all(np.array_equal(a.test_bits, b.test_bits) for a, b in pairs if a and b)
     if first.folds != second.folds or (holds_out and not same_rows):
         raise InputError(
-            f"{path} splits {new.name} otherwise than the folders before it, so their results "
+            f"{path} splits {new.name} differently from the folders before it, so their results "
             "cannot be compared. Run them with the same evaluation and seed."
         )
     if first.truth.task.positive != second.truth.task.positive:
-        raise InputError(f"{path} has another positive class for {new.name}. Report it alone.")
+        raise InputError(f"{path} has a different positive class for {new.name}. Report it alone.")
 
 
 def _merge_datasets(dataset: DatasetScores, more: DatasetScores, path: Path) -> DatasetScores:
     """Return one data set's scores with the pipelines of `more`, from the folder `path`, added.
 
-    A pipeline that both have is shown once: the one with more cells, or else the earlier.
+    A pipeline that both have is shown once: the one with more trials, or else the earlier.
     """
     kept = {each.key: each for each in dataset.pipelines}
     for new in more.pipelines:
         old = kept.setdefault(new.key, new)
-        more_complete = max(old, new, key=_cell_count)
+        more_complete = max(old, new, key=_trial_count)
         kept[new.key] = replace(more_complete, is_listed=old.is_listed or new.is_listed)
         differs = not np.isclose(old.score, new.score, atol=0)
         if old.is_complete and new.is_complete and differs:
             note = (
-                f"{new.label} has other results in {path} than in an earlier folder, and only "
+                f"{new.label} has different results in {path} than in an earlier folder, and only "
                 "one is shown. To see both, give one a label."
             )
             _add_note(dataset, note)
@@ -155,7 +158,7 @@ def _merge_datasets(dataset: DatasetScores, more: DatasetScores, path: Path) -> 
     return replace(dataset, pipelines=list(kept.values()), majority_accuracy=majority_accuracy)
 
 
-def _cell_count(pipeline: PipelineScores) -> tuple[int, int]:
-    """Return the number of a pipeline's finished folds, and of its cells with its controls'."""
+def _trial_count(pipeline: PipelineScores) -> tuple[int, int]:
+    """Return the number of a pipeline's finished folds, and of its trials with its controls'."""
     cells = pipeline.result.cells.values()
     return len(pipeline.result.finished), sum(cell is not None for kind in cells for cell in kind)

@@ -9,10 +9,10 @@ import pandas as pd
 from hybridsel.config.labels import identity, without_budgets
 from hybridsel.evaluation.metrics import metrics_of
 from hybridsel.report import significance
-from hybridsel.report.answer import Standings
+from hybridsel.report.answer import SIZE_DEFINITION, Standings
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import BLUE, GREY, RED, CaptionedFigure
-from hybridsel.report.drawing.size_chart import SizePoint, score_against_size
+from hybridsel.report.drawing.size_chart import SizePoint, Tolerance, score_against_size
 from hybridsel.report.pipeline_scores import (
     BETTER,
     CLOSE,
@@ -21,6 +21,10 @@ from hybridsel.report.pipeline_scores import (
     UNTESTED,
     WORSE,
     DatasetScores,
+    control_keys,
+    keys_that_learnt_nothing,
+    mark_note,
+    marked,
     pipelines_by_key,
 )
 from hybridsel.report.significance import axis_label, difference_label
@@ -40,29 +44,37 @@ _UNITS = {
 
 
 def results_table(dataset: DatasetScores) -> CaptionedTable:
-    """Return a table of each pipeline's kept rows, kept features and mean of every metric."""
-    pipelines = dataset.pipelines
+    """Return a table of each pipeline's kept rows, kept features and mean of every metric.
+
+    The all-data controls come last, and are never bold.
+    """
+    controls = control_keys([dataset])
+    pipelines = sorted(dataset.pipelines, key=lambda each: each.key in controls)
+    is_compared = [each.key not in controls for each in pipelines]
     means = pd.DataFrame(each.summary for each in pipelines)
     columns = [
-        text_column("pipeline", (each.name for each in pipelines)),
+        text_column("pipeline", (each.name for each in pipelines)).with_notes(
+            "" if each else "(control)" for each in is_compared
+        ),
         number_column("rows kept", means["rows_kept"], ".0f"),
         number_column("features kept", means["features_kept"], ".1f"),
     ]
     for name, metric in metrics_of(dataset.metric.tasks[0]).items():
         if means[name].notna().any():
             gains = metric.sign * means[name].round(dataset.tie_digits(metric))
-            form = dataset.score_format(metric)
+            gains, form = gains.where(is_compared), dataset.score_format(metric)
             column = number_column(metric.title, means[name], form)
             if metric == dataset.metric:
                 column = column.with_spreads((p.spread for p in pipelines), form)
+                column = column.with_marks(each.learnt_nothing for each in pipelines)
             columns.append(column.bold_where(gains == gains.max()))
     if not all(each.is_complete for each in pipelines):
         columns.append(number_column("folds", means["folds"], ".0f"))
     caption = (
-        "Means over the folds, the best in bold; ± is the standard deviation between folds. "
-        + _UNITS[dataset.overview.task.name]
+        "The means over the folds, with the best pipeline in bold. ± gives the standard deviation "
+        f"between folds. {_UNITS[dataset.overview.task.name]}"
     )
-    return CaptionedTable("Results", caption, columns)
+    return CaptionedTable("Results", caption, columns, footer_rows=len(controls))
 
 
 def size_figure(standings: Standings) -> Iterator[CaptionedFigure]:
@@ -77,26 +89,35 @@ def size_figure(standings: Standings) -> Iterator[CaptionedFigure]:
     efficient = sizes < sizes.cummin().shift(fill_value=math.inf)
     points, all_data_scores = [], {}
     for key, each in pipelines.items():
-        network, series = each.description["network"], without_budgets(each.description)
-        name, size, score = (standings.row(key)[column] for column in ("name", "size", "score"))
+        row, series = standings.row(key), identity(without_budgets(each.description))
+        learner = standings.datasets[0].labeller.method(each.description, "network")
+        name, pick = marked(row["name"], row["learnt_nothing"]), standings.picks.get(key, "")
         points.append(
-            SizePoint(name, size, score, identity(network), identity(series), efficient[key])
+            SizePoint(name, row["size"], row["score"], learner, series, efficient[key], pick)
         )
         if each.is_all_data:
-            all_data_scores[identity(network)] = score
+            all_data_scores[learner] = row["score"]
     caption = (
-        "Size is the share of the rows times the share of the features. A point is filled if no "
-        "other is both smaller and better. Each network has a colour, and a dashed line for all "
-        "the data. Solid lines join the budgets of one method."
+        f"{SIZE_DEFINITION} A point is filled if no other is both smaller and better, and ringed "
+        "if the answer names it. Each learner has a colour, and a dashed line at its score on all "
+        "the data. A solid line joins the budgets of one method. Points that would overlap are "
+        "moved sideways."
     )
+    tolerance = None
+    if standings.reference and standings.tolerated_score is not None:
+        on_all_data = standings.row(standings.reference)["score"]
+        tolerance = Tolerance(on_all_data, standings.tolerated_score)
+        caption += f" The grey band is the tolerance: a score {standings.tolerance_phrase}."
+    caption += mark_note(means["learnt_nothing"])
     label = f"mean {axis_label(metric)}" if len(standings.datasets) > 1 else axis_label(metric)
-    draw = partial(score_against_size, points, all_data_scores, label)
+    draw = partial(score_against_size, points, all_data_scores, label, tolerance)
     yield CaptionedFigure(f"{capitalised(metric.title)} against size", caption, draw)
 
 
 def control_tables(datasets: Sequence[DatasetScores]) -> Iterator[CaptionedTable]:
     """Yield a table of the pipelines' tests against each kind of control that they have."""
     metric, pipelines = datasets[0].metric, pipelines_by_key(datasets)
+    constant = keys_that_learnt_nothing(datasets)
     for control, control_title in CONTROL_TITLES.items():
         if len(tests := significance.control_tests(datasets, control)):
             tested = [pipelines[key] for key in tests.index]
@@ -106,7 +127,8 @@ def control_tables(datasets: Sequence[DatasetScores]) -> Iterator[CaptionedTable
                 f"{significance.method_caption(datasets)} {significance.lack_of_power_note(tests)}"
             )
             results = significance.result_columns(tests, datasets[0].score_format())
-            columns = [text_column("pipeline", names), *results]
+            marks = (each.key in constant for each in tested)
+            columns = [text_column("pipeline", names).with_marks(marks), *results]
             yield CaptionedTable(f"Against {control_title}", caption.strip(), columns)
 
 
@@ -127,8 +149,9 @@ def control_figure(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
     if panels:
         caption = (
             f"The {difference_label(dataset.metric)} from each control, and its 95 % interval. "
-            "The verdict is corrected for the number of pipelines; the interval is not."
-        )
-        names, title = [each.name for each in tested], f"in units of {unit:g}" if unit != 1 else ""
+            "The verdict is corrected for the number of pipelines, but the interval is not."
+        ) + mark_note(each.learnt_nothing for each in tested)
+        names = [each.marked_name for each in tested]
+        title = f"in units of {unit:g}" if unit != 1 else ""
         draw = partial(charts.intervals, names, panels, _VERDICT_STYLES, title)
         yield CaptionedFigure("Against the controls", caption, draw)

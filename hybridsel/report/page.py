@@ -1,37 +1,35 @@
 """A report as one HTML page."""
 
+import html
 import json
+import os
 import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
 
-import jinja2
-
+from hybridsel._core.pages import render_page
 from hybridsel._core.phrases import counted
 from hybridsel.report.contents import Report
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.pipeline_scores import pipelines_by_key
-from hybridsel.report.tabular.tables import CaptionedTable, TableColumn
+from hybridsel.report.tabular.tables import CaptionedTable
 
 _MAX_DETAILED_DATASETS = 3  # a page of more data sets leaves their details out
 _MAX_COLUMNS = 9  # an A4 page has room for this many columns beside a table's first
 _MAX_COLUMNS_WITH_SPREADS = 8  # the limit if each column also shows a standard deviation
-_MAX_WORD_LENGTH = 14  # a word of more characters may be broken across lines
 
 
 def to_html(report: Report, command: str = "hybridsel report DIR", details: bool = False) -> str:
     """Return the report as one self-contained HTML page.
 
-    `command` is the command line that made the report, which the page quotes in its advice on
-    exports. With `details`, every data set gets all of its figures and tables, however many there
+    `command` is the `export_command` that the page quotes.
+    With `details`, every data set gets all of its figures and tables, however many there
     are.
     """
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("hybridsel.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("page.html.jinja").render(
+    return render_page(
+        "hybridsel.report",
+        "page.html.jinja",
         report=report,
         command=command,
         detailed=details or len(report.datasets) <= _MAX_DETAILED_DATASETS,
@@ -41,23 +39,41 @@ def to_html(report: Report, command: str = "hybridsel report DIR", details: bool
         counted=counted,
         inline_svg=_inline_svg,
         blocks=_blocks,
-        word_room=_min_column_width,
     )
 
 
-def _inline_svg(figure: CaptionedFigure, name: str) -> str:
-    """Return a figure as an SVG element to embed in the page.
+def export_command(
+    results: Sequence[Path], page_folder: Path, metric: str | None, against: str | None
+) -> str:
+    """Return the start of a command that exports from the same report, if run in the page's folder.
+
+    Its paths are relative, so they survive a move and tell a reader nothing about the machine.
+    """
+    words = ["hybridsel", "report", *(_path_from(page_folder, each) for each in results)]
+    output = None if words[2] == os.curdir else os.curdir
+    for option, value in {"--metric": metric, "--against": against, "--output": output}.items():
+        if value:
+            words += [option, value]
+    return shlex.join(words)
+
+
+def _path_from(folder: Path, target: Path) -> str:
+    """Return the path to `target` from `folder`, in a form that is not taken for an option."""
+    try:
+        path = os.path.relpath(target.resolve(), folder.resolve())
+    except ValueError:  # they are on different drives
+        return str(target.resolve())
+    return f"./{path}" if path.startswith("-") else path
+
+
+def _inline_svg(figure: CaptionedFigure, name: str, label: str) -> str:
+    """Return a figure as an SVG element to embed in the page, with `label` as its accessible name.
 
     The XML prologue is removed, and so are the groups' ids, which every figure would repeat.
     """
-    svg = figure.render("svg", name).decode()
-    return re.sub(r'<g id="[\w.]+"', "<g", svg[svg.index("<svg") :])
-
-
-def _min_column_width(column: TableColumn) -> int:
-    """Return the width in characters at which a text column breaks only very long words."""
-    lengths = [len(word) for cell in column.cells for word in cell.text.split()]
-    return min(max([*lengths, len(column.title)]), _MAX_WORD_LENGTH) + 2
+    svg = figure._replace(heading="").render("svg", name).decode()
+    start = f'<svg role="img" aria-label="{html.escape(label)}" aria-describedby="{name}.caption"'
+    return start + re.sub(r'<g id="[\w.]+"', "<g", svg.partition("<svg")[2])
 
 
 def _blocks(table: CaptionedTable) -> list[CaptionedTable]:

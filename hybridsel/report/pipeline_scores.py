@@ -1,12 +1,13 @@
 """The report's view of the results: each data set's pipelines, with their scores and verdicts.
 
-A *control* is a baseline that a pipeline is compared with on the same folds: its network on all the
+A *control* is a baseline that a pipeline is compared with on the same folds: its learner on all the
 data, or the same pipeline on as many random rows. A *verdict* is the outcome of such a comparison.
+A *trial* is one pipeline on one fold.
 """
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,10 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hybridsel._core.phrases import counted
 from hybridsel.config.labels import Description, Labeller, identity, steps_of
 from hybridsel.evaluation.metrics import Metric
 from hybridsel.evaluation.ranks import holm
+from hybridsel.experiment import constant_models
 from hybridsel.experiment.results import MAX_NOTES, DatasetOverview, PipelineResult, Results
+from hybridsel.pipeline.cell import Cell
 
 ALPHA = 0.05  # the significance level of every test
 TIE_DIGITS = 9  # figures that agree to this many decimals tie, whatever their sums' rounding
@@ -33,6 +37,16 @@ BETTER = "better"
 WORSE = "worse"
 CLOSE = "too close to tell"
 UNTESTED = "too few folds to test"
+
+
+def marked(name: str, learnt_nothing: bool) -> str:
+    """Return a pipeline's name, with a mark if its learner learnt nothing."""
+    return f"{name} {constant_models.MARK}" if learnt_nothing else name
+
+
+def mark_note(learnt_nothing: Iterable[bool]) -> str:
+    """Return the sentence to append to a caption if any result has that mark, or else ""."""
+    return f" {constant_models.MARK_MEANING}" if any(learnt_nothing) else ""
 
 
 def verdict_of(gain: float, p: float) -> str:
@@ -88,14 +102,25 @@ class PipelineScores:
         return self.label if self.is_complete else f"{self.label} *"
 
     @property
+    def trials(self) -> dict[tuple[int, int], Cell]:
+        """The pipeline's own finished trials, by repeat and fold."""
+        both = zip(self.result.folds, self.result.cells["own"], strict=True)
+        return {(repeat, fold): trial for (repeat, fold), trial in both if trial}
+
+    @cached_property
+    def learnt_nothing(self) -> bool:
+        """True if the learner gave every test row the same prediction, in any fold."""
+        return constant_models.learnt_nothing(self.result)
+
+    @property
+    def marked_name(self) -> str:
+        """The name for a figure, with the mark of a learner that learnt nothing."""
+        return marked(self.name, self.learnt_nothing)
+
+    @property
     def score(self) -> float:
         """The mean of the report's metric over the finished folds."""
         return self.factor * self.summary[self.metric.name]
-
-    @property
-    def vs_full(self) -> float:
-        """The score minus that of the same network on all the data."""
-        return self.factor * self.summary["vs_full"]
 
     @property
     def spread(self) -> float:
@@ -141,10 +166,10 @@ class DatasetScores:
 
     @property
     def method_notes(self) -> list[str]:
-        """The methods' most frequent notes, each with the number of cells that gave it."""
-        cells = (cell for each in self.pipelines for cell in each.result.finished)
-        notes = Counter(note for cell in cells for note in cell.notes)
-        return [f"{note} (cells: {count})" for note, count in notes.most_common(MAX_NOTES)]
+        """The methods' most frequent notes, each with the number of trials that gave it."""
+        trials = (trial for each in self.pipelines for trial in each.result.finished)
+        notes = Counter(note for trial in trials for note in trial.notes)
+        return [f"{note} ({counted(n, 'trial')})" for note, n in notes.most_common(MAX_NOTES)]
 
     def typical_value(self, metric: Metric) -> float:
         """Return the magnitude of the pipelines' errors in the target's unit; 1 for other units."""
@@ -203,6 +228,21 @@ def pipelines_by_key(datasets: Sequence[DatasetScores]) -> dict[str, PipelineSco
     return {each.key: each for dataset in datasets for each in dataset.pipelines}
 
 
+def control_keys(datasets: Sequence[DatasetScores]) -> list[str]:
+    """Return the keys of the all-data controls, which are never ranked with the other pipelines.
+
+    If every pipeline keeps all the data, the experiment compares learners, and none is a control.
+    """
+    pipelines = pipelines_by_key(datasets)
+    keys = [key for key, each in pipelines.items() if each.is_all_data]
+    return keys if len(keys) < len(pipelines) else []
+
+
+def keys_that_learnt_nothing(datasets: Sequence[DatasetScores]) -> set[str]:
+    """Return the keys of the pipelines whose learner learnt nothing in some trial."""
+    return {each.key for dataset in datasets for each in dataset.pipelines if each.learnt_nothing}
+
+
 def read_scores(results: Results, labeller: Labeller) -> Iterator[DatasetScores]:
     """Yield the scores of each data set of one run, in that run's metric.
 
@@ -243,9 +283,9 @@ def descriptions_of(results: Results) -> list[Description]:
 
 
 def with_all_data(results: Results) -> Results:
-    """Return the results with a further pipeline for each network on all the data.
+    """Return the results with a further pipeline for each learner on all the data.
 
-    Such a pipeline reuses the cells of the `full` control. None is added if the config already has
+    Such a pipeline reuses the trials of the `full` control. None is added if the config already has
     it, or if no control trained it.
     """
     pipelines = list(results.record["pipelines"])

@@ -8,7 +8,7 @@ import numpy as np
 from hybridsel._core.arrays import Float64
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.drawing.scatter_panels import Points, against_diagonal, against_zero
-from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores
+from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores, mark_note
 
 _MAX_PANELS = 6
 _SAMPLE_ROWS = 1500  # in a panel
@@ -31,9 +31,9 @@ def prediction_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
         worst = np.argsort(-np.abs(errors))[:_WORST_ROWS]
         shown = np.union1d(np.arange(min(len(rows), _SAMPLE_ROWS)), worst)
         is_sampled |= len(shown) < len(rows)
-        values[pipeline.name] = Points(actual[shown], predicted[shown])
-        residuals[pipeline.name] = Points(predicted[shown], errors[shown])
-        trends[pipeline.name] = mean_residuals(predicted, errors, weights[rows])
+        values[pipeline.marked_name] = Points(actual[shown], predicted[shown])
+        residuals[pipeline.marked_name] = Points(predicted[shown], errors[shown])
+        trends[pipeline.marked_name] = mean_residuals(predicted, errors, weights[rows])
     limits = ""
     if is_sampled:
         limits += (
@@ -42,16 +42,18 @@ def prediction_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
         )
     if len(best_first) > _MAX_PANELS:
         limits += f" These are the best {_MAX_PANELS} of {len(best_first)} pipelines."
+    limits += mark_note(each.learnt_nothing for each in best_first[:_MAX_PANELS])
     yield CaptionedFigure(
         "Predicted against actual",
-        f"A point is a test row, the first time that it was tested. On the line, the prediction is "
-        f"exact.{limits}",
+        "Each point is a row, in the first fold that tested it. A point on the line is predicted "
+        f"exactly.{limits}",
         partial(against_diagonal, values, "actual", "predicted"),
     )
     yield CaptionedFigure(
         "Residuals",
-        "A residual is the actual value minus the predicted one. The orange line is their mean in "
-        f"each tenth of the predictions; above zero, these are too low.{limits}",
+        "A residual is the actual value minus the predicted one. The orange line is the mean "
+        "residual in each tenth of the predictions. Where it is above zero, the predictions are "
+        f"too low.{limits}",
         partial(against_zero, residuals, trends, "predicted", "residual"),
     )
 
@@ -59,8 +61,8 @@ def prediction_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
 def first_predictions(pipeline: PipelineScores) -> Float64:
     """Return each row's prediction in the first fold that tested it, or NaN if none did."""
     predictions = np.full(len(pipeline.result.overview.y), np.nan)
-    for cell in reversed(pipeline.result.finished):
-        predictions[cell.test_rows] = cell.predictions
+    for trial in reversed(pipeline.result.finished):
+        predictions[trial.test_rows] = trial.predictions
     return predictions
 
 

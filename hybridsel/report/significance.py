@@ -62,13 +62,13 @@ def lack_of_power_note(tests: pd.DataFrame) -> str:
     n_datasets = int(underpowered[["wins", "ties", "losses"]].sum(axis="columns").max())
     corrected = f", corrected for {len(tests)} comparisons," if len(tests) > 1 else ""
     return (
-        f"On {counted(n_datasets, 'data set')}, even winning on all is not significant: Wilcoxon's "
+        f"On {counted(n_datasets, 'data set')}, even a win on each is not significant: Wilcoxon's "
         f"test{corrected} needs at least {ranks.sets_needed(len(tests), ALPHA)} data sets."
     )
 
 
 def fold_tally(pairs: Sequence[Pair], dataset: DatasetScores) -> dict[str, int]:
-    """Return in how many folds the first cell of a pair beats, ties and loses to the second."""
+    """Return in how many folds the first trial of a pair beats, ties and loses to the second."""
     metric = dataset.metric
     gaps = [
         cell.measures[metric.name] - control.measures[metric.name]
@@ -118,10 +118,10 @@ def method_caption(datasets: Sequence[DatasetScores]) -> str:
     """Return the sentences of a caption that explain a table of tests."""
     if len(datasets) > 1:
         return (
-            "W/T/L counts the data sets won, tied and lost. The verdict is Wilcoxon's signed-rank "
-            "test over the data sets, at the 5 % level after Holm's correction."
+            "W/T/L counts the data sets won, tied and lost. The verdict comes from Wilcoxon's "
+            "signed-rank test over the data sets, at the 5 % level after Holm's correction."
         )
     return (
-        "W/T/L counts the folds won, tied and lost. The verdict is a paired test, at the 5 % "
-        "level after Holm's correction; the 95 % interval from low to high is not corrected."
+        "W/T/L counts the folds won, tied and lost. The verdict comes from a paired test, at the "
+        "5 % level after Holm's correction. The 95 % interval, from low to high, is not corrected."
     )

@@ -10,7 +10,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from hybridsel import registry
-from hybridsel._core.phrases import printable
+from hybridsel._core.phrases import counted, printable
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.shrinking.curve_table import LossChart
 from hybridsel.shrinking.ranking import EVERY_COUNT
@@ -52,6 +52,11 @@ def draw_losses(chart: LossChart, verdict: Verdict) -> Figure:
     return figure
 
 
+def _input_noun(verdict: Verdict) -> str:
+    """Return "feature" if the reducer makes new inputs, and "column" if it keeps the table's."""
+    return "feature" if verdict.is_projected else "column"
+
+
 def _draw_rows(axes: Axes, chart: LossChart, verdict: Verdict) -> None:
     scored = chart.scored[chart.scored["features"] == verdict.features_kept]
     selectors = chart.by_rows.groupby("selector", sort=False)
@@ -63,18 +68,22 @@ def _draw_rows(axes: Axes, chart: LossChart, verdict: Verdict) -> None:
         axes.plot(points["rows"], points["mean"], "o", color=colour, markersize=4)
         if colour == _BLUE:
             _draw_band(axes, line["rows"], line)
-    axes.set(xlabel="rows kept", title=f"With {verdict.features_kept:,} of the features")
+    axes.set(
+        xlabel="rows kept", title=f"With {counted(verdict.features_kept, _input_noun(verdict))}"
+    )
     _use_log_axis(axes, min([*chart.by_rows["rows"], verdict.rows_kept]), verdict.rows)
 
 
 def _draw_columns(axes: Axes, chart: LossChart, verdict: Verdict) -> None:
     line = chart.by_columns
-    axes.set(xlabel="features kept", title=f"With {verdict.rows_kept:,} of the rows")
+    axes.set(
+        xlabel=f"{_input_noun(verdict)}s kept", title=f"With {counted(verdict.rows_kept, 'row')}"
+    )
     if len(line):
         axes.plot(line["features"], line["mean"], color=_BLUE)
         _draw_band(axes, line["features"], line)
     else:
-        note = "No other numbers of features were scored."
+        note = f"No other number of {_input_noun(verdict)}s was scored."
         axes.text(0.5, 0.8, note, transform=axes.transAxes, ha="center", color=_GREY)
     least = min([*line["features"], verdict.features_kept])
     if verdict.features > 10 * least:
@@ -85,7 +94,7 @@ def _draw_columns(axes: Axes, chart: LossChart, verdict: Verdict) -> None:
 
 
 def _draw_band(axes: Axes, positions: pd.Series, line: pd.DataFrame) -> None:
-    label = "where 9 files in 10 fall"
+    label = "range of 9 files in 10"
     axes.fill_between(
         positions, line["low"], line["high"], color=_BLUE, alpha=0.15, lw=0, label=label
     )
@@ -159,16 +168,18 @@ def draw_ranking(ranking: pd.DataFrame, verdict: Verdict, forced: int) -> Figure
         words.text(0, rank, _short(text, 40), va="center", fontsize=9, parse_math=False)
     words.set(
         xticks=[],
-        xlabel="could stand in for it" if shown["stand_ins"].any() else "no stand-in found",
+        xlabel="columns that could replace it"
+        if shown["stand_ins"].any()
+        else "no replacement was found",
     )
     words.xaxis.label.set(x=0, horizontalalignment="left")
     words.spines[:].set_visible(False)
     for axes in (curve, folds, words):
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(left=False)
-    order = "the most needed first"
+    order = "the most important first"
     if forced:
-        order = f"first the {forced:,} that you named, then the most needed"
+        order = f"first the {forced:,} that you named, then the most important"
     figure.suptitle(f"{kept:,} of {len(ranking):,} columns are kept (blue), {order}")
     # Laid out here, once. Saving would otherwise draw it twice.
     ConstrainedLayoutEngine().execute(figure)

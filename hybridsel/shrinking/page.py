@@ -1,11 +1,10 @@
 """A verdict as one HTML page that can be sent to others."""
 
 import base64
-from importlib.resources import files
 
-import jinja2
 import pandas as pd
 
+from hybridsel._core.pages import render_page
 from hybridsel.data.dataset import Dataset
 from hybridsel.evaluation.metrics import METRICS
 from hybridsel.shrinking import column_sentences, sentences
@@ -16,14 +15,9 @@ def as_page(
     verdict: Verdict, ranking: pd.DataFrame | None, dataset: Dataset, metric: str, picture: bytes
 ) -> str:
     """Return a page that needs no other file. `picture` is the PNG of the loss in `metric`."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("hybridsel.shrinking"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("verdict.html.jinja").render(
+    return render_page(
+        "hybridsel.shrinking",
+        "verdict.html.jinja",
         verdict=verdict,
         sentences=sentences,
         columns=column_sentences,
@@ -32,5 +26,4 @@ def as_page(
         target=dataset.target,
         metric=METRICS[metric].title,
         picture=base64.b64encode(picture).decode(),
-        style=files("hybridsel").joinpath("report/templates/page.css").read_text("utf-8"),
     )

@@ -40,6 +40,13 @@ class IntervalMark(NamedTuple):
     kind: str
 
 
+class KeptPoints(NamedTuple):
+    """Masks of the points that one panel shows as kept and as dropped. It shows no others."""
+
+    kept: Mask
+    dropped: Mask
+
+
 class Curves(NamedTuple):
     """One panel of training curves. `runs` holds, for each name, a curve from each fold."""
 
@@ -149,7 +156,7 @@ def heatmap(names: Sequence[str], columns: Sequence[str], values: Float64, label
             value = cells[row, column]
             text = "<1" if 0 < value <= 0.5 else f"{value:.0f}"
             colour = "white" if value > 0.7 * darkest else INK
-            axes.text(column, row, text, ha="center", va="center", color=colour, size=6)
+            axes.text(column, row, text, ha="center", va="center", color=colour)
         _label_rows(axes, labels)
         axes.set_xticks(
             range(len(block)),
@@ -185,21 +192,22 @@ def panel_grid(
 
 
 def kept_points(
-    points: Float32, labels: Ints, classes: Sequence[str], panels: Mapping[str, Mask]
+    points: Float32, labels: Ints, classes: Sequence[str], panels: Mapping[str, KeptPoints]
 ) -> Figure:
-    """Return scatter plots of the points, coloured by class, with a panel for each titled mask.
+    """Return scatter plots of the points, coloured by class, with a panel for each title.
 
-    The points of a panel's mask are bold, and the others pale.
+    Kept points are dark, and dropped ones are pale.
     """
     figure, grid = panel_grid(list(panels))
     # The largest class goes first, so that it hides no other.
     order = np.argsort(-np.bincount(labels)[labels], kind="stable")
     colours = np.array(COLOURS)[labels]
-    for axes, kept in zip(grid, panels.values(), strict=True):
-        for mask, alpha, size in ((~kept, 0.25, 4), (kept, 1, 8)):
+    for axes, (kept, dropped) in zip(grid, panels.values(), strict=True):
+        for mask, alpha, size in ((dropped, 0.25, 4), (kept, 1, 8)):
             rows = order[mask[order]]
             x, y = points[rows].T
             axes.scatter(x, y, size, colours[rows], alpha=alpha, lw=0, rasterized=True)
+        axes.update_datalim(points)  # so that all panels have the same limits
         axes.set(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color=GREY)
     add_legend(

@@ -72,8 +72,9 @@ class CaptionedFigure(NamedTuple):
                 add_height(figure, height_of(text) + 6)
             return figure
 
+        title = {"Title": one_line(self.heading)} if self.heading else {}  # for screen readers
         with style.context(["default", _STYLE, {"svg.hashsalt": name}]):
-            return figure_bytes(draw, form, metadata=_NO_DATE[form])
+            return figure_bytes(draw, form, metadata=_NO_DATE[form] | title)
 
 
 def new_figure(height: float) -> Figure:

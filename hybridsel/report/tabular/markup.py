@@ -27,7 +27,7 @@ def write_table(table: CaptionedTable, folder: Path, name: str, file_format: str
 
 def to_markdown(table: CaptionedTable) -> str:
     """Return the table's caption, followed by the table as a Markdown pipe table."""
-    header = [_escaped(column.title) for column in table.columns]
+    header = [_escaped(column.title) + " (control)" * column.is_control for column in table.columns]
     rule = ["--:" if column.is_numeric else ":--" for column in table.columns]
     body = [list(map(_cell, row)) for row in table.rows]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *body)]

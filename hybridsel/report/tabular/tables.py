@@ -5,10 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import pandas as pd
+
+from hybridsel.experiment.constant_models import MARK
 
 # Runs of white space, control characters, and code points that XML does not allow.
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
@@ -22,6 +25,7 @@ class TableCell(NamedTuple):
     note: str = ""  # shown in smaller type after the text, such as "±0.5"
     bold: bool = False
     spread: float = math.nan  # the unrounded number after the ±
+    learnt_nothing: bool = False  # if true, the note ends with the mark of such a result
 
 
 @dataclass(frozen=True)
@@ -33,15 +37,20 @@ class TableColumn:
     is_numeric: bool = True
     data: pd.DataFrame | None = None  # if given, `frame` returns it instead of the cells' values
     explains_previous: bool = False  # if true, a wide table is not split just before this column
+    is_control: bool = False  # if true, it is set apart from the pipelines that are compared
+    is_optional: bool = False  # if true, LaTeX leaves it out rather than split the table
 
     def frame(self) -> pd.DataFrame:
-        """Return the unrounded values as a frame, with a second column for any spreads."""
+        """Return the unrounded values as a frame, with further columns for spreads and marks."""
         if self.data is not None:
             return self.data
         values = [cell.value if self.is_numeric else cell.text for cell in self.cells]
-        spreads = pd.Series([cell.spread for cell in self.cells])
         frame = pd.DataFrame({self.title: values})
-        return frame.assign(**{f"{self.title} SD": spreads}) if spreads.notna().any() else frame
+        if any(pd.notna(cell.spread) for cell in self.cells):
+            frame[f"{self.title} SD"] = [cell.spread for cell in self.cells]
+        if any(cell.learnt_nothing for cell in self.cells):
+            frame[f"{self.title} learnt nothing"] = [cell.learnt_nothing for cell in self.cells]
+        return frame
 
     @cached_property
     def note_length(self) -> int:
@@ -59,6 +68,14 @@ class TableColumn:
     def with_notes(self, notes: Iterable[str]) -> "TableColumn":
         pairs = zip(self.cells, notes, strict=True)
         return replace(self, cells=[cell._replace(note=note) for cell, note in pairs])
+
+    def with_marks(self, learnt_nothing: Iterable[bool]) -> "TableColumn":
+        """Return the column with a mark after the note of each result that learnt nothing."""
+        cells = [
+            cell._replace(note=f"{cell.note} {MARK}".strip(), learnt_nothing=True) if flag else cell
+            for cell, flag in zip(self.cells, learnt_nothing, strict=True)
+        ]
+        return replace(self, cells=cells)
 
     def with_spreads(self, spreads: Iterable[float], number_format: str = ".1f") -> "TableColumn":
         """Return the column with a note "±spread" in each cell whose spread is not NaN."""
@@ -79,7 +96,7 @@ class CaptionedTable:
     caption: str
     columns: Sequence[TableColumn]  # the first names the rows
     data: pd.DataFrame | None = None  # if given, `frame` returns it instead of the cells' values
-    footer_rows: int = 0  # how many of the last rows summarise the others, as means do
+    footer_rows: int = 0  # how many of the last rows stand apart, as means and controls do
 
     @property
     def rows(self) -> list[tuple[TableCell, ...]]:
@@ -90,8 +107,15 @@ class CaptionedTable:
         return [[f"{cell.text} {cell.note}".strip() for cell in row] for row in self.rows]
 
     def column_blocks(self, fits: Callable[["CaptionedTable"], bool]) -> list["CaptionedTable"]:
-        """Split the table into the fewest blocks that fit, each led by the first column."""
+        """Split the table into the fewest blocks that fit, each led by the first column.
+
+        If it must be split, the controls get blocks of their own.
+        """
         first, *others = self.columns
+        groups = [list(group) for _, group in groupby(others, attrgetter("is_control"))]
+        if len(groups) > 1 and not fits(self):
+            parts = (replace(self, columns=[first, *group]) for group in groups)
+            return [block for part in parts for block in part._trimmed().column_blocks(fits)]
         cuts = [
             index for index, column in enumerate(others) if not (index and column.explains_previous)
         ]
@@ -105,6 +129,13 @@ class CaptionedTable:
             if all(map(fits, blocks)):
                 break
         return blocks
+
+    def _trimmed(self) -> "CaptionedTable":
+        """Return the table without its last footer row if that is empty, as controls' ranks are."""
+        if not self.footer_rows or any(cell.text for cell in self.rows[-1][1:]):
+            return self
+        columns = [replace(column, cells=column.cells[:-1]) for column in self.columns]
+        return replace(self, columns=columns, footer_rows=self.footer_rows - 1)
 
     def frame(self) -> pd.DataFrame:
         """Return the table's unrounded values as a frame, as they are written to CSV."""
