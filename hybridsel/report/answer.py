@@ -197,7 +197,8 @@ class Standings:
             for title, test in self._tests_of(best)
         ]
         if gaps:
-            answer += f" That is {' and '.join(gaps)}."
+            in_order = filter(None, [", ".join(gaps[:-1]), gaps[-1]])
+            answer += f" Its difference is {' and '.join(in_order)}."
         if self.reference is None:
             return answer
         within = f"{self.tolerance_phrase} ({self._score(self.reference)})"

@@ -152,7 +152,7 @@ def _kept_rows_figure(
     """Return scatter plots of one fold's training rows, and of those that each selector kept."""
     caption = (
         "One fold's training rows on the first two principal components. Kept rows are dark, and "
-        "dropped rows are pale. Repeats and folds are numbered from 0, as in folds.csv."
+        "dropped rows are pale. Folds are numbered from 0, as in folds.csv."
     )
     if len(overview.view_rows) < len(overview.y):
         caption += f" The rows come from a random sample of {len(overview.view_rows):,}."
@@ -164,7 +164,8 @@ def _kept_rows_figure(
         (repeat, fold), trial, training = _fold_to_show(stage.pipeline)
         count, total = trial.measures["rows_kept"], trial.measures["train_rows"]
         is_exact &= len(training) == total
-        title = f"{stage.name}: {count:,} of {total:,} kept in repeat {repeat}, fold {fold}"
+        where = f"fold {fold} of repeat {repeat}" if repeat else f"fold {fold}"
+        title = f"{stage.name}, {where}: {count:,} of {total:,} kept"
         kept = np.isin(overview.view_rows, trial.kept_rows)
         panels[title] = charts.KeptPoints(kept, np.isin(overview.view_rows, training) & ~kept)
     if not is_exact:

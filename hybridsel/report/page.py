@@ -8,16 +8,18 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from hybridsel._core.pages import render_page
+from hybridsel._core.pages import MAX_WORD_LENGTH, render_page
 from hybridsel._core.phrases import counted
 from hybridsel.report.contents import Report
 from hybridsel.report.drawing.figures import CaptionedFigure
 from hybridsel.report.pipeline_scores import pipelines_by_key
-from hybridsel.report.tabular.tables import CaptionedTable
+from hybridsel.report.tabular.tables import CaptionedTable, TableColumn
 
 _MAX_DETAILED_DATASETS = 3  # a page of more data sets leaves their details out
-_MAX_COLUMNS = 9  # an A4 page has room for this many columns beside a table's first
-_MAX_COLUMNS_WITH_SPREADS = 8  # the limit if each column also shows a standard deviation
+# Widths are in digits of a table's font.
+_PAGE_WIDTH = 104  # between the margins of an A4 page
+_CELL_PADDING = 2
+_MIN_NAME_WIDTH = 12  # so that the first column does not put each word on a line of its own
 
 
 def to_html(report: Report, command: str = "hybridsel report DIR", details: bool = False) -> str:
@@ -78,6 +80,22 @@ def _inline_svg(figure: CaptionedFigure, name: str, label: str) -> str:
 
 def _blocks(table: CaptionedTable) -> list[CaptionedTable]:
     """Split a wide table into blocks that fit a printed page."""
-    has_spreads = all(column.note_length for column in table.columns[1:])
-    max_columns = _MAX_COLUMNS_WITH_SPREADS if has_spreads else _MAX_COLUMNS
-    return table.column_blocks(lambda block: len(block.columns) - 1 <= max_columns)
+
+    def fits(block: CaptionedTable) -> bool:
+        first, *others = map(_narrowest_width, block.columns)
+        return max(first, _MIN_NAME_WIDTH) + sum(others) <= _PAGE_WIDTH
+
+    return table.column_blocks(fits)
+
+
+def _narrowest_width(column: TableColumn) -> float:
+    """Return the width of a column whose text wraps wherever it may. Numbers never wrap."""
+    words = column.title.replace("(", " (").split()
+    numbers = 0.0
+    if column.is_numeric:
+        notes = 0.5 + 0.9 * column.note_length if column.note_length else 0  # in smaller type
+        numbers = max(len(cell.text) for cell in column.cells) + notes
+    else:
+        words += [word for cell in column.cells for word in cell.text.split()]
+    longest = min(max(map(len, words), default=0), MAX_WORD_LENGTH)
+    return max(longest, numbers) + _CELL_PADDING

@@ -18,6 +18,7 @@ from hybridsel.report.answer import Standings
 from hybridsel.report.contents import read_report
 from hybridsel.report.page import to_html
 from hybridsel.report.significance import TOO_FEW_SETS
+from hybridsel.report.tabular.latex import to_latex
 
 STORED = Path(__file__).parents[1] / "stored"
 TWO_FOLDS = {"network": "knn", "evaluation": {"folds": 2, "repeats": 1}}
@@ -60,38 +61,61 @@ def test_the_wording_of_the_answer():
     """The one golden text. Its folder is stored, so its figures never change."""
     shutil.copytree(STORED / "format-1/results", "stored")
     assert read_report("stored").sections[0].sentences == [
-        "The best pipeline is mfcnn → cfs → mlp, with 86.67 % accuracy from 35 % of the rows and "
-        "50 % of the features; it is also the smallest within a point of all the data.",
-        "mfcnn → cfs → mlp: against all the data +1.67 points (95 % interval \N{MINUS SIGN}33.84 "
-        "to +37.17), too close to tell, with 1 fold won and 0 lost; against random rows +8.33 "
-        "points (95 % interval \N{MINUS SIGN}34.52 to +51.18), too close to tell, with 2 folds "
-        "won and 0 lost.",
+        "Apart from the controls, the best pipeline is mfcnn → cfs → mlp, with 86.67 % accuracy "
+        "from 35 % of the rows and 50 % of the columns. Its difference is +1.67 points against "
+        "all the data and +8.33 points against random rows. It is also the smallest pipeline "
+        "within one point of all the data (85.00 %).",
+        "Against all the data, mfcnn → cfs → mlp wins on 1 of 2 folds and loses on 0, with a mean "
+        "difference of +1.67 points (95 % interval \N{MINUS SIGN}33.84 to +37.17). The difference "
+        "is not significant.",
+        "Against random rows, mfcnn → cfs → mlp wins on 2 of 2 folds and loses on 0, with a mean "
+        "difference of +8.33 points (95 % interval \N{MINUS SIGN}34.52 to +51.18). The difference "
+        "is not significant.",
     ]
 
 
 def test_the_answer_names_the_best_and_the_smallest_within_a_point(many):
     path, summary = many
-    means = summary.groupby("name")[["accuracy", "size", "vs_full"]].mean()
-    best = means["accuracy"].idxmax()
-    smallest = means.query("vs_full >= -1")["size"].idxmin()
+    means = summary.groupby("name")[["accuracy", "size"]].mean()
+    controls, methods = means.filter(like="all data", axis=0), means.query("size < 100")
+    best = methods["accuracy"].idxmax()
+    smallest = methods[methods["accuracy"] >= controls["accuracy"].max() - 1]["size"].idxmin()
     report = read_report(path)
     standings = Standings.of(report.datasets)
     assert name_of(standings, standings.best) == best
-    assert standings.row(standings.best)["score"] == pytest.approx(means["accuracy"].max())
+    assert standings.row(standings.best)["score"] == pytest.approx(methods["accuracy"].max())
     assert name_of(standings, standings.smallest) == smallest
-    with_best_network = means[means.index.str.endswith(best.split(" → ")[-1])]
-    peer = with_best_network.query("vs_full >= -1")["size"].idxmin()
-    assert name_of(standings, standings.smallest_with_best_network) == peer
     assert best in report.answer
     assert smallest in report.answer
     shown = table(report, "answer-summary")
-    assert shown["accuracy"].is_monotonic_decreasing
+    assert shown["accuracy"][:-2].is_monotonic_decreasing
+    assert set(shown.index[-2:]) == set(controls.index)
     np.testing.assert_allclose(shown["size %"], means["size"][shown.index], rtol=1e-6)
     gaps = summary.query("name == 'fcnn → knn'")["vs_random"]
     row = shown.loc["fcnn → knn"]
     assert row["vs random rows"] == pytest.approx(gaps.mean())
     assert row["wins vs random rows"] == (gaps > 1e-9).sum()
     assert row["losses vs random rows"] == (gaps < -1e-9).sum()
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "auc", "log_loss"])
+def test_no_pipeline_is_both_smaller_and_better_than_a_pick(many, metric):
+    for dataset in read_report(many[0], metric=metric).datasets:
+        standings = Standings.of([dataset])
+        sizes, gains = standings.means["size"], METRICS[metric].sign * standings.means["score"]
+        for key in standings.picks:
+            assert name_of(standings, key) in standings.answer()
+            assert not ((sizes < sizes[key] - 1e-9) & (gains > gains[key] + 1e-9)).any()
+
+
+def test_the_opening_compares_each_selector_with_random_rows(many):
+    path, summary = many
+    opening = " ".join(read_report(path).sections[0].sentences)
+    for selector in ("enn", "fcnn", "kmeans"):
+        rows = summary[summary["selector"].str.startswith(selector)]
+        best = rows.groupby("name")["accuracy"].mean().idxmax()
+        wins = (rows[rows["name"] == best]["vs_random"] > 1e-9).sum()
+        assert f"Against random rows, {best} wins on {wins} of 4 data sets" in opening
 
 
 def test_a_test_without_power_says_how_many_data_sets_it_needs(many):
@@ -120,8 +144,37 @@ def test_tables_across_data_sets_agree_with_the_summary(many):
     np.testing.assert_allclose(
         scores.frame()["fcnn → mrmr → knn SD"][:4], rows["accuracy_sd"], 1e-6
     )
-    wine = scores.rows[0][1:]
+
+
+def test_controls_stand_apart_in_the_table_for_a_paper(many):
+    path, summary = many
+    exhibits = read_report(path).sections[1].exhibits
+    scores = exhibits["across-data-sets-accuracy-by-data-set"]
+    methods, controls = scores.columns[1:23], scores.columns[23:]
+    assert [each.is_control for each in scores.columns[1:]] == [False] * 22 + [True] * 22
+    assert not any(cell.bold for column in controls for cell in column.cells)
+    wine = [column.cells[0] for column in methods]
     assert {round(c.value, 6) for c in wine if c.bold} == {round(max(c.value for c in wine), 6)}
+    frame = scores.frame().set_index("data set")
+    ranks = frame.loc["mean rank"].dropna().filter(regex="(knn|tree)$")
+    assert (len(ranks), ranks.mean()) == (22, pytest.approx(11.5))
+    expected = summary.query("name == 'fcnn → knn'")["accuracy_random"]
+    np.testing.assert_allclose(frame["random rows for fcnn → knn"][:4], expected, 1e-6)
+    assert len(exhibits["across-data-sets-critical-difference"].draw.args[0]) == 22
+    assert "{controls}" in to_latex(scores, "name")
+
+
+def test_the_exported_summary_is_one_table_that_keeps_its_caveat(command, many):
+    formats = [f"--tables={form}" for form in ("latex", "markdown", "csv")]
+    command("report", many[0], "-o", "out", "--only", "answer-summary", *formats)
+    latex, markdown = (
+        Path(f"out/tables/answer-summary.{end}").read_text() for end in ("tex", "md")
+    )
+    assert latex.count(r"\begin{table}") == latex.count(r"\begin{tabular}") == 1
+    assert all("no verdict against all the data" in each for each in (latex, markdown))
+    assert "†" not in markdown
+    verdicts = pd.read_csv("out/tables/answer-summary.csv")["verdict vs all the data"]
+    assert set(verdicts.dropna()) == {TOO_FEW_SETS}
 
 
 def test_a_pipeline_is_tested_against_every_other_and_a_method_against_its_peers(many):
@@ -149,7 +202,7 @@ def test_a_lower_log_loss_is_better_everywhere(tmp_path):
     sets = [{"source": "wine", "name": name} for name in "abcdef"]
     summary = run(tmp_path, dataset=sets, selector={"name": "random", "rows": 4}, network="tree")
     report = read_report(tmp_path, metric="log_loss", against="random")
-    assert list(table(report, "answer-summary").index) == ["all data → tree", "random → tree"]
+    assert list(table(report, "answer-summary").index) == ["random → tree", "all data → tree"]
     standings = Standings.of(report.datasets)
     assert name_of(standings, standings.best) == "random → tree"  # all the data is only a control
     for name in ("across-data-sets-against-all-the-data", "answer-against-the-others"):
@@ -158,7 +211,8 @@ def test_a_lower_log_loss_is_better_everywhere(tmp_path):
         assert (test["wins"], test["losses"], test["verdict"]) == (0, 6, "worse")
         assert test["Holm p"] == pytest.approx(stats.binomtest(0, 6).pvalue)
     losses = table(report, "across-data-sets-log-loss-by-data-set")["random → tree"]
-    assert (losses["a"], losses["mean rank"]) == (pytest.approx(summary["log_loss"][0]), 2)
+    assert losses["a"] == pytest.approx(summary["log_loss"][0])
+    assert standings.tolerated_score == pytest.approx(1.01 * summary["log_loss_full"][0])
 
 
 def test_several_folders_give_the_report_of_one_run_of_them_all(tmp_path):
@@ -188,8 +242,8 @@ def test_labels_tell_apart_the_methods_of_different_folders():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"seed": 1}, "splits wine otherwise"),
-        ({"evaluation": "holdout"}, "splits wine otherwise"),
+        ({"seed": 1}, "splits wine differently"),
+        ({"evaluation": "holdout"}, "splits wine differently"),
         ({"evaluation": "paper"}, "optimistic"),
         ({"encoding": "ordinal"}, "encoding"),
     ],
@@ -311,14 +365,14 @@ def test_means_over_different_data_sets_are_called_so():
     assert sum("*" in limit for limit in report.limits) == 1  # it explains the mark
 
 
-def test_reused_cells_are_named_on_the_page():
+def test_reused_trials_are_named_on_the_page():
     run("a", dataset="wine")
     record = json.loads(Path("a/run.json").read_text())
     record["reused"] = [{"cells": 2, "changed": ["numpy 1.0 to 2.0"]}]
     Path("a/run.json").write_text(json.dumps(record))
     report = read_report("a")
     (limit,) = report.limits
-    assert "2 cells" in limit
+    assert "2 trials" in limit
     assert "numpy 1.0 to 2.0" in limit
     assert limit in to_html(report)
 

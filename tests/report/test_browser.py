@@ -9,7 +9,7 @@ import pytest
 
 from hybridsel.report.contents import read_report
 from hybridsel.report.page import to_html
-from tests.report.examples import HOSTILE
+from tests.report.examples import CONFIGS, HOSTILE
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = [
@@ -27,10 +27,25 @@ PROBE = """<script>onload = () => {
     const look = ({ contentDocument: page, contentWindow: view }) => {
         const all = (query) => [...page.querySelectorAll(query)];
         const texts = (query) => all(query).map((each) => each.textContent);
+        const folded = all("section > details:not([open]) h2").map((each) => each.textContent);
+        const link = all("nav a").findLast((each) => each.textContent === "Kept rows");
+        link?.addEventListener("click", (event) => event.preventDefault());
+        link?.click();
+        const opened = all("details[open] figure").map((each) => each.id);
+        all("details").forEach((each) => (each.open = true));
+        const isPhone = view.innerWidth < 600;  // where a figure scrolls
         const edge = page.body.getBoundingClientRect().right;
         const isCut = (each) =>
             each.getBoundingClientRect().right > edge + 0.5 ||
             each.scrollWidth > each.clientWidth + 1;
+        const isBroken = (node) => [...node.data.matchAll(/\\w+/g)].some(({ 0: word, index }) => {
+            const range = new Range();
+            range.setStart(node, index);
+            range.setEnd(node, index + word.length);
+            return range.getClientRects().length > 1;
+        });
+        const blocks = all("[id$=accuracy-by-data-set] table");
+        blocks[0].querySelector("th.n button").click();
         const sortBy = (name) => {
             const header = all("th").find((each) => each.textContent === name);
             header.click();
@@ -38,14 +53,26 @@ PROBE = """<script>onload = () => {
             return rows.map((row) => row.cells[header.cellIndex].textContent.trim());
         };
         return {
-            cut: all("table, th, td, svg, pre").filter(isCut).map((each) => each.textContent),
+            cut: all(`table, td, pre, .scrolls:not(:has(svg)), ${isPhone ? "figure" : "svg"}`)
+                .filter(isCut).map((each) => each.textContent),
+            broken: all("td, th button").flatMap((each) => [...each.childNodes])
+                .filter((node) => node.data && isBroken(node)).map((node) => node.data),
+            folded,
+            opened,
+            orders: blocks.map(({ tBodies }) => [...tBodies[0].rows])
+                .map((rows) => rows.map((row) => row.cells[0].textContent.trim())),
+            smallest: Math.min(...all("svg text").map((text) => {
+                const { a, b } = text.getScreenCTM();
+                return parseFloat(view.getComputedStyle(text).fontSize) * Math.hypot(a, b);
+            })),
+            unreachable: all("th").filter((each) => !each.querySelector("button")).length,
             overflow: page.documentElement.scrollWidth - view.innerWidth,
             sorted: ["size %", "size %", "vs random rows"].map(sortBy),
             ran: "ran" in view,
             active: all("script, img, [onload], [onerror]").length,
             headings: texts("section h2"),
             linked: all("nav > ol > li > a").map(({ hash }) => page.getElementById(hash.slice(1)))
-                .map((section) => section.firstElementChild.textContent),
+                .map((section) => section.querySelector("h2").textContent),
             labels: texts("svg text"),
         };
     };
@@ -86,6 +113,25 @@ def seen(pages, tmp_path_factory):
 def test_nothing_is_cut_off(seen, name, width):
     assert seen[name, width]["cut"] == []
     assert seen[name, width]["overflow"] <= 0
+    assert seen[name, width]["broken"] == []
+
+
+def test_labels_are_readable_on_a_phone(seen):
+    assert seen["hostile", 390]["smallest"] >= 11
+
+
+def test_data_sets_are_folded_and_a_link_opens_one(seen):
+    found = seen["hostile", 1280]
+    assert found["folded"] == HOSTILE[:4]
+    assert sum(name.endswith("kept-rows") for name in found["opened"]) == 1
+
+
+def test_a_button_sorts_all_blocks_of_a_split_table(seen):
+    first, *others = seen["many", 1280]["orders"]
+    assert first != CONFIGS["many"]["dataset"]
+    assert others
+    assert all(order == first for order in others)
+    assert seen["many", 1280]["unreachable"] == 0  # by Space and Enter
 
 
 def test_a_click_sorts_numbers_as_numbers_and_a_second_reverses(seen):

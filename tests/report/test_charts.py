@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import BLUE, CaptionedFigure
 from hybridsel.report.drawing.rank_diagram import cliques, rank_diagram
-from hybridsel.report.drawing.size_chart import SizePoint, score_against_size
+from hybridsel.report.drawing.size_chart import SizePoint, Tolerance, score_against_size
 from tests.report.examples import HOSTILE
 
 LONG = [f"package.module.WIDE{'W' * 25}(option={at}, other=0.25) → pca → mlp" for at in range(5)]
@@ -24,7 +24,7 @@ def drawings(names):
     marks = [charts.IntervalMark(at, at, at - 2, at + 2, "better") for at in range(count)]
     points = [SizePoint(name, 10, 80 + at // 3, "", name, True) for at, name in enumerate(names)]
     runs = {name: [values[0]] for name in names[:8]}
-    masks = dict.fromkeys(names[:8], values[0] > 50)
+    masks = dict.fromkeys(names[:8], charts.KeptPoints(values[0] > 50, values[0] < 20))
     return {
         "intervals": partial(
             charts.intervals, names, {"a": marks, "b": marks}, {"better": (BLUE, "o")}
@@ -88,6 +88,21 @@ def test_a_pdf_warns_of_characters_that_no_font_has(caplog):
     assert not caplog.text
     figure.render("pdf", "name")
     assert "lacks some characters" in caplog.text
+
+
+def test_the_size_chart_marks_the_pick_and_the_tolerance_and_hides_no_point():
+    points = [SizePoint(name, 10, 80, "mlp", name, True) for name in "abc"]
+    points.append(SizePoint("d", 40, 89.5, "mlp", "d", True, "smallest"))
+    figure = score_against_size(points, {"mlp": 90}, "accuracy", Tolerance(90, 89))
+    (axes,) = figure.axes
+    dots, rings = (each.get_offsets() for each in axes.collections)
+    assert dots[:, 1].tolist() == pytest.approx([80, 80, 80, 89.5])
+    assert np.diff(np.sort(axes.transData.transform(dots)[:, 0])).min() > 5
+    assert rings.tolist() == [pytest.approx([40, 89.5])]
+    assert {"d (smallest)", "tolerance"} <= {text.get_text() for text in figure.findobj(Text)}
+    (band,) = axes.patches
+    edges = axes.transData.inverted().transform(band.get_window_extent())[:, 1]
+    assert sorted(edges) == pytest.approx([89, 90])
 
 
 def test_bars_join_the_longest_runs_within_the_critical_difference():

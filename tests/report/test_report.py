@@ -1,5 +1,6 @@
 import html
 import re
+import shlex
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -67,7 +68,8 @@ def test_a_selector_and_a_reducer_of_one_name_are_different_pipelines(tmp_path):
     ]
     np.testing.assert_allclose(table["difference"], summary["vs_full"][1:], atol=1e-6)
     scores = pd.read_csv(tmp_path / "run/tables/across-data-sets-accuracy-by-data-set.csv")
-    np.testing.assert_allclose(scores.filter(like="→").iloc[0].astype(float), summary["accuracy"])
+    shown = scores[["all data → mlp", *table.index]].iloc[0]
+    np.testing.assert_allclose(shown, summary["accuracy"])
 
 
 def test_a_folder_of_format_1_has_a_report(tmp_path):
@@ -124,7 +126,7 @@ def test_only_what_applies_is_shown(folder):
     _, grid = read_report(folder("grid")).sections
     assert headings(grid) - headings(plain) == {
         *("Against random rows", "Against all the data", "Class balance", "Kept rows"),
-        *("Accuracy against size", "Against the controls", "Convergence"),
+        *("Accuracy against size", "Against the controls", "Convergence", "Kept row numbers"),
     }
     _, across, first, *_ = read_report(folder("hostile")).sections
     assert "Critical difference" in headings(across)
@@ -145,7 +147,7 @@ def test_the_paper_protocol_is_labelled_in_every_output(folder):
     assert PAPER_WARNING in write(path, "--figures", "svg", *ALL_TABLES)
     figures, tables = list(path.glob("figures/*")), list(path.glob("tables/*"))
     assert len(figures) > 10
-    assert len(tables) == 3 * 8
+    assert len(tables) == 3 * 8 + 2  # the row numbers exist only as CSV
     assert all(PAPER_WARNING in " ".join(svg_texts(figure)) for figure in figures)
     for table in tables:
         label = "paper (optimistic)" if table.suffix == ".csv" else PAPER_WARNING
@@ -182,12 +184,12 @@ def test_an_interrupted_run_says_what_is_missing(folder, name, share):
     page = write(path, *ALL_TABLES)
     if share < 0.5:
         write(path, "--figures", "svg", "--only", "accuracy-against-size")
-    assert f"Incomplete: {lost} of {len(cells)} cells" in page
+    assert f"Incomplete: {lost} of {len(cells)} trials" in page
     assert not re.search(r">[^<]*\bnan\b", page)
     assert all("Incomplete" in " ".join(svg_texts(each)) for each in path.glob("figures/*"))
 
 
-def test_failed_cells_are_listed_with_their_reason(tmp_path):
+def test_failed_trials_are_listed_with_their_reason(tmp_path):
     selectors = [{"name": "random", "rows": rows} for rows in (0.5, 178)]
     config = {"dataset": "wine", "selector": selectors, "network": "knn", "evaluation": "paper"}
     reason = hybridsel.run(config, output=tmp_path).failures["reason"][0]
@@ -213,6 +215,40 @@ def test_many_classes_and_columns_are_cut_to_what_a_figure_holds(tmp_path):
         figure = exhibits[f"wide-{name}"]
         assert len(re.findall(rb">[cx]\d+</text>", figure.render("svg", name))) == count
         assert f"the {count}" in figure.caption
+
+
+@pytest.mark.parametrize("place", [[], ["-o", "else where/page"]])
+def test_the_pages_export_commands_work_in_its_folder_and_leave_it_alone(
+    folder, monkeypatch, place
+):
+    path = folder("plain")
+    CliRunner().invoke(command, [str(path), "--details", *place], catch_exceptions=False)
+    monkeypatch.chdir(place[-1] if place else path)
+    page = Path("report.html").read_text(encoding="utf-8")
+    Path("report.html").write_text(edited := page + "my note", encoding="utf-8")
+    lines = re.findall(r"^hybridsel report (.*)", html.unescape(page), re.M)
+    assert [CliRunner().invoke(command, shlex.split(line)).exit_code for line in lines] == [0, 0]
+    assert Path("report.html").read_text(encoding="utf-8") == edited
+    assert Path("tables/answer-summary.tex").is_file()
+    assert Path("figures/wine-time-by-stage.pdf").is_file()
+
+
+def test_an_export_in_another_metric_has_its_own_name(folder):
+    path = folder("plain")
+    write(path, "--only", "answer-summary", "--metric", "accuracy")
+    write(path, "--only", "answer-summary", "--metric", "auc")
+    write(path, "--only", "answer-summary-log-loss", "--metric", "log_loss")
+    assert {each.stem for each in path.glob("tables/*")} == {
+        *("answer-summary", "answer-summary-auc", "answer-summary-log-loss")
+    }
+    assert "mean accuracy" in (path / "tables/answer-summary.tex").read_text(encoding="utf-8")
+
+
+def test_figures_have_names_and_links_and_a_percent_sign_stays_with_its_number(folder):
+    page = write(folder("plain"))
+    assert page.count("<svg") == page.count('<svg role="img" aria-label="wine: ') == 2
+    assert all(f'href="#{name}"' in page for name in re.findall('<figure id="(.*?)"', page))
+    assert re.search(r"\d\N{NO-BREAK SPACE}% accuracy", page)
 
 
 def test_a_folder_without_results_is_refused(tmp_path):

@@ -163,7 +163,7 @@ def test_the_page_stands_alone_and_shows_names_as_text(easy):
     page = Path("out/report.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;x" in page
-    assert str(verdict).splitlines()[0] in page
+    assert str(verdict).splitlines()[0] in page.replace("\N{NO-BREAK SPACE}", " ")
     assert page.count('src="') == page.count('src="data:image/png;base64,') == 1
 
 

@@ -5,7 +5,8 @@ import re
 
 import jinja2
 
-_LONG_WORD = re.compile(r"(\S{15,})")
+MAX_WORD_LENGTH = 14  # in a table, only a word of more characters may be broken across lines
+_LONG_WORD = re.compile(rf"(\S{{{MAX_WORD_LENGTH + 1},}})")
 
 
 def render_page(package: str, template: str, **values: object) -> str:
