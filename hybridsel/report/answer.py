@@ -198,7 +198,8 @@ class Standings:
         ]
         if gaps:
             in_order = filter(None, [", ".join(gaps[:-1]), gaps[-1]])
-            answer += f" Its difference is {' and '.join(in_order)}."
+            direction = " (negative is better)" * self.metric.lower_is_better
+            answer += f" Its difference{direction} is {' and '.join(in_order)}."
         if self.reference is None:
             return answer
         within = f"{self.tolerance_phrase} ({self._score(self.reference)})"
