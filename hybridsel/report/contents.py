@@ -147,7 +147,7 @@ def read_report(
             + _reused_trials_notes(folders)
         )
         if len(scored) > 1:
-            main = [
+            main: list[Exhibit] = [
                 *outcomes.size_figure(standings),
                 *across.critical_difference_figure(scored),
                 *across.score_table(scored),

@@ -50,7 +50,7 @@ def results_table(dataset: DatasetScores) -> CaptionedTable:
     """
     controls = control_keys([dataset])
     pipelines = sorted(dataset.pipelines, key=lambda each: each.key in controls)
-    is_compared = [each.key not in controls for each in pipelines]
+    is_compared = pd.Series([each.key not in controls for each in pipelines])
     means = pd.DataFrame(each.summary for each in pipelines)
     columns = [
         text_column("pipeline", (each.name for each in pipelines)).with_notes(

@@ -148,7 +148,7 @@ def test_report_does_not_replace_an_edited_file(command, name):
     command("report", "out", "--tables", "latex")
     append_to(f"out/{name}")
     before = contents()
-    refusal = command("report", "out", "--tables", "latex", "--metric", "auc", status=1)
+    refusal = command("report", "out", "--tables", "latex", status=1)
     assert "edited" in refusal.stderr
     assert contents() == before
 

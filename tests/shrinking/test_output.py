@@ -178,4 +178,4 @@ def test_the_picture_marks_the_limit_and_the_file(easy, monkeypatch):
         marks = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         assert marks["limit"].get_ydata()[0] == limit
         assert marks["this file"].lines[0].get_xydata().tolist() == [[pick, loss.mean]]
-        assert "where 9 files in 10 fall" in marks
+        assert "range of 9 files in 10" in marks
