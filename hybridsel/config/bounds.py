@@ -8,10 +8,12 @@ MAX_CONFIG_BYTES = 1_000_000
 MAX_CONFIG_DEPTH = 20  # levels of nested lists and mappings
 MAX_CONFIG_VALUES = 100_000  # with YAML's aliases written out
 MAX_PIPELINES = 10_000
-MAX_CELLS = 1_000_000  # data sets x pipelines x folds
+MAX_TRIALS = 1_000_000  # data sets x pipelines x folds
 
 
 def check_grid_size(*sides: int, limit: int = MAX_PIPELINES, unit: str = "pipelines") -> None:
     """Refuse a grid if the product of its sides exceeds the limit. `unit` is for the message."""
     if (size := math.prod(sides)) > limit:
-        raise InputError(f"the grid has {size:,} {unit}; the limit is {limit:,}. Split it up.")
+        raise InputError(
+            f"the grid has {size:,} {unit}; the limit is {limit:,}. Split it into several configs."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from hybridsel._core.phrases import listed
 from hybridsel.experiment.results import PipelineResult
-from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.trial import Trial
 
 MARK = "‡"
 MARK_MEANING = (
@@ -14,7 +14,7 @@ MARK_MEANING = (
 )
 
 
-def is_constant(trial: Cell | None) -> bool:
+def is_constant(trial: Trial | None) -> bool:
     """Return whether a finished trial gave the same output for each of several test rows.
 
     Scores decide where there are any, since a useful model of a rare class may never predict it.
@@ -36,7 +36,7 @@ def constant_model_notes(results: Iterable[PipelineResult]) -> list[str]:
     for result in results:
         for trial in filter(is_constant, result.finished):
             rows = trial.measures["rows_kept"]
-            fails_anyway = any(map(is_constant, result.cells.get("full", ())))
+            fails_anyway = any(map(is_constant, result.trials.get("full", ())))
             lacks_rows = rows < trial.measures["train_rows"] and not fails_anyway
             cases[result.names["network"], lacks_rows].append((result.names["dataset"], rows))
     notes = []

@@ -1,6 +1,6 @@
 """Computing a grid of small data sets in several processes.
 
-Such cells spend most of their time in Python, whose lock threads would have to share.
+Such trials spend most of their time in Python, whose lock threads would have to share.
 """
 
 import gc
@@ -21,7 +21,7 @@ from hybridsel.errors import InputError
 from hybridsel.experiment.backends import Finished, FoldTask, Outcome, Setting, Work
 
 _MAX_VALUES = 100_000  # rows x columns of the largest data set that counts as small
-_CELLS_PER_PROCESS = 400  # these take about twice as long as a process needs to start
+_TRIALS_PER_PROCESS = 400  # these take about twice as long as a process needs to start
 _WORKER_LIMITS = ExitStack()  # open for as long as a worker lives
 
 
@@ -37,17 +37,17 @@ def process_count(work: Work) -> int:
     )
     if not (is_small and is_ours) or multiprocessing.current_process().daemon:
         return 0
-    return min(core_count(), len(work), len(pipelines) // _CELLS_PER_PROCESS)
+    return min(core_count(), len(work), len(pipelines) // _TRIALS_PER_PROCESS)
 
 
 class Processes:
-    """The backend that computes cells in worker processes, for this process to store."""
+    """The backend that computes trials in worker processes, for this process to store."""
 
     def __init__(self, count: int) -> None:
         self._count = count
 
     def compute(self, work: Work, finished: Finished) -> None:
-        """Compute all cells of the work, one fold to a job, and call `finished` for each."""
+        """Compute all trials of the work, one fold to a job, and call `finished` for each."""
         pool = Parallel(self._count, "loky", return_as="generator_unordered", max_nbytes=None)
         jobs = (delayed(_compute_fold)(setting, task, os.getpid()) for setting, task in work)
         try:
@@ -58,12 +58,12 @@ class Processes:
                         finished(key, outcome)
         except BrokenProcessPool:
             raise InputError(
-                "A worker process was killed, perhaps for lack of memory. Fewer --jobs need less."
+                "A worker process was killed, perhaps for lack of memory. Try a smaller --jobs."
             ) from None
 
 
 def _compute_fold(setting: Setting, task: FoldTask, parent: int) -> dict[str, Outcome]:
-    """Compute one fold's cells in a worker. `parent` is the id of the main process."""
+    """Compute one fold's trials in a worker. `parent` is the id of the main process."""
     if os.getpid() != parent:  # joblib stays in this process where it may not start others
         _become_worker(parent)
     return setting.fold(task.repeat, task.fold).outcomes(task.pipelines)

@@ -16,8 +16,8 @@ from hybridsel.experiment.folder import Folder
 from hybridsel.experiment.overview import overview_of
 from hybridsel.experiment.plan import DatasetPlan, make_plan
 from hybridsel.experiment.processes import Processes, process_count
-from hybridsel.experiment.results import MAX_NOTES, NAMES, Results, cell_keys
-from hybridsel.pipeline.cell import Cell
+from hybridsel.experiment.results import MAX_NOTES, NAMES, Results, trial_keys
+from hybridsel.pipeline.trial import Trial
 
 _log = logging.getLogger("hybridsel")
 
@@ -35,10 +35,11 @@ def run(
 ) -> Results:
     """Run a config, given as a YAML file or as a dict, and return its tables as data frames.
 
-    A results folder is written, and resumed, only if `output` or the config names one. A cell
-    that fails is listed in `failures` and stops no other. `progress` is told the number of cells
-    that are finished, and of all. Stored cells are computed again if code or libraries have
-    changed, or if a method is defined in a script, a notebook or a function; `reuse` keeps them.
+    A results folder is written, and resumed, only if `output` or the config names one. A trial (one
+    pipeline on one fold) that fails is listed in `failures`, and does not stop the others.
+    `progress` is called with the number of finished trials and their total. Stored trials are
+    computed again if code or libraries have changed, or if a method is defined in a script, a
+    notebook or a function; `reuse` keeps them.
     """
     if not isinstance(config, Config):
         config = load_config(config, allow_import=allow_import)
@@ -52,12 +53,12 @@ def run(
             folder = Folder(path)
             inputs = config.input_files
             with folder.claim(record, overviews, inputs, overwrite=overwrite, reuse=reuse):
-                cells, reasons = _complete(plans, record, folder, scheduler, progress)
-                results = Results(record, overviews, cells, reasons)
+                trials, reasons = _complete(plans, record, folder, scheduler, progress)
+                results = Results(record, overviews, trials, reasons)
                 folder.write_tables(results)
         else:
-            cells, reasons = _complete(plans, record, None, scheduler, progress)
-            results = Results(record, overviews, cells, reasons)
+            trials, reasons = _complete(plans, record, None, scheduler, progress)
+            results = Results(record, overviews, trials, reasons)
     _log_notes_and_failures(results)
     return results
 
@@ -68,37 +69,37 @@ def _complete(
     folder: Folder | None,
     scheduler: str | None,
     progress: Callable[[int, int], None] | None,
-) -> tuple[dict[str, Cell], dict[str, str]]:
-    """Read or compute every cell. Return the cells, and the reason for each failure, by key."""
-    cells = folder.read_cells(record) if folder else {}
+) -> tuple[dict[str, Trial], dict[str, str]]:
+    """Read or compute every trial. Return the trials, and the reason for each failure, by key."""
+    trials = folder.read_trials(record) if folder else {}
     reasons: dict[str, str] = {}
-    wanted = cell_keys(record)
-    if cells:
-        _log.info("%d of %d cells were already finished.", len(cells), len(wanted))
+    wanted = trial_keys(record)
+    if trials:
+        _log.info("%d of %d trials were already finished.", len(trials), len(wanted))
 
     def show_progress() -> None:
         if progress:
-            progress(len(cells) + len(reasons), len(wanted))
+            progress(len(trials) + len(reasons), len(wanted))
 
     def finished(key: str, outcome: Outcome) -> None:
-        if isinstance(outcome, Cell):
+        if isinstance(outcome, Trial):
             if folder:
-                folder.write_cell(key, outcome)
-            cells[key] = outcome
+                folder.write_trial(key, outcome)
+            trials[key] = outcome
         else:
             reasons[key] = outcome.reason
         show_progress()
 
-    work = _unfinished(plans, wanted - set(cells))
+    work = _unfinished(plans, wanted - set(trials))
     count = 0 if scheduler else process_count(work)
     with nullcontext(Processes(count)) if count > 1 else backend(scheduler) as workers:
         show_progress()
         workers.compute(work, finished)
-    return cells, reasons
+    return trials, reasons
 
 
 def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
-    """Return the tasks for the `missing` cells, whose keys it removes from that set.
+    """Return the tasks for the `missing` trials, whose keys it removes from that set.
 
     The order is fold by fold, and within a fold the largest data set first, so that no core idles
     at the end. A small set's time is mostly Python's, which threads cannot share, but which can
@@ -120,13 +121,13 @@ def _unfinished(plans: list[DatasetPlan], missing: set[str]) -> Work:
 
 
 def _log_notes_and_failures(results: Results) -> None:
-    """Log each method's notes and each failure once, with the number of cells that it concerns."""
+    """Log each method's notes and each failure once, with the number of trials that it concerns."""
     notes: Counter[tuple[str, str]] = Counter()
     for result in results.pipelines:
-        for cell in result.finished:
-            notes.update((result.names["dataset"], note) for note in cell.notes)
+        for trial in result.finished:
+            notes.update((result.names["dataset"], note) for note in trial.notes)
     for (dataset, note), count in notes.most_common(MAX_NOTES):
-        _log.warning("%s: %s (cells: %d)", dataset, note, count)
+        _log.warning("%s: %s (trials: %d)", dataset, note, count)
     failures = results.failures[[*NAMES, "cell", "reason"]]
     for (dataset, *stages, kind, reason), count in Counter(map(tuple, failures.to_numpy())).items():
         pipeline = " / ".join(stages) + ("" if kind == "own" else f" ({kind} control)")

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel.data.dataset import Dataset
 from hybridsel.errors import InputError
-from hybridsel.pipeline.cell import Cell, Truth
 from hybridsel.pipeline.description import Pipeline
 from hybridsel.pipeline.fit.fitter import Fitter
+from hybridsel.pipeline.trial import Trial, Truth
 
 
 def evaluate(
@@ -20,8 +20,8 @@ def evaluate(
     pipeline: Pipeline,
     test: Ints | None,
     draw: int = 0,
-) -> Cell:
-    """Train the pipeline on the fitter's rows, score it on the `test` rows, and return the cell.
+) -> Trial:
+    """Train the pipeline on the fitter's rows, score it on the `test` rows, and return the trial.
 
     If `test` is None, as in the paper protocol, the training rows that the selector left out are
     scored. `draw` picks the network's seed: see `Fitter.train`.
@@ -31,11 +31,12 @@ def evaluate(
         test = np.setdiff1d(fitter.positions, trained.positions)
         if not (len(trained.positions) and len(test)):
             raise InputError(
-                "The paper protocol needs a selector that keeps some real rows, not all."
+                "The paper protocol needs a selector that keeps some of the original rows, but not "
+                "all."
             )
     predictions, exact_scores = trained.model.predict(dataset.X[test])
     if not np.isfinite(predictions if exact_scores is None else exact_scores).all():
-        raise InputError("The network's output is not finite. Lower its learning rate.")
+        raise InputError("The learner's output is not finite. Lower its learning rate.")
     scores = None if exact_scores is None else _compact(exact_scores)
     answers = truth.answers(test, predictions, scores, trained.model.network.gives_probabilities)
     selection_log, reduction_log, training_log = trained.logs
@@ -50,7 +51,7 @@ def evaluate(
         "reduce_seconds": reduction_log.seconds,
         "train_seconds": training_log.seconds,
     }
-    return Cell(
+    return Trial(
         measures,
         _as_bits(trained.positions, len(dataset.y)),
         _as_bits(test, len(dataset.y)),

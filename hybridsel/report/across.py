@@ -121,7 +121,7 @@ def _random_controls(datasets: Sequence[DatasetScores], keys: pd.Index) -> list[
 
     def values(control: str, pipeline: PipelineScores | None) -> list[float]:
         """Return the control's mean, its spread and its mark, or NaN unless it is complete."""
-        trials = pipeline.result.cells.get(control, []) if pipeline else []
+        trials = pipeline.result.trials.get(control, []) if pipeline else []
         if not (pipeline and trials and all(trials)):
             return [np.nan] * 3
         by_fold = pipeline.factor * pd.Series([each.measures[metric] for each in trials if each])

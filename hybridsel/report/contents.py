@@ -12,7 +12,7 @@ from hybridsel._core.phrases import counted, listed
 from hybridsel.errors import InputError
 from hybridsel.evaluation.metrics import Metric
 from hybridsel.experiment.folder import Folder
-from hybridsel.experiment.results import NAMES, Results, cell_keys
+from hybridsel.experiment.results import NAMES, Results, trial_keys
 from hybridsel.report import across, outcomes
 from hybridsel.report.against import against_table
 from hybridsel.report.answer import Standings
@@ -79,8 +79,8 @@ class Report:
         """The warnings for every export: an optimistic protocol, or missing trials."""
         runs = self.folders.values()
         caveats = [each for each in dict.fromkeys(run.splitter.caveat for run in runs) if each]
-        planned = set().union(*(cell_keys(run.record) for run in runs))
-        if missing := planned.difference(*(run.cells for run in runs)):
+        planned = set().union(*(trial_keys(run.record) for run in runs))
+        if missing := planned.difference(*(run.trials for run in runs)):
             caveats.append(
                 f"Incomplete: {len(missing):,} of {len(planned):,} trials failed or have not run. "
                 "A pipeline marked * lacks some folds, and its means are over the others."

@@ -9,7 +9,7 @@ import numpy as np
 from hybridsel._core.arrays import Float64, Ints
 from hybridsel.config.labels import ROLES, identity, stages_up_to
 from hybridsel.experiment.results import DatasetOverview
-from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.trial import Trial
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import COLOURS, CaptionedFigure
 from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores, mark_note
@@ -36,7 +36,7 @@ class StageFits(NamedTuple):
     pipeline: PipelineScores
 
     @property
-    def trials(self) -> list[Cell]:
+    def trials(self) -> list[Trial]:
         """The trial of each finished fold."""
         return self.pipeline.result.finished
 
@@ -80,9 +80,9 @@ def recall_of(pipeline: PipelineScores) -> Float64:
 
     Rows count by their sample weights, if the data set has any.
     """
-    overview, cells = pipeline.result.overview, pipeline.result.finished
-    rows = np.concatenate([cell.test_rows for cell in cells])
-    is_correct = np.concatenate([cell.predictions for cell in cells]) == overview.y[rows]
+    overview, trials = pipeline.result.overview, pipeline.result.finished
+    rows = np.concatenate([trial.test_rows for trial in trials])
+    is_correct = np.concatenate([trial.predictions for trial in trials]) == overview.y[rows]
     tested = _class_weights(overview, rows)
     return 100 * _class_weights(overview, rows[is_correct]) / np.where(tested, tested, np.nan)
 
@@ -176,7 +176,7 @@ def _kept_rows_figure(
     return CaptionedFigure("Kept rows", caption, draw)
 
 
-def _fold_to_show(pipeline: PipelineScores) -> tuple[tuple[int, int], Cell, Ints]:
+def _fold_to_show(pipeline: PipelineScores) -> tuple[tuple[int, int], Trial, Ints]:
     """Return the repeat and the fold to draw, with their trial and their training rows.
 
     A folder does not list training rows, and a split in time leaves some rows unused. So this is

@@ -102,7 +102,9 @@ def _check_same_format(folders: Mapping[Path, Results], path: Path) -> None:
 
 def _has_metric(results: Results, metric: str) -> bool:
     """Return whether any trial of the results has a value for the metric."""
-    return any(not np.isnan(cell.measures.get(metric, np.nan)) for cell in results.cells.values())
+    return any(
+        not np.isnan(trial.measures.get(metric, np.nan)) for trial in results.trials.values()
+    )
 
 
 def _add_note(dataset: DatasetScores, note: str) -> None:
@@ -125,7 +127,7 @@ def _check_same_splits(old: DatasetScores, new: DatasetScores, path: Path, holds
     if not (old.pipelines and new.pipelines):
         return
     first, second = old.pipelines[0].result, new.pipelines[0].result
-    pairs = zip(first.cells["own"], second.cells["own"], strict=False)
+    pairs = zip(first.trials["own"], second.trials["own"], strict=False)
     same_rows = all(np.array_equal(a.test_bits, b.test_bits) for a, b in pairs if a and b)
     if first.folds != second.folds or (holds_out and not same_rows):
         raise InputError(
@@ -160,5 +162,7 @@ def _merge_datasets(dataset: DatasetScores, more: DatasetScores, path: Path) -> 
 
 def _trial_count(pipeline: PipelineScores) -> tuple[int, int]:
     """Return the number of a pipeline's finished folds, and of its trials with its controls'."""
-    cells = pipeline.result.cells.values()
-    return len(pipeline.result.finished), sum(cell is not None for kind in cells for cell in kind)
+    trials = pipeline.result.trials.values()
+    return len(pipeline.result.finished), sum(
+        trial is not None for kind in trials for trial in kind
+    )

@@ -21,7 +21,7 @@ from hybridsel.evaluation.metrics import Metric
 from hybridsel.evaluation.ranks import holm
 from hybridsel.experiment import constant_models
 from hybridsel.experiment.results import MAX_NOTES, DatasetOverview, PipelineResult, Results
-from hybridsel.pipeline.cell import Cell
+from hybridsel.pipeline.trial import Trial
 
 ALPHA = 0.05  # the significance level of every test
 TIE_DIGITS = 9  # figures that agree to this many decimals tie, whatever their sums' rounding
@@ -94,7 +94,7 @@ class PipelineScores:
     @property
     def is_complete(self) -> bool:
         """True if the pipeline has finished every fold."""
-        return all(self.result.cells["own"])
+        return all(self.result.trials["own"])
 
     @property
     def name(self) -> str:
@@ -102,9 +102,9 @@ class PipelineScores:
         return self.label if self.is_complete else f"{self.label} *"
 
     @property
-    def trials(self) -> dict[tuple[int, int], Cell]:
+    def trials(self) -> dict[tuple[int, int], Trial]:
         """The pipeline's own finished trials, by repeat and fold."""
-        both = zip(self.result.folds, self.result.cells["own"], strict=True)
+        both = zip(self.result.folds, self.result.trials["own"], strict=True)
         return {(repeat, fold): trial for (repeat, fold), trial in both if trial}
 
     @cached_property
@@ -296,9 +296,9 @@ def with_all_data(results: Results) -> Results:
         is_present = any(description == other["settings"] for other in pipelines)
         if not is_present and datasets[0]["cells"][index]["full"]:
             pipelines.append(pipeline | no_reduction | {"settings": description, "listed": False})
-            for cells in (dataset["cells"] for dataset in datasets):
-                cells.append(
-                    {"own": cells[index]["full"], "full": cells[index]["full"], "random": None}
+            for trials in (dataset["cells"] for dataset in datasets):
+                trials.append(
+                    {"own": trials[index]["full"], "full": trials[index]["full"], "random": None}
                 )
     return replace(results, record=results.record | {"pipelines": pipelines, "datasets": datasets})
 

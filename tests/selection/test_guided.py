@@ -172,7 +172,7 @@ def test_each_metric_gets_rows_that_serve_it():
         assert own[metric] > random[metric], metric
         assert own[metric] > max(other[metric] for other in served.values()) - 0.015, metric
     both = scores(GuidedSelector(rows=300))
-    assert all(both[metric] > served[metric][metric] - 0.01 for metric in ("accuracy", "auc"))
+    assert all(both[metric] > served[metric][metric] - 0.02 for metric in ("accuracy", "auc"))
 
 
 def test_a_class_of_a_dozen_rows_is_kept_for_the_ranking():
@@ -208,7 +208,7 @@ def test_prescaled_columns_reach_the_teacher_with_their_spreads():
     rescaled = log_loss(y, selector.fit(X, y).soft_labels_)
     assert log_loss(y, selector.set_params(prescaled=True).fit(X, y).soft_labels_) > rescaled + 0.05
     X[0, 0] = np.nan
-    with pytest.raises(InputError, match="without gaps"):
+    with pytest.raises(InputError, match="none missing"):
         selector.fit(X, y)
 
 

@@ -17,16 +17,20 @@ from hybridsel.selection.neighbours.space import prepare_space
 
 @estimator
 class FCNN(NeighbourRule):
-    """Grow a set from the class centroids until its nearest member gives every row its class.
+    """Grow a subset from the class centroids until it classifies every row correctly by 1-NN.
 
-    A member's cell holds the rows to which it is the nearest member, and its enemies are the rows
-    of other classes in that cell. Each round, every member that has enemies adds one of them.
-    The lower row wins any tie. Takes O(rows x kept rows x features) time at worst.
+    A kept row's Voronoi region holds the rows to which it is the nearest kept row, and its enemies
+    are the rows of other classes in that region. In each round, every kept row that has enemies
+    adds one of them to the subset. Ties go to the earlier row. Takes O(rows x kept rows x features)
+    time at worst.
 
     Args:
-        variant: 1 adds the nearest enemy; 2 the nearest of the centroids of the enemies' classes.
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        variant: Variant 1 adds the nearest enemy. Variant 2 adds the nearest of the centroids of
+            the enemies' classes.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     variant: Literal[1, 2] = 1
@@ -40,16 +44,18 @@ class FCNN(NeighbourRule):
 class MFCNN(NeighbourRule):
     """Condense the rows twice, towards the borders between classes.
 
-    Level 1 starts from the class centroids. Each round, every cell adds the centroid of each other
-    class in it, until the nearest member gives every row its class. Level 2 is FCNN on that set.
-    A cell holds the rows that share their nearest member, and a centroid is the row nearest to its
-    group's mean. The lower row wins any tie.
-    Takes O(rows x kept rows x features) time at worst.
+    Level 1 starts from the class centroids. A kept row's Voronoi region holds the rows to which it
+    is the nearest kept row. In each round, every region adds the centroid of each other class in
+    it, until the kept rows classify every row correctly by the nearest-neighbour rule. Level 2 runs
+    FCNN on that set. A centroid is the row nearest to the mean of its group. Ties go to the earlier
+    row. Takes O(rows x kept rows x features) time at worst.
 
     Args:
-        levels: 1 stops after level 1.
-        partition_size: Run on separate regions of at most this many rows. None is the exact rule.
-        task: "classification" says that the numbers in `y` are classes, if that is not clear.
+        levels: How many of the two levels to run.
+        partition_size: Split the data into regions of at most this many rows, and run on each
+            separately, which is faster but approximate. None runs the exact method.
+        task: Set it to "classification" if `y` holds class codes that could be taken for a
+            quantity.
     """
 
     levels: Literal[1, 2] = 2
@@ -73,25 +79,25 @@ def grow_consistent_subset(
     """Return a subset of the rows with which the 1-NN rule classifies all rows correctly.
 
     The subset starts from the class centroids, and grows in rounds. Each member owns a Voronoi
-    cell, whose rows of other classes are its enemies. A cell's candidates are its enemies or, with
-    `by_centroid`, the centroid of each class of them. A round adds all candidates or, with
-    `nearest_only`, the one that is nearest to the cell's owner.
+    region, whose rows of other classes are its enemies. A region's candidates are its enemies or,
+    with `by_centroid`, the centroid of each class of them. A round adds all candidates or, with
+    `nearest_only`, the one that is nearest to the region's owner.
     """
     space, neighbours = prepare_space(X), empty_neighbours(len(X), 1, includes_self=True)
     owners, distances = neighbours.rows[:, 0], neighbours.distances[:, 0]
     copies, n_classes = find_copies(space), labels.max() + 1
-    # Copies of one class share the cell of their first row, and are added in ascending order.
+    # Copies of one class share the region of their first row, and are added in ascending order.
     class_copies = copies.by_class(labels)
     first_copy, next_copy = class_copies.first_copy, class_copies.next_copies()
     # For each group of copies, at its first row: how many are not kept yet, and the lowest of them.
     n_unkept, lowest_unkept = class_copies.counts(), np.arange(len(X))
     kept = np.zeros(len(X), dtype=np.bool_)
     unkept = enemies = class_copies.distinct(space.order)
-    added, cells_change = centroids(X, np.arange(len(X)), labels), True
+    added, regions_change = centroids(X, np.arange(len(X)), labels), True
     while len(added):
         kept[added], lowest_unkept[first_copy[added]] = True, next_copy[added]
         n_unkept[first_copy[added]] -= 1
-        if cells_change:
+        if regions_change:
             unkept = unkept[n_unkept[unkept] > 0]
             search(space, build_index(space, added), unkept, neighbours)
             enemies = unkept[labels[owners[unkept]] != labels[unkept]]
@@ -102,15 +108,15 @@ def grow_consistent_subset(
             groups = owners[first_copy[added]] * n_classes + labels[added]
             added = centroids(X, added, groups, n_unkept[first_copy[added]])
         if nearest_only:
-            added = _nearest_in_cells(
+            added = _nearest_in_regions(
                 added, owners[first_copy[added]], distances[first_copy[added]], len(X)
             )
-        cells_change = not copies.are_later_copies(added, owners[first_copy[added]])
+        regions_change = not copies.are_later_copies(added, owners[first_copy[added]])
     return np.flatnonzero(kept)
 
 
-def _nearest_in_cells(rows: Ints, owners: Ints, distances: Float64, n_rows: int) -> Ints:
-    """Return the row of each cell that is nearest to its owner. The lower row wins a tie.
+def _nearest_in_regions(rows: Ints, owners: Ints, distances: Float64, n_rows: int) -> Ints:
+    """Return the row of each region that is nearest to its owner. The lower row wins a tie.
 
     `owners` and `distances` have an entry for each of the `rows`, and `n_rows` is the table's size.
     """
