@@ -35,7 +35,7 @@ from hybridsel.report.tabular.tables import (
 
 SIZE_DEFINITION = "Size is the share of the rows times the share of the columns or features."
 _USEFUL_R2 = 3  # in percent
-_MAX_SELECTORS = 3  # the answer compares so many selectors with random rows
+_MAX_SELECTORS = 5  # the answer compares so many selectors with random rows
 _VERDICT_SENTENCES = {
     BETTER: "It is significantly better.",
     WORSE: "It is significantly worse.",
