@@ -46,7 +46,8 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(hybridsel.__version__, prog_name="hybridsel")
 def cli() -> None:
-    """Find how few rows and columns of a table your model needs.
+    """Find how few rows and columns of a table your model needs, so that you collect less data and
+    train sooner. It is for neural networks and boosted trees that predict a class or a number.
 
     Start with `shrink` for a smaller training set, or `columns` for the columns worth collecting.
     To compare methods, use `run` and then `report`.

@@ -64,7 +64,7 @@ def _one_word(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-@click.command()
+@click.command(short_help="Print the JSON Schema of a config file.")
 def schema() -> None:
     """Print the JSON Schema of a config file, for completion in editors."""
     from hybridsel.config.schema import config_schema

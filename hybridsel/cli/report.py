@@ -8,7 +8,7 @@ import click
 from hybridsel.cli import terminal
 
 
-@click.command()
+@click.command(short_help="Write an HTML report on results folders.")
 @click.argument("folders", type=terminal.PATH, metavar="DIR...", nargs=-1, required=True)
 @click.option("--metric", metavar="NAME", help="Such as auc or rmse.  [default: the config's]")
 @click.option("--against", metavar="LABEL", help="Test this method against each of the others.")

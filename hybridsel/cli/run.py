@@ -1,6 +1,7 @@
 """The command `hybridsel run`, which runs an experiment and prints its summary."""
 
 import math
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,6 +78,13 @@ def _print_summary(results: "Results") -> None:
         return
     metric, near_majority = results.metric, results.near_majority
     planned = {each["name"]: len(each["folds"]) for each in results.record["datasets"]}
+    lines = summary.to_dict("records")
+    # A pipeline that is its own control has no difference to show.
+    by_names = {tuple(each.names[name] for name in NAMES): each for each in results.pipelines}
+    for row, control in product(lines, results.controls):
+        result = by_names[tuple(row[name] for name in NAMES)]
+        if result.pairs(control) and result.is_own_control(control):
+            row[f"vs_{control}"] = math.nan
     controls = [name for name in results.controls if summary[f"vs_{name}"].notna().any()]
     shown = [metric]
     if near_majority and metric.name == "accuracy" and summary["auc"].notna().any():
@@ -89,7 +97,7 @@ def _print_summary(results: "Results") -> None:
             *(_value_text(row, each, planned[row["dataset"]]) for each in shown),
             *(_difference_text(row, f"vs_{name}", metric) for name in controls),
         ]
-        for row in summary.to_dict("records")
+        for row in lines
     ]
     titles = [*(each.title for each in shown), *(_CONTROL_TITLES[name] for name in controls)]
     terminal.print_table([*NAMES, "rows", "features", *titles], rows, text_columns=len(NAMES))

@@ -1,12 +1,17 @@
 """The commands `hybridsel shrink` and `hybridsel columns`, which find a smaller table."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import hybridsel
 from hybridsel.cli import terminal
+
+if TYPE_CHECKING:
+    from hybridsel.shrinking.shrink import Shrunk
+    from hybridsel.shrinking.verdict import Verdict
 
 
 def _budget(text: str) -> int | float:
@@ -179,11 +184,12 @@ def shrink(data: str, output: Path, **settings: Any) -> None:
     A selector, reducer or learner is given by name, by import path, or as a mapping with its
     options: --network '{name: mlp, max_iter: 20}'.
     """
-    _answer(hybridsel.shrink, data, output, settings)
-    click.echo(f"The smaller table is {output / 'data.csv'}", err=True)
+    verdict = _answer(hybridsel.shrink, data, output, settings)
+    subject = "The whole table is in" if verdict.is_whole else "The smaller table is"
+    click.echo(f"{subject} {output / 'data.csv'}", err=True)
 
 
-@click.command()
+@click.command(short_help="Find the fewest or cheapest columns a model needs.")
 @_shared_options
 def columns(data: str, output: Path, **settings: Any) -> None:
     """Find the fewest or cheapest columns that a model needs.
@@ -197,8 +203,10 @@ def columns(data: str, output: Path, **settings: Any) -> None:
     click.echo(f"The list is {output / 'columns.txt'}", err=True)
 
 
-def _answer(function: Any, data: str, output: Path, settings: dict[str, Any]) -> None:
-    """Call `shrink` or `columns` with a progress bar, and print its verdict."""
+def _answer(
+    function: Callable[..., "Shrunk"], data: str, output: Path, settings: dict[str, Any]
+) -> "Verdict":
+    """Call `shrink` or `columns` with a progress bar, and print and return its verdict."""
     from hybridsel.config.yaml_text import parse_value
 
     for role in settings.keys() & {"selector", "reducer", "network"}:
@@ -206,3 +214,4 @@ def _answer(function: Any, data: str, output: Path, settings: dict[str, Any]) ->
     with terminal.working("Reading the data") as progress:
         shrunk = function(data, output=output, progress=progress, **settings)
     click.echo(terminal.printable(str(shrunk.verdict)))
+    return shrunk.verdict

@@ -3,13 +3,16 @@
 import textwrap
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hybridsel._core.phrases import counted
 from hybridsel.cli import terminal
 from hybridsel.papers import PAPERS
+
+if TYPE_CHECKING:
+    from hybridsel.report.tabular.tables import CaptionedTable
 
 
 @click.command()
@@ -101,11 +104,20 @@ def table(
             for each, form in product(tables, SUFFIXES):
                 write_table(each, new, each.heading, form)
     for each in tables:
-        click.echo(f"\n{textwrap.fill(each.caption, 100)}")
-        header = [column.title for column in each.columns]
-        terminal.print_table(header, each.text_rows(), text_columns=1)
+        _print_table(each)
     click.echo(f"The tables are in {folder.path}, as CSV, Markdown and LaTeX.", err=True)
     if failed:
         raise click.ClickException(
             f"{counted(failed, 'trial')} failed, so some entries of the tables are empty."
         )
+
+
+def _print_table(table: "CaptionedTable") -> None:
+    """Print a table under its caption. A star stands for bold type, which a pipe would lose."""
+    caption = table.caption.replace("is in bold", "is marked with *")
+    click.echo(f"\n{textwrap.fill(caption, 100)}")
+    rows = [
+        [f"*{text}" if cell.bold else text for cell, text in zip(cells, texts, strict=True)]
+        for cells, texts in zip(table.rows, table.text_rows(), strict=True)
+    ]
+    terminal.print_table([column.title for column in table.columns], rows, text_columns=1)

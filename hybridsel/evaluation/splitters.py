@@ -226,7 +226,7 @@ def _without_tested_groups(rows: Rows, earlier: Mask, tested: Mask) -> Split:
         raise InputError(
             "Most earlier rows share a group with later ones, or are their copies, so they "
             "cannot be split by time and by group. Name a finer id as `groups`, or set "
-            "`groups: none` to split by time alone."
+            "`groups` (--groups) to none to split by time alone."
         )
     return Split(np.flatnonzero(train), np.flatnonzero(tested))
 

@@ -57,7 +57,7 @@ def _check_weights(pipeline: Pipeline, dataset: Dataset) -> None:
         if dataset.weights is not None:
             raise InputError(
                 f"{name} cannot use the weights of {dataset.name}. Choose another learner, or set "
-                "`weights: none`."
+                "`weights` (--weights) to none."
             )
         raise InputError(
             f"{name} cannot use the weights that {weighting[0].name} gives its rows. Choose "

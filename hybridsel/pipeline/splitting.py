@@ -32,7 +32,8 @@ def rows_of(dataset: Dataset, positive: object = None) -> tuple[Rows, list[str]]
         elif (n_copies := len(groups) - groups.max() - 1) >= _MANY_COPIES * len(groups):
             notes = [
                 f"{n_copies:,} of the {len(groups):,} rows are copies of another row, and stay "
-                "with it in every split. If they are separate observations, set `groups: none`."
+                "with it in every split. If they are separate observations, set `groups` "
+                "(--groups) to none."
             ]
     positive_number = None if positive is None else _class_number(dataset, positive)
     rows = Rows(

@@ -1,7 +1,7 @@
 """Other sizes that would do, and what more rows would gain, from the search's curves."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -12,9 +12,10 @@ from hybridsel._core.parameters import count_of
 from hybridsel.pipeline.splitting import training_rows
 from hybridsel.shrinking.criteria import Limits
 from hybridsel.shrinking.curve_fit import Loss, gain_from_doubling
+from hybridsel.shrinking.plausible import held_to_readings
 from hybridsel.shrinking.recipe import Recipe, Size
 from hybridsel.shrinking.scorer import FoldScorer
-from hybridsel.shrinking.search import Search
+from hybridsel.shrinking.search import Curves, Search
 
 Kind = Literal[
     "rows-only", "columns-only", "random-rows", "soft-labels", "half-tolerance", "double-tolerance"
@@ -31,6 +32,14 @@ class Alternative(NamedTuple):
     loss: Loss  # in the first metric that has a say
 
 
+class Tested(NamedTuple):
+    """The recipe and the size of the file, and the losses that the verdict gives for it."""
+
+    recipe: Recipe
+    size: Size
+    losses: Mapping[str, Loss]
+
+
 def search_rows_again(
     search: Search, recipe: Recipe, shares: list[float], start: Size, folds: int
 ) -> Search:
@@ -42,43 +51,76 @@ def search_rows_again(
 
 
 def alternatives_to(
-    found: Size | None,
+    file: Tested,
+    is_searched: bool,
     search: Search,
     by_kind: dict[Kind, Search],
     limits_at: Callable[[float], Limits],
 ) -> Iterator[Alternative]:
     """Solve each search in `by_kind`, and the main one for columns only and other tolerances.
 
-    `found` is the size that the search chose, or None if the user fixed it. `limits_at` returns
-    the limits for a multiple of the tolerance.
+    `is_searched` is false if the user fixed the size of the file. `limits_at` returns the limits
+    for a multiple of the tolerance.
     """
+    found = file.size if is_searched else None
+    own = [] if file.size == file.recipe.whole else [file.size]
     for kind, other in by_kind.items():
-        sizes = [size for size in other.candidates() if size.rows < 1 or kind == "random-rows"]
+        is_alike = other.recipe.pipeline(file.size) == file.recipe.pipeline(file.size)
+        is_alike = is_alike or kind == "rows-only"
+        sizes = [*other.candidates(), *(own if is_alike else ())]
+        sizes = [size for size in sizes if size.rows < 1 or kind == "random-rows"]
         if kind == "rows-only":  # the file is the smallest table of these methods
             sizes = [size for size in sizes if size.features == other.recipe.features]
             sizes = [size for size in sizes if found is None or size.values >= found.values]
-        yield _solved(kind, other, other.limits, sizes)
+        yield _solved(kind, other, other.limits, sizes, file if is_alike else None)
     if search.curves() is None:
         return
-    sizes = search.candidates()
+    sizes = [*search.candidates(), *own]
     if len({size.features for size in search.folds_scored}) > 1 and search.shares[-1] == 1:
         with_all_rows = [size for size in sizes if size.rows == 1]
-        yield _solved("columns-only", search, search.limits, with_all_rows)
+        yield _solved("columns-only", search, search.limits, with_all_rows, file)
     # The confirmation may have moved the size, so the curves alone could give a wrong order.
     larger = [size for size in sizes if found is None or size.values >= found.values]
     smaller = [size for size in sizes if found is None or size.values <= found.values]
-    yield _solved("half-tolerance", search, limits_at(0.5), larger)
-    yield _solved("double-tolerance", search, limits_at(2), smaller)
+    yield _solved("half-tolerance", search, limits_at(0.5), larger, file)
+    yield _solved("double-tolerance", search, limits_at(2), smaller, file)
 
 
-def _solved(kind: Kind, search: Search, limits: Limits, sizes: list[Size]) -> Alternative:
+def _solved(
+    kind: Kind, search: Search, limits: Limits, sizes: list[Size], file: Tested | None
+) -> Alternative:
+    """Return the smallest of the sizes that is expected to pass. The `file` is not estimated."""
     total, curves = len(training_rows(search.scorer.setting.dataset)), search.curves(limits)
-    if kind != "double-tolerance":
-        sizes = [size for size in sizes if not any(size.fits_in(each) for each in search.failed)]
-    if curves is None or (size := curves.smallest(sizes)) is None:
-        return Alternative(kind, total, search.recipe.features, Loss(0, 0, 0))
-    loss = curves.losses(size)[next(iter(limits))]
-    return Alternative(kind, count_of(size.rows, total), size.features, loss)
+    metric = next(iter(limits))
+    rejected = [] if kind == "double-tolerance" else list(search.failed)
+    if file and not _is_within(file.losses, limits):
+        rejected.append(file.size)
+    sizes = [size for size in sizes if not any(size.fits_in(each) for each in rejected)]
+    while curves and sizes:
+        size = curves.smallest([each for each in sizes if not file or each != file.size])
+        if file and file.size in sizes:
+            size = min(file.size, size or file.size, key=curves.expense)
+        if size is None:
+            break
+        losses = file.losses if file and size == file.size else _expected(search, curves, size)
+        if _is_within(losses, limits):
+            return Alternative(kind, count_of(size.rows, total), size.features, losses[metric])
+        sizes = [each for each in sizes if each != size]
+    return Alternative(kind, total, search.recipe.features, Loss(0, 0, 0))
+
+
+def _expected(search: Search, curves: Curves, size: Size) -> dict[str, Loss]:
+    """Return the fitted losses of a size, corrected where the nearest scores contradict them."""
+    losses = {}
+    for name, fitted in curves.losses(size).items():
+        scored = search.readings(name)
+        readings = {at.rows: each for at, each in scored if at.features == size.features}
+        losses[name] = held_to_readings(fitted, size.rows, readings, curves.limits[name])
+    return losses
+
+
+def _is_within(losses: Mapping[str, Loss], limits: Limits) -> bool:
+    return all(losses[name].high <= limit for name, limit in limits.items())
 
 
 def gain_from_more_rows(scorer: FoldScorer, recipe: Recipe, metric: str) -> Loss | None:

@@ -22,6 +22,7 @@ from hybridsel.pipeline.trial import Trial
 from hybridsel.shrinking import criteria
 from hybridsel.shrinking.alternatives import (
     Kind,
+    Tested,
     alternatives_to,
     gain_from_more_rows,
     search_rows_again,
@@ -59,6 +60,7 @@ from hybridsel.shrinking.verdict import (
     metric_results,
     needs_encoder,
     what_would_settle,
+    within_bounds,
 )
 
 Progress = Callable[[int, None, str], None]  # the batches scored, no total, and the state in words
@@ -281,15 +283,10 @@ class Shrinker:
         request, dataset, limits = self.request, self.dataset, search.limits
         recipe, size, evidence = choice.search.recipe, choice.size, choice.evidence
         pipeline, metric = recipe.pipeline(size, request.rows), next(iter(limits))
-        found = size if request.searches else None
         for other in (search, *by_kind.values()):  # with all rows, every selector gives one file
             other.failed += [
                 e for e in choice.search.failed if e.rows == 1 and e not in other.failed
             ]
-        alternatives = list(alternatives_to(found, search, by_kind, self._limits))
-        if request.command == "columns":  # the file itself is the one with all rows
-            alternatives = [each for each in alternatives if each.kind != "columns-only"]
-            alternatives = alternatives if request.searches else []
         self._tell(size, "Choosing the file")
         scoring = self._workers.fold(*first_fold(self.stages.confirmation))
         self._workers.release_folds()
@@ -307,6 +304,11 @@ class Shrinker:
             evidence = judge_file(fold, pipeline, recipe.full, limits)
         elif pipeline == recipe.full:
             judge = self.stages.search
+        file = Tested(recipe, size, evidence.losses)
+        alternatives = list(alternatives_to(file, request.searches, search, by_kind, self._limits))
+        if request.command == "columns":  # the file itself is the one with all rows
+            alternatives = [each for each in alternatives if each.kind != "columns-only"]
+            alternatives = alternatives if request.searches else []
         lines = FileLines.of(dataset, kept)
         has_learnt = self._has_learnt(self.scorer.trials(recipe.full))
         is_informative = has_learnt and self._has_learnt(evidence.full)
@@ -338,6 +340,7 @@ class Shrinker:
             ordered_by=dataset.ordered_by,
         )
         verdict = replace(verdict, to_settle=what_would_settle(verdict, search, self._limits))
+        verdict = within_bounds(verdict)
         searches = [choice.search, search, *by_kind.values()]
         return Answer(
             kept,

@@ -72,9 +72,10 @@ class Curves:
         if not sizes:
             return None
         passing = (s for s, used in zip(sizes, self.used_shares(sizes), strict=True) if used <= 1)
-        return min(passing, key=self._expense, default=None)
+        return min(passing, key=self.expense, default=None)
 
-    def _expense(self, size: Size) -> tuple[float, float]:
+    def expense(self, size: Size) -> tuple[float, float]:
+        """Return the key by which one size is smaller than another."""
         return size.rows * self.costs[size.features] if self.costs else 0, size.values
 
     def _predict(self, name: str, sizes: Sequence[Size]) -> tuple[Float64, Float64]:

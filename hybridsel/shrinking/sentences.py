@@ -24,6 +24,7 @@ _KINDS: dict[Kind, str] = {
     "half-tolerance": "half the tolerance",
     "double-tolerance": "twice the tolerance",
 }
+_SMALLER_BY_DESIGN = ("soft-labels", "double-tolerance")
 
 
 def cautions(verdict: Verdict) -> Iterator[str]:
@@ -101,13 +102,17 @@ def conclusion(verdict: Verdict) -> str:
     if math.isnan(loss.high):
         return f"Unclear: {METRICS[name].title} cannot be measured on these test rows."
     openings = {"within": "Safe to use", "outside": "Not safe to use", "unclear": "Unclear"}
-    change = "loses" if loss.mean >= 0 else "gains"
+    change = (
+        f"{'loses' if loss.mean >= 0 else 'gains'} about {_amount(verdict, abs(loss.mean), name)} "
+        f"of {METRICS[name].title} compared with training on"
+    )
+    if _rounds_to_zero(verdict, loss.mean, name):
+        change = f"reaches about the same {METRICS[name].title} as with"
     bound = f"at most {_number(verdict, loss.high, name)}" if loss.high > 0 else "nothing"
     subject = "these columns" if verdict.command == "columns" else "this file"
     text = (
-        f"{openings[verdict.finding]}: trained on {subject}, {verdict.learner} {change} about "
-        f"{_amount(verdict, abs(loss.mean), name)} of {METRICS[name].title} compared with training "
-        f"on all the data. With 95 % confidence it loses {bound}, and the tolerance allows "
+        f"{openings[verdict.finding]}: trained on {subject}, {verdict.learner} {change} all the "
+        f"data. With 95 % confidence it loses {bound}, and the tolerance allows "
         f"{_number(verdict, limit, name, exact=True)}."
     )
     if verdict.finding == "within" and len(verdict.losses) > 1:
@@ -115,6 +120,13 @@ def conclusion(verdict: Verdict) -> str:
         if len(verdict.losses) == 2:
             others = "metric is within its limit"
         text += f" The other {others} too."
+        if (closest := verdict.closest_metric) != name:
+            loss, limit = verdict.losses[closest]
+            text += (
+                f" The tightest limit is that of {METRICS[closest].title}: the loss is at "
+                f"most {_amount(verdict, loss.high, closest)}, where "
+                f"{_number(verdict, limit, closest, exact=True)} is allowed."
+            )
     return text
 
 
@@ -169,9 +181,11 @@ def more_rows(verdict: Verdict) -> str | None:
     if verdict.more_rows is None:
         return None
     name, (mean, low, high) = verdict.first_metric, verdict.more_rows
+    gain = f"gain about {_amount(verdict, mean, name)} of {METRICS[name].title} ("
+    if _rounds_to_zero(verdict, mean, name):
+        gain = f"leave {METRICS[name].title} about the same (a gain "
     return (
-        f"Collecting twice as many rows would gain about {_amount(verdict, mean, name)} of "
-        f"{METRICS[name].title} (between {_number(verdict, low, name)} and "
+        f"Collecting twice as many rows would {gain}between {_number(verdict, low, name)} and "
         f"{_number(verdict, high, name)})."
     )
 
@@ -236,19 +250,27 @@ def alternatives_table(verdict: Verdict) -> Table:
     """Return the other sizes that are expected to pass, or no table if there are none."""
     name = verdict.first_metric
 
+    def is_whole(each: Alternative) -> bool:
+        return (each.rows, each.features) == (verdict.rows, verdict.features)
+
     def line(each: Alternative) -> list[str]:
-        is_whole = (each.rows, each.features) == (verdict.rows, verdict.features)
-        if is_whole:
-            return [_KINDS[each.kind], "", "", "none found"]
+        title = _KINDS[each.kind]
+        if is_whole(each):
+            return [title, "", "", "none found"]
+        if verdict.is_own_size(each):
+            return [title, f"{each.rows:,}", f"{each.features:,}", "this size"]
+        is_smaller = each.rows * each.features < verdict.rows_kept * verdict.features_kept
+        if verdict.searched and is_smaller and each.kind not in _SMALLER_BY_DESIGN:
+            title += ": smaller, but unconfirmed"
         loss = _with_range(verdict, each.loss, name)
-        return [_KINDS[each.kind], f"{each.rows:,}", f"{each.features:,}", loss]
+        return [title, f"{each.rows:,}", f"{each.features:,}", loss]
 
     ordered = sorted(verdict.alternatives, key=lambda each: list(_KINDS).index(each.kind))
     unit = "features" if verdict.is_projected else "columns"
     table = [["with", "rows", unit, f"loss of {METRICS[name].title}"], *map(line, ordered)]
     if verdict.command == "columns":
         table = [[kind, *cells] for kind, _, *cells in table]
-    return table if ordered else []
+    return [] if all(is_whole(each) or verdict.is_own_size(each) for each in ordered) else table
 
 
 def unfit_uses(verdict: Verdict) -> Iterator[str]:
@@ -303,6 +325,10 @@ def _number(verdict: Verdict, value: float, metric: str, exact: bool = False) ->
         return ""
     text = f"{value:z,.{METRICS[metric].digits_near(verdict.metrics[metric].value)}f}"
     return text.rstrip("0").rstrip(".") if exact and "." in text else text
+
+
+def _rounds_to_zero(verdict: Verdict, value: float, metric: str) -> bool:
+    return _number(verdict, value, metric, exact=True) == "0"
 
 
 def _amount(verdict: Verdict, value: float, metric: str) -> str:

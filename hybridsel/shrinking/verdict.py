@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from hybridsel.shrinking.criteria import Limits
 from hybridsel.shrinking.curve_fit import Loss
 from hybridsel.shrinking.folds import TEST_FILE
 from hybridsel.shrinking.lines import FileLines
+from hybridsel.shrinking.plausible import largest_gain
 from hybridsel.shrinking.request import Command
 from hybridsel.shrinking.search import Search
 from hybridsel.task import TaskName
@@ -166,6 +167,10 @@ class Verdict:
         """The number of rows with soft labels that would do, if it was sought."""
         return next((each.rows for each in self.alternatives if each.kind == "soft-labels"), None)
 
+    def is_own_size(self, other: Alternative) -> bool:
+        """Return whether an alternative is the file itself, whose tested loss it then has."""
+        return other.loss == self.metrics[self.first_metric].loss
+
     def written(self) -> dict[str, Any]:
         """Return the content of verdict.json."""
         derived = "finding", "accuracy", "vs_full", "balanced_vs_full", "vs_random"
@@ -259,6 +264,20 @@ def metric_results(evidence: Evidence, limits: Limits, truth: Truth) -> dict[str
         )
         for name in dict.fromkeys([*limits, *metrics_of(truth.task.name)])
     }
+
+
+def within_bounds(verdict: Verdict) -> Verdict:
+    """Return the verdict without any estimate of a score beyond the metric's best value."""
+    result = verdict.metrics[verdict.first_metric]
+    gain = largest_gain(METRICS[verdict.first_metric], result.value - result.vs_full.mean)
+    alternatives = [
+        each
+        if verdict.is_own_size(each)
+        else each._replace(loss=Loss(*(max(end, -gain) for end in each.loss)))
+        for each in verdict.alternatives
+    ]
+    more_rows = verdict.more_rows and Loss(*(min(end, gain) for end in verdict.more_rows))
+    return replace(verdict, alternatives=alternatives, more_rows=more_rows)
 
 
 def what_would_settle(

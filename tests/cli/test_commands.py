@@ -31,6 +31,7 @@ def test_help_loads_nothing_heavy():
     result = subprocess.run([sys.executable, "-c", HEAVY], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     assert "shrink" in result.stdout
+    assert "..." not in result.stdout.partition("Commands:")[2]
 
 
 def test_wildcards_in_options_stay_as_typed_on_windows(tmp_path):
@@ -115,3 +116,9 @@ def test_the_summary_shows_auc_where_accuracy_cannot_judge(command, config, csv,
     assert "AUC" in printed.splitlines()[0]
     assert "largest class" in printed
     assert "AUC" not in command("run", config("other.yaml", dataset="wine")).stdout
+
+
+def test_a_pipeline_that_is_its_own_control_shows_a_dash(command, config):
+    path = config(dataset="wine", selector="random", network="tree", evaluation="holdout")
+    row = command("run", path).stdout.splitlines()[1]
+    assert (row.count("["), row.split()[-1]) == (1, "-")

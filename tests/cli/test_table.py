@@ -24,6 +24,8 @@ def test_table_two_comes_in_every_form_with_the_same_bytes_at_any_jobs(command):
             assert text == Path(f"two/table2-{name}.{form}").read_text()
             assert ("optimistic" in text.lower()) == (name != "heldout")
     assert "Optimistic" in shown
+    assert "bold" not in shown
+    assert " *" in next(line for line in shown.splitlines() if line.startswith("wine  "))
     if shutil.which("pdflatex"):
         inputs = "".join(rf"\input{{{path.as_posix()}}}" for path in Path("one").glob("*.tex"))
         start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
@@ -38,7 +40,7 @@ def test_table_two_comes_in_every_form_with_the_same_bytes_at_any_jobs(command):
     assert held_out[["guided_mlp", "guided_nfn", "full_mlp", "full_nfn"]].notna().all(axis=None)
     expected = paper.loc[sets, columns] - printed().loc[sets]
     assert gap.loc[sets, columns].to_numpy() == pytest.approx(expected.to_numpy(), abs=0.011)
-    mean = next(line for line in shown.splitlines() if line.startswith("mean  "))
+    mean = next(line for line in shown.splitlines() if line.startswith("mean  ")).replace("*", "")
     assert float(mean.split()[1]) == pytest.approx(paper.loc[sets, "rnd_mlp"].mean(), abs=0.011)
     rows = pd.read_csv("one/heldout/folds.csv").query("selector != 'none'")
     assert (rows.groupby(["dataset", "fold"])["rows_kept"].nunique() == 1).all()

@@ -143,7 +143,7 @@ def test_no_header(text, save, clean):
     data = load_dataset(save(text, "table.data"))
     np.testing.assert_array_equal(data.X, clean.X)
     assert data.target == "column5"
-    assert "header: true" in data.notes[0]
+    assert "(--header)" in data.notes[0]
 
 
 @pytest.mark.parametrize("header", ["0,1,2,3,4", "2019,2020,2021,city,class", "1,2,3,4,y"])

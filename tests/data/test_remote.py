@@ -427,7 +427,7 @@ def test_a_column_to_ignore_must_exist(source, server):
     roles = {"default_target_attribute": "outcome", "ignore_attribute": ["dose", "years"]}
     server.add_openml(9002, "other", as_arff(FRAME), **roles)
     server.add_uci(9002, as_csv(FRAME), {"outcome": "Target", "dose": "Other", "years": "ID"})
-    with pytest.raises(InputError, match=r"lacks: 'years'.*`strict: false`"):
+    with pytest.raises(InputError, match=r"lacks: 'years'.*--no-strict"):
         load_dataset(source)
     data = load_dataset(source, strict=False, drop="age")
     assert names(data) == ["income", "city"]
@@ -453,7 +453,7 @@ def test_openmls_ways_to_list_names(ignored, server):
 def test_a_catalog_set_must_have_the_catalogs_shape(change, message, server):
     frame = change(bundled("ionosphere"))
     server.add_openml(59, "ionosphere", as_arff(frame), default_target_attribute="class")
-    with pytest.raises(InputError, match=f"{message}.*`strict: false`") as error:
+    with pytest.raises(InputError, match=f"{message}.*--no-strict") as error:
         load_dataset("openml:59")
     data = load_dataset("openml:59", strict=False)
     assert len(data.y) == len(frame)

@@ -123,7 +123,7 @@ def read_groups(
         notes.append(
             f"The id {main!r} repeats, so it is taken as `groups`: rows that share it stay "
             "together in every split, and it is not used as an input. List it under `categorical` "
-            "to use it as an input, or set `groups: none` to split row by row."
+            "to use it as an input, or set `groups` (--groups) to none to split row by row."
         )
     return groups
 
@@ -138,8 +138,8 @@ def ungroup_copies(dataset: Dataset, notes: list[str]) -> Dataset:
     if not n_copies:
         return dataset
     notes.append(
-        "With `groups: none`, identical rows can be split between training and test. That inflates "
-        f"the scores if the {counted(n_copies, 'duplicate')} came from copying."
+        "With `groups` set to none, identical rows can be split between training and test. That "
+        f"inflates the scores if the {counted(n_copies, 'duplicate')} came from copying."
     )
     return replace(dataset, groups=np.arange(n_rows))
 

@@ -80,17 +80,17 @@ class TableLayout:
         if not top.is_header:
             self._notes.append(
                 f"{location} looks like data, so the columns are named column1, column2 and so on. "
-                "If it is a header, set `header: true`."
+                "If it is a header, set `header` to true (--header)."
             )
         elif self._first_rows.could_be_data(row):
             raise InputError(
                 f"{location} could be the header or data, since only some of its words recur below "
-                "it. Set `header` to true or false."
+                "it. Set `header` to true (--header) or false (--no-header)."
             )
         elif any(map(is_number, row)):
             self._notes.append(
                 f"{location} is taken for the header, though it has numbers. If it is data, set "
-                "`header: false`."
+                "`header` to false (--no-header)."
             )
 
     def _check_separator(self, title_lines: list[int], first_data_row: int) -> None:

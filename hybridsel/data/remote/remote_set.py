@@ -150,8 +150,8 @@ class RemoteSet:
         if self.options.strict:
             raise InputError(
                 f"{problem} Its columns are {self._list_columns()}. To use it as it is, set "
-                "`strict: false` and `drop` any columns that leak the target, or use the file "
-                f"{self._download.path}."
+                "`strict` to false (--no-strict) and `drop` any columns that leak the target, or "
+                f"use the file {self._download.path}."
             )
         self.table.notes.append(problem)
 
