@@ -115,7 +115,8 @@ def _expected(search: Search, curves: Curves, size: Size) -> dict[str, Loss]:
     for name, fitted in curves.losses(size).items():
         scored = search.readings(name)
         readings = {at.rows: each for at, each in scored if at.features == size.features}
-        losses[name] = held_to_readings(fitted, size.rows, readings, curves.limits[name])
+        limit, variance = curves.limits[name], curves.file_variances[name]
+        losses[name] = held_to_readings(fitted, size.rows, readings, limit, variance)
     return losses
 
 

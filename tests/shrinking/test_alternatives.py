@@ -31,8 +31,9 @@ CLIFF = {0.05: 49, 0.25: 0.9, 1.0: 0.3}  # the learner learns nothing from the f
 )
 def test_a_fitted_loss_is_held_to_the_readings_around_it(losses, share, fitted, expected):
     readings = {at: Reading(loss, 0.01, 0, 5, 1000) for at, loss in losses.items()}
-    loss = held_to_readings(Loss.around(fitted, 0.5), share, readings, limit=2)
-    assert (loss.mean, loss.high) == pytest.approx((expected, expected + 0.5))
+    loss = held_to_readings(Loss.around(fitted, 5), share, readings, limit=2, file_variance=0.03)
+    margin = 5 if abs(fitted - expected) < 0.2 else 1.645 * 0.2  # the fit's, or the readings'
+    assert (loss.mean, loss.high) == pytest.approx((expected, expected + margin))
 
 
 @pytest.fixture(scope="module")
