@@ -340,8 +340,8 @@ class Shrinker:
             ordered_by=dataset.ordered_by,
         )
         verdict = replace(verdict, to_settle=what_would_settle(verdict, search, self._limits))
-        verdict = within_bounds(verdict)
         searches = [choice.search, search, *by_kind.values()]
+        verdict = within_bounds(verdict)
         return Answer(
             kept,
             lines,
