@@ -7,7 +7,7 @@ import click
 from hybridsel.cli import terminal
 
 
-@click.command()
+@click.command(short_help="Write an HTML report on results folders.")
 @click.argument("folders", type=terminal.PATH, metavar="DIR...", nargs=-1, required=True)
 @click.option(
     "--metric",
