@@ -1,6 +1,7 @@
 """The command `hybridsel run`, which runs an experiment and prints its summary."""
 
 import math
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,6 +71,7 @@ def run(
 def _print_summary(results: "Results") -> None:
     """Print one line for each data set and pipeline, and notes on how to read them."""
     from hybridsel.evaluation.metrics import METRICS
+    from hybridsel.experiment import constant_models
     from hybridsel.experiment.results import NAMES
 
     summary = results.summary
@@ -77,19 +79,28 @@ def _print_summary(results: "Results") -> None:
         return
     metric, near_majority = results.metric, results.near_majority
     planned = {each["name"]: len(each["folds"]) for each in results.record["datasets"]}
+    lines = summary.to_dict("records")
+    # A pipeline that is its own control has no difference to show.
+    by_names = {tuple(each.names[name] for name in NAMES): each for each in results.pipelines}
+    for row, control in product(lines, results.controls):
+        result = by_names[tuple(row[name] for name in NAMES)]
+        if result.pairs(control) and result.is_own_control(control):
+            row[f"vs_{control}"] = math.nan
     controls = [name for name in results.controls if summary[f"vs_{name}"].notna().any()]
     shown = [metric]
     if near_majority and metric.name == "accuracy" and summary["auc"].notna().any():
         shown.insert(0, METRICS["auc"])
+    finished = [result for result in results.pipelines if result.finished]
+    marks = [constant_models.MARK * constant_models.learnt_nothing(each) for each in finished]
     rows = [
         [
             *(row[name] for name in NAMES),
             _rows_kept_text(row),
             f"{round(row['features_kept'], 1):g}/{row['features']:.0f}",
-            *(_value_text(row, each, planned[row["dataset"]]) for each in shown),
+            *(_value_text(row, each, planned[row["dataset"]]) + mark for each in shown),
             *(_difference_text(row, f"vs_{name}", metric) for name in controls),
         ]
-        for row in summary.to_dict("records")
+        for row, mark in zip(lines, marks, strict=True)
     ]
     titles = [*(each.title for each in shown), *(_CONTROL_TITLES[name] for name in controls)]
     terminal.print_table([*NAMES, "rows", "features", *titles], rows, text_columns=len(NAMES))
@@ -100,6 +111,8 @@ def _print_summary(results: "Results") -> None:
     click.echo(results.splitter.caveat or f"{scope}.")
     if (summary["folds"] < summary["dataset"].map(planned)).any():
         click.echo("* Some folds failed: this is the mean of the others.")
+    for note in constant_models.constant_model_notes(finished):
+        click.echo(terminal.printable(note))
     if metric.name == "accuracy":
         for name, accuracy in near_majority.items():
             click.echo(

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hybridsel._core.arrays import Float64, Ints, Mask
+from hybridsel._core.arrays import Float64, Ints
 from hybridsel.config.labels import ROLES, identity, stages_up_to
 from hybridsel.experiment.results import DatasetOverview
 from hybridsel.pipeline.trial import Trial
 from hybridsel.report.drawing import charts
 from hybridsel.report.drawing.figures import COLOURS, CaptionedFigure
-from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores
+from hybridsel.report.pipeline_scores import DatasetScores, PipelineScores, mark_note
 from hybridsel.report.residuals import prediction_figures
 
 STAGES = ("select", "reduce", "train")  # as in the names of the measures, such as train_seconds
@@ -24,16 +24,21 @@ _CURVE_AXES = {
     "fitness": ("generation", "best fitness"),
     "loss": ("epoch", "training loss"),
     "validation_loss": ("check", "validation loss"),
-    "polish": ("iteration", "objective of the polish"),
+    "polish": ("iteration", "objective of the final optimisation"),
 }
 
 
 class StageFits(NamedTuple):
-    """A stage, which several pipelines may share, with the trial of each finished fold."""
+    """A stage, which several pipelines may share, with one of those pipelines."""
 
     name: str
     method: str
-    trials: list[Trial]
+    pipeline: PipelineScores
+
+    @property
+    def trials(self) -> list[Trial]:
+        """The trial of each finished fold."""
+        return self.pipeline.result.finished
 
 
 def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
@@ -48,7 +53,9 @@ def diagnostic_figures(dataset: DatasetScores) -> Iterator[CaptionedFigure]:
     if choices := [stage for stage in stage_fits(dataset, "reducer") if stage.trials[0].columns]:
         yield _chosen_columns_figure(dataset.overview.columns, choices)
     if panels := list(_convergence_panels(dataset)):
-        caption = f"The median over the folds, for at most {len(COLOURS)} pipelines a panel."
+        caption = (
+            f"Each curve is the median over the folds. A panel has at most {len(COLOURS)} curves."
+        )
         yield CaptionedFigure("Convergence", caption, partial(charts.median_curves, panels))
     yield _time_figure(dataset.pipelines)
 
@@ -62,10 +69,9 @@ def stage_fits(dataset: DatasetScores, role: str) -> list[StageFits]:
     fits: dict[str, StageFits] = {}
     for each in dataset.pipelines:
         key = identity(list(stages_up_to(each.description, role).items()))
-        trials = each.result.finished
-        if each.uses(role) and (key not in fits or len(trials) > len(fits[key].trials)):
+        if each.uses(role) and (key not in fits or len(each.trials) > len(fits[key].trials)):
             name = dataset.labeller.stage(each.description, role)
-            fits[key] = StageFits(name, dataset.labeller.method(each.description, role), trials)
+            fits[key] = StageFits(name, dataset.labeller.method(each.description, role), each)
     return list(fits.values())
 
 
@@ -97,11 +103,13 @@ def _recall_figure(dataset: DatasetScores) -> CaptionedFigure:
     classes = dataset.overview.classes
     recalls = np.array([recall_of(each) for each in dataset.pipelines])
     shown = _lowest_positions(recalls.mean(axis=0))
-    caption = "The share of each class's test rows that were classified rightly, in percent."
+    caption = "The share of each class's test rows that were classified correctly, in percent."
     caption += _weights_note(dataset.overview)
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} hardest of {len(classes):,} classes."
-    names, headings = [each.name for each in dataset.pipelines], [classes[index] for index in shown]
+    caption += mark_note(each.learnt_nothing for each in dataset.pipelines)
+    names = [each.marked_name for each in dataset.pipelines]
+    headings = [classes[index] for index in shown]
     draw = partial(charts.heatmap, names, headings, recalls[:, shown], "recall (%)")
     return CaptionedFigure("Recall by class", caption, draw)
 
@@ -141,22 +149,51 @@ def _balance_figure(overview: DatasetOverview, selections: Sequence[StageFits]) 
 def _kept_rows_figure(
     overview: DatasetOverview, selections: Sequence[StageFits]
 ) -> CaptionedFigure:
-    """Return scatter plots of the rows that each selector kept in its first finished fold."""
-    caption = "One fold's rows on the first two principal components. Kept rows are bold."
+    """Return scatter plots of one fold's training rows, and of those that each selector kept."""
+    caption = (
+        "One fold's training rows on the first two principal components. Kept rows are dark, and "
+        "dropped rows are pale. Folds are numbered from 0, as in folds.csv."
+    )
     if len(overview.view_rows) < len(overview.y):
-        caption += f" The picture is of a random sample of {len(overview.view_rows):,} rows."
+        caption += f" The rows come from a random sample of {len(overview.view_rows):,}."
     if len(selections) > _MAX_PANELS:
         caption += f" These are the first {_MAX_PANELS} of {len(selections)} selections."
-    panels: dict[str, Mask] = {}
+    panels: dict[str, charts.KeptPoints] = {}
+    is_exact = True
     for stage in selections[:_MAX_PANELS]:
-        trial = stage.trials[0]
+        (repeat, fold), trial, training = _fold_to_show(stage.pipeline)
         count, total = trial.measures["rows_kept"], trial.measures["train_rows"]
-        title = f"{stage.name}: {count:,} of {total:,} kept"
-        panels[title] = np.isin(overview.view_rows, trial.kept_rows)
+        is_exact &= len(training) == total
+        where = f"fold {fold} of repeat {repeat}" if repeat else f"fold {fold}"
+        title = f"{stage.name}, {where}: {count:,} of {total:,} kept"
+        kept = np.isin(overview.view_rows, trial.kept_rows)
+        panels[title] = charts.KeptPoints(kept, np.isin(overview.view_rows, training) & ~kept)
+    if not is_exact:
+        caption += " Rows that the fold neither trained on nor tested are pale too."
     # A few outliers would squeeze the rest into a corner, so they are drawn at the edge.
     view = overview.view.clip(*np.percentile(overview.view, [0.5, 99.5], axis=0))
     draw = partial(charts.kept_points, view, *_colour_groups(overview), panels)
     return CaptionedFigure("Kept rows", caption, draw)
+
+
+def _fold_to_show(pipeline: PipelineScores) -> tuple[tuple[int, int], Trial, Ints]:
+    """Return the repeat and the fold to draw, with their trial and their training rows.
+
+    A folder does not list training rows, and a split in time leaves some rows unused. So this is
+    the first fold that uses the most rows, and its all-data control tells which those are.
+    """
+    fold, trial = max(
+        pipeline.trials.items(),
+        key=lambda item: item[1].measures["train_rows"] + item[1].measures["test_rows"],
+    )
+    result = pipeline.result
+    rows = np.arange(len(result.overview.y))
+    if trial.measures["train_rows"] == len(rows):  # as in the paper protocol
+        return fold, trial, rows
+    for own, control in result.pairs("full"):
+        if own is trial and control:
+            return fold, trial, control.kept_rows
+    return fold, trial, np.setdiff1d(rows, trial.test_rows)
 
 
 def _colour_groups(overview: DatasetOverview) -> tuple[Ints, list[str]]:
@@ -181,7 +218,7 @@ def _chosen_columns_figure(names: Sequence[str], choices: Sequence[StageFits]) -
     shown = np.argsort(-totals, kind="stable")[: min(chosen, _MAX_COLUMNS)]
     caption = (
         "The share of the folds in which each method kept each column, in percent. "
-        f"Columns kept at least once: {chosen:,} of {len(names):,}."
+        f"The methods kept {chosen:,} of the {len(names):,} columns at least once."
     )
     if len(shown) < chosen:
         caption += f" These are the {len(shown)} most frequent."
@@ -210,6 +247,9 @@ def _time_figure(pipelines: Sequence[PipelineScores]) -> CaptionedFigure:
     seconds = np.array([[p.summary[f"{stage}_seconds"] for p in pipelines] for stage in STAGES])
     unit, factor = ("seconds", 1) if seconds.sum(axis=0).max() >= 1 else ("milliseconds", 1000)
     parts = dict(zip(STAGES, factor * seconds, strict=True))
-    caption = "The median over the folds. A stage that several pipelines share counts in each."
+    caption = (
+        "Each time is the median over the folds. A stage that several pipelines share counts in "
+        "each of them."
+    )
     draw = partial(charts.stacked_bars, [each.name for each in pipelines], parts, unit)
     return CaptionedFigure("Time by stage", caption, draw)

@@ -163,7 +163,7 @@ def test_the_page_stands_alone_and_shows_names_as_text(easy):
     page = Path("out/report.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;x" in page
-    assert str(verdict).splitlines()[0] in page
+    assert str(verdict).splitlines()[0] in page.replace("\N{NO-BREAK SPACE}", " ")
     assert page.count('src="') == page.count('src="data:image/png;base64,') == 1
 
 
@@ -178,4 +178,4 @@ def test_the_picture_marks_the_limit_and_the_file(easy, monkeypatch):
         marks = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         assert marks["limit"].get_ydata()[0] == limit
         assert marks["this file"].lines[0].get_xydata().tolist() == [[pick, loss.mean]]
-        assert "where 9 files in 10 fall" in marks
+        assert "range of 9 files in 10" in marks
