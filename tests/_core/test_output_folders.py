@@ -224,6 +224,15 @@ def test_an_old_folder_tells_our_files_from_the_users(path):
         shutil.copy(path / name, Path("out", name))
 
 
+@pytest.mark.parametrize("kind", ["projected", "ranked"])
+def test_a_stored_manifest_tells_our_files_from_the_users(kind):
+    shutil.copytree(STORED / "format-3" / kind, "out")
+    OutputFolder("out").check(["data.csv", "verdict.json", "report.html"])
+    Path("out/data.csv").write_text("mine")
+    with pytest.raises(InputError):
+        OutputFolder("out").check(["data.csv"])
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_shrink_replaces_an_old_result_and_keeps_a_backup_once(version):
     shutil.copytree(STORED / f"format-{version}/projected", "out")

@@ -17,18 +17,22 @@ from hybridsel.pipeline.storage.migrations import FOLDER_FORMAT, MODEL_FORMAT
 STORED = Path(__file__).parents[1] / "stored"
 
 
-def each_stored(pattern):
-    paths = sorted(STORED.glob(f"*/{pattern}"))
+def each_stored(*patterns):
+    paths = sorted(path for pattern in patterns for path in STORED.glob(f"*/{pattern}"))
     return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.stem}")
 
 
 def test_there_are_samples_of_every_format():
-    for pattern, newest in (("mlp.model", MODEL_FORMAT), ("results", FOLDER_FORMAT)):
+    for pattern, newest in (
+        ("mlp.model", MODEL_FORMAT),
+        ("results", FOLDER_FORMAT),
+        ("verdict.json", FOLDER_FORMAT),
+    ):
         found = {path.parent.name for path in STORED.glob(f"*/{pattern}")}
         assert found == {f"format-{number}" for number in range(1, newest + 1)}
 
 
-@each_stored("*.model")
+@each_stored("*.model", "learners/*.model")
 def test_a_stored_model_predicts_as_it_did(path):
     expected = pd.read_csv(path.with_name("probabilities.csv")).query("model == @path.stem")
     found = hybridsel.load(path).predict_proba(path.with_name("rows.csv"))
