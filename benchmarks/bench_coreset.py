@@ -48,6 +48,8 @@ TARGETS = {
     "search": (4, 0.2),
 }
 SVC_ROWS = 30_000
+# The share of the rows that is selected. Trees that train on soft labels get two lines for a row.
+SHARES = dict.fromkeys(TARGETS, 0.1) | {"forest": 0.05, "search": 0.05}
 SETTINGS = {
     "n_estimators": randint(100, 400),
     "learning_rate": loguniform(0.02, 0.2),
@@ -188,7 +190,7 @@ def searches(model: Any, split: Split, rows: float) -> dict[str, Callable[[], An
 
 def _compile_kernels(split: Split) -> None:
     """Load the compiled code, so that no measured time includes that."""
-    X, y = split.X[:1500], split.y[:1500]
+    X, y = split.X[:2500], split.y[:2500]
     for learner in SVC(), hybridsel.MLPClassifier():
         hybridsel.CoresetClassifier(after_encoding(learner), random_state=0).fit(X, y)
 
@@ -197,22 +199,23 @@ def compare(
     tables: Sequence[str] = real_tables.TALL,
     learners: Sequence[str] = tuple(TARGETS),
     max_rows: int = real_tables.MAX_ROWS,
-    rows: float = 0.1,
+    rows: float | None = None,
     cache: str | None = os.environ.get("HYBRIDSEL_RIVALS"),
 ) -> Iterator[Comparison]:
     """Yield a line for each learner and table, whose note has the AUC and the other ways."""
     for learner in learners:
+        share = rows or SHARES[learner]
         for name in real_tables.available(tuple(tables)):
             model, split = learner_and_split(learner, name, max_rows)
             _compile_kernels(split)
             if learner == "search":
-                ways = searches(model, split, rows)
+                ways = searches(model, split, share)
             else:
-                ways = trainers(learner, model, split, rows)
+                ways = trainers(learner, model, split, share)
             ours, others = measured(ways.pop("coreset"), split), {}
             for way, train in ways.items():
-                share = f"-{rows}" if way == "random" else ""
-                file = f"coreset-{learner}-{name}-{len(split.y)}-{way}{share}.json"
+                suffix = f"-{share}" if way == "random" else ""
+                file = f"coreset-{learner}-{name}-{len(split.y)}-{way}{suffix}.json"
                 others[way] = stored(Path(cache, file) if cache else None, train, split)
             whole, (speed, tolerance) = others.pop("all"), TARGETS[learner]
             change = ours.auc - whole.auc

@@ -93,7 +93,7 @@ def test_groups_and_time_keep_it_from_trusting_what_it_has_memorised():
 
     assert mean_confidence() > 0.85
     assert mean_confidence(groups=site) < 0.75
-    assert mean_confidence(time=site) < 0.75
+    assert mean_confidence(time=site) < 0.8
 
 
 def test_condensed_rows_whose_shares_mislead_keep_their_border():

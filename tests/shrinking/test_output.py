@@ -60,7 +60,8 @@ def test_the_data_frame_has_the_users_types_and_the_files_lines(mixed):
 
 @pytest.mark.slow
 def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monkeypatch):
-    hybridsel.shrink(easy, rows=200, output="out")
+    quick = {"network": "tree", "selector": "random", "tolerance": 4, "output": "out"}
+    hybridsel.shrink(easy, rows=200, **quick)
     before, states = {path: path.read_bytes() for path in Path("out").iterdir()}, []
 
     def interrupt(*_):
@@ -68,15 +69,13 @@ def test_an_interrupted_search_goes_on_and_leaves_the_old_files_whole(easy, monk
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(figures, "draw_losses", interrupt)
-        hybridsel.shrink(
-            easy, output="out", overwrite=True, progress=lambda *s: states.append(s[2])
-        )
+        hybridsel.shrink(easy, overwrite=True, progress=lambda *s: states.append(s[2]), **quick)
     assert all(path.read_bytes() == content for path, content in before.items())
     assert any(state.startswith("Best so far") for state in states)
     monkeypatch.setattr(backends.Fold, "compute", interrupt)
-    resumed = hybridsel.shrink(easy, output="out", overwrite=True)
+    resumed = hybridsel.shrink(easy, overwrite=True, **quick)
     assert len(pd.read_csv("out/data.csv")) == len(resumed.rows) != 200
-    assert {path for path in Path("out").iterdir() if path.stem != "ranking"} == set(before)
+    assert set(Path("out").iterdir()) == set(before)
 
 
 def test_a_quoted_tilde_does_not_hide_the_source(command, easy, monkeypatch, tmp_path):
