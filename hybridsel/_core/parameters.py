@@ -94,7 +94,8 @@ def check_value(name: str, hint: Any, value: Any) -> Any:
             for problem in error.errors()
             if problem["type"] != "is_instance_of"
         )
-        raise InputError(f"{name} should {' or '.join(wanted)}, got {value!r}.") from None
+        expected = " or ".join(wanted) or "be an estimator object"
+        raise InputError(f"{name} should {expected}, got {value!r}.") from None
 
 
 def check_values(estimator_class: Any, values: Mapping[str, Any]) -> None:

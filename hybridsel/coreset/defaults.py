@@ -1,5 +1,6 @@
 """The rules for how many rows an estimator gets, and which selector chooses them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,12 @@ _CALIBRATION_SHARE = 0.15
 _MIN_CALIBRATION_ROWS = 100
 _MAX_CALIBRATION_ROWS = 2000
 _MAX_ONE_HOT_LEVELS = 255  # CatBoost's own limit
-_LOSS_PARAMETERS = ("loss", "loss_function", "objective")
+_LOSS_PARAMETERS = ("loss", "loss_function", "objective", "criterion")
+# The names of such losses in scikit-learn, LightGBM, XGBoost and CatBoost, and of such classes.
+_NOT_THE_MEAN = re.compile(
+    "quantile(?!transformer)|expectile|absolute|huber|epsilon_insensitive|svr$|l1$|^map?e$|^fair$",
+    re.IGNORECASE,
+)
 
 
 def row_count(budget: Budget, rows: Rows) -> int:
@@ -47,8 +53,8 @@ def calibration_count(estimator: Any, rows: Rows, n_kept: int) -> int:
 def default_selector(estimator: Any, rows: Rows, n_kept: int) -> Any:
     """Return the selector that suits an estimator, by its name or as an instance."""
     if not len(rows.task.classes):
-        # A teacher's values are means, which say nothing of the spread.
-        return RANDOM_SELECTOR if _predicts_quantiles(estimator) else SOFT_SELECTOR
+        # A teacher's values are means. On a skewed target, those are far from any quantile.
+        return SOFT_SELECTOR if _predicts_the_mean(estimator) else RANDOM_SELECTOR
     if has_parameter(estimator.fit, "soft_labels") or _lines_pay(estimator, rows, n_kept):
         # On two tables, this takes 40 % less time than its defaults, for 0.05 points of AUC.
         return DistilledSelector(max_rounds=3, student_members=1)
@@ -91,10 +97,19 @@ def prepare_for_lines(estimator: Any) -> None:
         part.set_params(**{"one_hot_max_size": _MAX_ONE_HOT_LEVELS} | part.get_params())
 
 
-def _predicts_quantiles(estimator: Any) -> bool:
+def _predicts_the_mean(estimator: Any) -> bool:
+    """Return whether a regressor aims at the mean, and not at the median or another quantile."""
     losses = parameter_values(estimator, _LOSS_PARAMETERS)
     names = (type(part).__name__ for part in estimators_in(estimator))
-    return any("quantile" in str(text).lower() for text in (*losses, *names))
+    if any(_NOT_THE_MEAN.search(text) for text in (*losses, *names) if isinstance(text, str)):
+        return False
+    transforms = parameter_values(estimator, ["inverse_func", "transformer"])
+    return not (_holds(estimator, "TransformedTargetRegressor") and any(map(_bends, transforms)))
+
+
+def _bends(transform: Any) -> bool:
+    """Return whether a transform of the target may be more than a change of its unit."""
+    return transform is not None and not type(transform).__name__.endswith("Scaler")
 
 
 def _holds(estimator: Any, *class_names: str) -> bool:

@@ -253,7 +253,7 @@ class CoresetRegressor(RegressorMixin, _Coreset):
 
     The regressor gets the caller's own columns, so it can be a `Pipeline` for a data frame with
     text, dates and missing values. It gets distilled rows, whose targets are predicted values.
-    One that predicts a quantile gets random rows with their own values.
+    One that aims at the median or a quantile, as `SVR` does, gets random rows as they are.
 
     `estimator_` is the fitted clone, `sample_indices_` are the kept rows, and `support_` is the
     mask of the kept columns.

@@ -109,7 +109,7 @@ class _MLP(Storable):
         sizes = self._layer_sizes(examples, tuning.member_layers(rows, classes))
         n_kept = self.n_members or (tuning.N_MEMBERS if self.hidden_layer_sizes is None else 1)
         # With few rows, more members than are kept validate, unless the user gave their number.
-        is_small = rows <= tuning.SMALL_TABLE_ROWS
+        is_small = tuning.can_afford_extra_members(rows, sizes)
         n_trained = self.n_members or (tuning.N_MEMBERS if is_small else n_kept)
         share = tuning.validation_share(examples, n_trained)
         validation_masks = validation_sets(weighted_rows, n_trained, share, rng)

@@ -10,6 +10,7 @@ all runs once more, on all rows, and the members are merged into one network and
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,9 @@ _SECOND_LAYER_ROWS_IF_NUMERIC = 2000
 # The validation rows, of all members together unless the name says otherwise.
 # Up to this many rows, every row validates one of four members. Flat from 1,000 to 4,000.
 SMALL_TABLE_ROWS = 2000
+# Members that only validate are trained for networks of up to this many weights. For 512 x 512
+# units they would make 1,000 rows slower than 10,000.
+_MAX_WEIGHTS_OF_EXTRA_MEMBERS = 100_000
 _VALIDATION_SHARE = 0.2  # the usual share; flat from 0.1 to 0.4 on three real tables
 _VALIDATION_ROWS = 4000  # the share rises to give this many; flat from 2,000 to 8,000
 # The share also rises to give this many of the rarest class. Without that, tall tables with 15 rare
@@ -111,6 +115,12 @@ def member_layers(rows: int, n_outputs: int) -> list[int]:
     units = _UNITS if n_outputs <= _MANY_CLASSES else _UNITS_FOR_MANY_CLASSES
     second_layer_rows = _SECOND_LAYER_ROWS if n_outputs > 1 else _SECOND_LAYER_ROWS_IF_NUMERIC
     return [units] if rows < second_layer_rows else [units, units]
+
+
+def can_afford_extra_members(rows: int, sizes: list[int]) -> bool:
+    """Return whether a fit is so small that members may be trained only to validate."""
+    n_weights = sum(inputs * units for inputs, units in pairwise(sizes))
+    return rows <= SMALL_TABLE_ROWS and n_weights <= _MAX_WEIGHTS_OF_EXTRA_MEMBERS
 
 
 def validation_share(examples: Examples, members: int) -> float:

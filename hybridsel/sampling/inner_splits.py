@@ -1,4 +1,4 @@
-"""Splitting training rows again: by time if they have one, or else by stratum in whole groups."""
+"""Splitting training rows again: in whole groups, by time if they have one, or else by stratum."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,23 @@ from hybridsel.sampling.stratify import assign_parts
 def split_into_parts(rows: Rows, shares: Sequence[float], rng: np.random.Generator) -> Ints:
     """Return the number of each row's part, where the parts have about these shares of the rows.
 
-    With a time, the parts follow each other, and rows of equal time are in the same part.
+    With a time, the parts follow each other, and rows of equal time are in the same part. A group
+    counts at the time of its latest row. If that leaves a part empty, as when all groups last
+    until the end, the time is ignored.
     """
-    if rows.time is None:
-        return assign_parts(rows.strata, rows.groups, shares, rng)
-    _, time_ranks, sizes = np.unique(rows.time, return_inverse=True, return_counts=True)
-    middles = (sizes.cumsum() - sizes / 2) / len(rows)
+    if rows.time is not None:
+        _, time_ranks = np.unique(rows.time, return_inverse=True)
+        latest_of_group = np.zeros(rows.groups.max() + 1, np.intp)
+        np.maximum.at(latest_of_group, rows.groups, time_ranks)
+        parts = _consecutive_parts(latest_of_group[rows.groups], shares)
+        if len(np.unique(parts)) >= len(np.unique(_consecutive_parts(time_ranks, shares))):
+            return parts
+    return assign_parts(rows.strata, rows.groups, shares, rng)
+
+
+def _consecutive_parts(time_ranks: Ints, shares: Sequence[float]) -> Ints:
+    sizes = np.bincount(time_ranks)
+    middles = (sizes.cumsum() - sizes / 2) / len(time_ranks)
     return np.searchsorted(np.cumsum(shares)[:-1], middles)[time_ranks]
 
 

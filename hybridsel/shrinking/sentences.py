@@ -174,6 +174,11 @@ def next_step(verdict: Verdict) -> str:
         return "Before you shrink the table, find out how the test rows differ from the others."
     if not verdict.has_learnt:
         return "Check the target and the columns, try another --network, or collect more rows."
+    gains = verdict.unread_rows or {}
+    if any(
+        gains[name].high > limit for name, (_, limit) in verdict.losses.items() if name in gains
+    ):
+        return "Raise --sample-rows: the rows that were not read may add more than the tolerance."
     count, unit, tolerance = verdict.to_settle or (None, "rows", None)
     advice = []
     if tolerance:
@@ -191,6 +196,8 @@ def next_step(verdict: Verdict) -> str:
         )
     elif not verdict.is_whole:
         step = "keep more columns" if verdict.command == "columns" else "keep more rows or columns"
+        if verdict.features_kept == verdict.features:
+            step = "keep more rows"
         if verdict.budget is not None and verdict.features_kept != verdict.features_asked:
             step = "raise the budget"
         advice.append(f"Otherwise {step}." if advice else f"{step.capitalize()}.")

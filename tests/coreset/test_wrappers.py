@@ -7,7 +7,7 @@ import pytest
 import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.impute import SimpleImputer
@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -322,3 +322,17 @@ def test_catboost_gets_lines_only_if_its_levels_need_no_statistics(n_levels, get
     assert ("one_hot_max_size" in model.estimator_.get_params()) == gets_lines
     assert (model.calibration_ is None) == gets_lines
     assert model.score(data, Y) > 0.8
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        GradientBoostingRegressor(loss="absolute_error", n_estimators=30, max_depth=1),
+        SVR(),
+        TransformedTargetRegressor(func=np.log, inverse_func=np.exp),
+    ],
+)
+def test_a_learner_of_the_median_is_not_taught_the_mean(learner):
+    skewed = np.exp(1.2 * np.random.default_rng(0).normal(size=len(X)))
+    model = CoresetRegressor(learner, rows=0.3, random_state=0).fit(X, skewed)
+    assert np.median(model.predict(X)) == pytest.approx(1, abs=0.3)  # the mean is 2

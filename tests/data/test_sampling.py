@@ -149,3 +149,9 @@ def test_a_short_table_is_read_whole_and_a_data_frame_is_not_sampled(parquet):
     assert load_or_sample(parquet(table()), {}, Sampling(ROWS, None, 0)).sample is None
     with pytest.raises(InputError, match="drop --sample-rows"):
         sampled(table())
+
+
+def test_groups_with_very_long_ids_stay_whole(parquet):
+    frame = table().assign(g=2**60 + np.arange(ROWS) // 10)
+    _, _, positions = sampled(parquet(frame), target="y", groups="g")
+    assert (frame["g"][positions].value_counts() == 10).all()

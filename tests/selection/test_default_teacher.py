@@ -7,7 +7,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from hybridsel import DistilledSelector, GuidedSelector, MLPClassifier
+from hybridsel import DistilledSelector, GuidedSelector, InputError, MLPClassifier
 from hybridsel.sampling.rows import Rows
 from hybridsel.selection.guided import correction, outputs
 from hybridsel.selection.guided.correction import corrected_by_trees
@@ -114,3 +114,23 @@ def test_swaps_replace_misleading_rows_and_keep_every_class():
     assert len(set(chosen)) == 4
     assert set(y[chosen]) == {0, 1}
     assert (y[chosen] == truth[chosen]).all()
+
+
+def test_a_long_table_of_one_class_needs_no_trees():
+    X, y = stripes(1)
+    assert len(GuidedSelector(rows=60).fit(X, y).sample_indices_) == 60
+
+
+def test_a_name_in_place_of_a_student_gets_a_clear_error():
+    with pytest.raises(InputError, match="student should be an estimator object"):
+        GuidedSelector(student="boosting").fit(*stripes(2, n_rows=50))
+
+
+@pytest.mark.parametrize("n_times", [600, 3])
+def test_with_a_time_the_teacher_does_not_memorise_groups(n_times):
+    rng, groups = np.random.default_rng(0), np.arange(600) % 100
+    X = rng.normal(size=(100, 5))[groups] + rng.normal(0, 0.001, (600, 5))
+    y, time = rng.integers(2, size=100)[groups], np.arange(600) * n_times // 600
+    selector = DistilledSelector(rows=1.0, teacher=DecisionTreeClassifier(), random_state=0)
+    soft_labels = selector.fit(X, y, groups=groups, time=time).soft_labels_
+    assert soft_labels[np.arange(600), y].mean() < 0.7

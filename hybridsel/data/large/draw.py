@@ -154,6 +154,9 @@ def _group_keys(ids: pa.Array, seed: int) -> Float64:
     if pa.types.is_integer(ids.type) or pa.types.is_floating(ids.type):
         values = ids.to_numpy(zero_copy_only=False).astype(np.float64)
         hashes, is_gap = pd.util.hash_array(values), np.isnan(values)
+        if pa.types.is_integer(ids.type):  # float64 rounds the longest ids, and would join them
+            exact = pd.util.hash_array(ids.fill_null(0).to_numpy())
+            hashes = np.where(np.abs(values) >= 2.0**53, exact, hashes)
     else:
         encoded = as_text(ids).dictionary_encode()
         texts, codes = pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()

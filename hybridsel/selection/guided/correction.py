@@ -34,7 +34,7 @@ def corrected_by_trees(outputs: Float64, rows: Rows, rng: np.random.Generator) -
 
     The outputs are returned as they are if no tree helps.
     """
-    if len(rows) < _MIN_ROWS:
+    if len(rows) < _MIN_ROWS or len(rows.task.classes) == 1:
         return outputs
     # The margin leaves room for parts that whole groups make a little uneven.
     n_parts = math.ceil(1.1 * len(rows) / min(_MAX_PART_ROWS, max_binned_rows(rows)))
