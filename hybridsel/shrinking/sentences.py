@@ -174,10 +174,8 @@ def next_step(verdict: Verdict) -> str:
         return "Before you shrink the table, find out how the test rows differ from the others."
     if not verdict.has_learnt:
         return "Check the target and the columns, try another --network, or collect more rows."
-    gains = verdict.unread_rows or {}
-    if any(
-        gains[name].high > limit for name, (_, limit) in verdict.losses.items() if name in gains
-    ):
+    gains, losses = verdict.unread_rows or {}, verdict.losses
+    if any(gains[name].high > limit for name, (_, limit) in losses.items() if name in gains):
         return "Raise --sample-rows: the rows that were not read may add more than the tolerance."
     count, unit, tolerance = verdict.to_settle or (None, "rows", None)
     advice = []

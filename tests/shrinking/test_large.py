@@ -56,7 +56,7 @@ def test_a_file_as_good_as_the_sample_is_not_within_if_more_rows_would_help(tmp_
     verdict = hybridsel.shrink(source, features=2, **options).verdict
     assert verdict.vs_full.low > -5
     assert verdict.finding != "within"
-    assert "A larger --sample-rows" in str(verdict).replace("\n", " ")
+    assert "Raise --sample-rows" in str(verdict).replace("\n", " ")
 
 
 def test_a_rare_class_gets_weights_that_give_the_sources_odds(tmp_path):
