@@ -59,3 +59,12 @@ def test_the_findings_on_the_second_paper_are_those_of_its_table():
     filters = pd.read_csv(ROOT / "results/tsea-tests.csv").query("family == 'filters'")
     assert filters["inputs_removed"].mean() > 50
     assert filters["p_holm"].min() > 0.05
+
+
+def test_the_speed_of_the_wrapper_is_the_benchmarks():
+    svc = benchmark("coreset").query("stage == 'svc'")
+    changes = svc["note"].str.extract(r"AUC \S+ ([+-][\d.]+)")[0].astype(float)
+    assert (
+        f"an `SVC` trains {svc['ratio'].median():.0f} times sooner on the median of {len(svc)} "
+        f"real tables, and loses at most {-changes.min():.1f} points of AUC"
+    ) in README
