@@ -20,6 +20,7 @@ from hybridsel.shrinking.alternatives import SUBSET_SHARES, Alternative
 from hybridsel.shrinking.criteria import Limits, read_loss
 from hybridsel.shrinking.curve_fit import Loss, gain_from_doubling, margin_for_one_file
 from hybridsel.shrinking.folds import on_splits
+from hybridsel.shrinking.plausible import largest_gain
 from hybridsel.shrinking.request import Request
 from hybridsel.shrinking.scorer import FoldScorer
 from hybridsel.shrinking.verdict import Verdict
@@ -56,8 +57,7 @@ class UnreadRows(NamedTuple):
             if any(math.isnan(reading.row_variance) for reading in readings):
                 return Loss(math.nan, math.nan, math.nan)
             found = gain_from_doubling(np.array(SUBSET_SHARES), readings, rows / fold_rows, growth)
-            best = METRICS[name].bounds[not METRICS[name].lower_is_better]
-            room = abs(best - mean_of(full, name))  # no model is better than a perfect one
+            room = largest_gain(METRICS[name], mean_of(full, name))
             return Loss(*(min(value, room) for value in found))
 
         gains = {name: gain(name, searched, total / searched) for name in metrics}

@@ -13,6 +13,7 @@ from hybridsel.reduction.stepwise.trees import (
     VALUE_SCALE,
     TreeRows,
     boost,
+    class_logits,
     first_logits,
     growth_for,
     tree_rows,
@@ -79,8 +80,7 @@ class TreeModels:
             if len(rows.values):
                 by_fold.append(validation / np.float32(VALUE_SCALE))
                 continue
-            if len(validation) == 1:
-                validation = np.vstack((np.zeros_like(validation), validation))
+            validation = class_logits(validation)
             odds = np.exp(validation - validation.max(axis=0))
             by_fold.append(odds / odds.sum(axis=0))
         return Boosted(logits, self._folds.predictions(by_fold))

@@ -71,6 +71,11 @@ def first_logits(rows: TreeRows, classes: int) -> Float32:
     return np.repeat(logits.astype(np.float32)[:, None], len(rows.labels), axis=1)
 
 
+def class_logits(logits: Float32) -> Float32:
+    """Return a row of logits for each class, also where two classes share one output."""
+    return np.vstack((np.zeros_like(logits), logits)) if len(logits) == 1 else logits
+
+
 def split_gains(rows: TreeRows, classes: int, columns: Ints, trees: int, growth: Growth) -> Float64:
     """Train trees on these columns, and return the total gain of each column's splits."""
     return boost(rows, np.tile(columns, (trees, 1)), growth, first_logits(rows, classes))[columns]

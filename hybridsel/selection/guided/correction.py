@@ -13,7 +13,14 @@ from hybridsel._core.arrays import Float32, Float64
 from hybridsel._core.threads import checkpoint
 from hybridsel.preprocessing.targets import TargetScale
 from hybridsel.reduction.stepwise.bins import BinnedRows, max_binned_rows
-from hybridsel.reduction.stepwise.trees import VALUE_SCALE, Growth, boost, growth_for, tree_rows
+from hybridsel.reduction.stepwise.trees import (
+    VALUE_SCALE,
+    Growth,
+    boost,
+    class_logits,
+    growth_for,
+    tree_rows,
+)
 from hybridsel.sampling.inner_splits import split_into_parts, validation_sets
 from hybridsel.sampling.rows import Rows
 
@@ -68,7 +75,7 @@ def _corrected_part(outputs: Float64, rows: Rows, rng: np.random.Generator) -> F
             errors = own[0] / VALUE_SCALE - binned.targets.soft[validation, 0]
             return np.asarray(weights * np.square(errors))
         at_label = rows.y[validation], np.arange(len(validation))
-        return np.asarray(-weights * log_softmax(_logits(own), axis=0)[at_label])
+        return np.asarray(-weights * log_softmax(class_logits(own), axis=0)[at_label])
 
     best = _scores(outputs[order], scale)
     first_losses = best_losses = validation_losses(best)
@@ -106,9 +113,4 @@ def _outputs(scores: Float32, rows: Rows, scale: TargetScale | None) -> Float64:
     if scale:
         values = scale.restore(scores.T.astype(np.float64) / VALUE_SCALE)
         return np.asarray(values.clip(rows.y.min(), rows.y.max()))
-    return np.asarray(softmax(_logits(scores).T.astype(np.float64), axis=1))
-
-
-def _logits(scores: Float32) -> Float32:
-    """Return a logit for each class."""
-    return np.vstack((np.zeros_like(scores), scores)) if len(scores) == 1 else scores
+    return np.asarray(softmax(class_logits(scores).T.astype(np.float64), axis=1))
