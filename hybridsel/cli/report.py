@@ -1,10 +1,14 @@
 """The command `hybridsel report`, which writes a page, figures and tables from results."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from hybridsel.cli import terminal
+
+if TYPE_CHECKING:
+    from hybridsel.report.tabular.tables import CaptionedTable
 
 
 @click.command(short_help="Write an HTML report on results folders.")
@@ -79,6 +83,8 @@ def report(
         exhibits = exports(content, only)
         for line in (*content.sections[0].sentences, *content.limits, *content.caveats):
             click.echo(terminal.printable(line), err=True)
+        if content.against:
+            _print_table(content.against)
         staged = write_exports(content, exhibits, new, figures, tables, are_named=bool(only))
         if writes_page:
             command = export_command(list(content.folders), folder.path, metric, against)
@@ -88,3 +94,11 @@ def report(
     subfolders = sorted({path.parent for path in written})
     for path in written if only else [folder.path / PAGE_NAME] * writes_page + subfolders:
         click.echo(path)
+
+
+def _print_table(table: "CaptionedTable") -> None:
+    """Print a table with its caption to standard error. Standard output lists the files."""
+    click.echo(f"\n{terminal.printable(table.caption)}", err=True)
+    header = [column.title for column in table.columns]
+    text_columns = [column.is_numeric for column in table.columns].index(True)
+    terminal.print_table(header, table.text_rows(), text_columns, err=True)

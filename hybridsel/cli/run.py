@@ -86,7 +86,9 @@ def _print_summary(results: "Results") -> None:
         result = by_names[tuple(row[name] for name in NAMES)]
         if result.pairs(control) and result.is_own_control(control):
             row[f"vs_{control}"] = math.nan
-    controls = [name for name in results.controls if summary[f"vs_{name}"].notna().any()]
+    controls = [
+        name for name in results.controls if not all(math.isnan(row[f"vs_{name}"]) for row in lines)
+    ]
     shown = [metric]
     if near_majority and metric.name == "accuracy" and summary["auc"].notna().any():
         shown.insert(0, METRICS["auc"])

@@ -138,7 +138,9 @@ def working(unit: str = "trials") -> Iterator[Callable[..., None]]:
             yield move
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int, err: bool = False
+) -> None:
     """Print a table without cutting or wrapping any cell.
 
     The first `text_columns` columns are aligned to the left, and the others to the right.
@@ -150,4 +152,4 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_colum
             cell.ljust(width) if index < text_columns else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(line, widths, strict=True))
         )
-        click.secho("  ".join(cells).rstrip(), bold=number == 0)
+        click.secho("  ".join(cells).rstrip(), bold=number == 0, err=err)

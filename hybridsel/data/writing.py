@@ -163,7 +163,7 @@ def notes_on_reading_back(cells: pa.Table, dataset: Dataset) -> list[str]:
             marks -= set(reader.text(table.positions[name]).texts.to_pylist())
         if marks:
             shown = listed(sorted(map(repr, marks)))
-            notes.append(f"In a CSV file, {shown} in column {name!r} reads as a gap.")
+            notes.append(f"In a CSV file, {shown} in column {name!r} reads as a missing value.")
     if formulas := [repr(name) for name in cells.column_names if _has_formula(name, cells[name])]:
         notes.append(
             f"A spreadsheet would run text in {listed(formulas)} as a formula. Import the file as "

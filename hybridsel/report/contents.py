@@ -52,6 +52,7 @@ class Report:
     sections: list[Section]  # the first holds the answer
     limits: list[str]  # the warnings that qualify the answer
     failures: CaptionedTable | None
+    against: CaptionedTable | None  # the tests of one method against the others, if asked for
 
     @property
     def answer(self) -> str:
@@ -126,14 +127,15 @@ def read_report(
         )
         return Section(title, sentences, shown, more, dataset)
 
-    scored = [each for each in datasets if each.pipelines]
+    scored, rivals = [each for each in datasets if each.pipelines], None
     if scored:
         if len(scored) > 1:
             scored = [each.without_unit() for each in scored]
         standings = Standings.of(scored)
         tables = [standings.table()]
         if against is not None:
-            tables.append(against_table(scored, against, first.splitter.holds_out))
+            rivals = against_table(scored, against, first.splitter.holds_out)
+            tables.append(rivals)
         sentences = standings.sentences()
         if standings.metric != datasets[0].metric:
             sentences.append(
@@ -169,7 +171,7 @@ def read_report(
         sections.append(
             section(dataset.name, sentences, exhibits, _detail_exhibits(dataset), dataset)
         )
-    return Report(folders, datasets, sections, limits, _failures_table(folders))
+    return Report(folders, datasets, sections, limits, _failures_table(folders), rivals)
 
 
 def _missing_controls_notes(results: Results, standings: Standings) -> list[str]:

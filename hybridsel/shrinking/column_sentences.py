@@ -8,14 +8,14 @@ import pandas as pd
 from hybridsel._core.phrases import counted, listed
 from hybridsel.shrinking.verdict import Verdict
 
-_MAX_LINES = 60  # after so many lines of the table, useless columns are only named
+_MAX_LINES = 60  # after so many lines of the table, columns without a gain are only named
 _MEANINGS = {
     "needed": "it is kept, and no other column was found that could replace it.",
     "interchangeable": "one of these columns is needed, and the others could replace it.",
     "minor": "it adds a little to the columns above it, but is not needed.",
     "left out": "it adds to the columns above it, and may be needed.",
     "over budget": "it does not fit in the budget.",
-    "useless": "no gain could be measured from adding it to the columns above it.",
+    "no gain": "adding it to the columns above it made no measurable difference.",
     "dropped": "the reducer ranked it below the kept columns.",
 }
 
@@ -48,7 +48,7 @@ def remarks(verdict: Verdict) -> Iterator[str]:
 
 
 def status_table(ranking: pd.DataFrame) -> list[list[str]]:
-    """Return a header, and a line for each column but the useless ones far down the ranking."""
+    """Return a header, and a line for each column, except late ones that have no gain."""
     has_costs = "cost" in ranking
 
     def line(column: Any) -> list[str]:
@@ -66,7 +66,7 @@ def status_table(ranking: pd.DataFrame) -> list[list[str]]:
     return [header, *map(line, ranking[~_is_only_named(ranking)].itertuples())]
 
 
-def useless(ranking: pd.DataFrame) -> list[str]:
+def without_a_line(ranking: pd.DataFrame) -> list[str]:
     """Return the names of the columns that have no line in the table."""
     return list(ranking["column"][_is_only_named(ranking)])
 
@@ -78,7 +78,7 @@ def legend(ranking: pd.DataFrame) -> list[str]:
 
 
 def _is_only_named(ranking: pd.DataFrame) -> "pd.Series[bool]":
-    return (ranking["rank"] > _MAX_LINES) & (ranking["status"] == "useless") & ~ranking["kept"]
+    return (ranking["rank"] > _MAX_LINES) & (ranking["status"] == "no gain") & ~ranking["kept"]
 
 
 def _money(amount: float) -> str:

@@ -77,10 +77,10 @@ def _statuses(
     statuses = np.full(n_columns, "dropped", dtype=object)
     related = np.array(getattr(ranker, "copy_of_", np.full(n_columns, NO_ORIGINAL)))
     if hasattr(ranker, "gains_"):
-        statuses[:] = np.where(ranker.gains_ > 0, "minor", "useless")
+        statuses[:] = np.where(ranker.gains_ > 0, "minor", "no gain")
         statuses[ranker.is_over_budget_] = "over budget"
     for column, stand_ins in listing.stand_ins.items():
-        if is_shortest or statuses[column] != "useless" or column in required:
+        if is_shortest or statuses[column] != "no gain" or column in required:
             statuses[[column, *stand_ins]] = "interchangeable" if stand_ins else "needed"
             related[stand_ins] = column
     return statuses, related

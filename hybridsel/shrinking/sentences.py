@@ -285,7 +285,7 @@ def alternatives_table(verdict: Verdict) -> Table:
     def line(each: Alternative) -> list[str]:
         title = _KINDS[each.kind]
         if is_whole(each):
-            return [title, "", "", "none found"]
+            return [title, f"{each.rows:,}", f"{each.features:,}", "0 (the whole table)"]
         if verdict.is_own_size(each):
             return [title, f"{each.rows:,}", f"{each.features:,}", "this size"]
         is_smaller = each.rows * each.features < verdict.rows_kept * verdict.features_kept

@@ -52,7 +52,7 @@ def test_categories_that_csv_cannot_declare_are_named(caplog):
 
 def test_a_declared_level_that_csv_takes_for_a_gap_is_named(caplog):
     hybridsel.shrink(FRAME.assign(outcome=pd.Categorical(["NA", "Asia"] * 100)), **QUICK)
-    assert "'NA' in column 'outcome' reads as a gap" in caplog.text
+    assert "'NA' in column 'outcome' reads as a missing value" in caplog.text
 
 
 def test_the_frame_keeps_codes_that_look_like_numbers(save):

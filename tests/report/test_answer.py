@@ -198,6 +198,15 @@ def test_on_one_data_set_another_pipeline_is_tested_as_a_control_would_be(tmp_pa
     assert list(test[["difference", "low", "high", "Holm p"]]) == pytest.approx(list(expected))
 
 
+def test_learners_have_no_control_column_and_the_command_prints_their_tests(command):
+    Path("learners.yaml").write_text("{dataset: wine, network: [knn, tree]}")
+    assert "vs all data" not in command("run", "learners.yaml", "-o", "learners").output
+    result = command("report", "learners", "--against", "knn")
+    test = table(read_report("learners", against="knn"), "answer-against-the-others").iloc[0]
+    assert re.search(rf"all data → tree +{re.escape(f'{test.difference:+.2f}')} ", result.stderr)
+    assert result.stdout == "learners/report.html\n"
+
+
 def test_a_lower_log_loss_is_better_everywhere(tmp_path):
     sets = [{"source": "wine", "name": name} for name in "abcdef"]
     summary = run(tmp_path, dataset=sets, selector={"name": "random", "rows": 4}, network="tree")

@@ -46,7 +46,7 @@ def test_the_command_lists_the_cheapest_columns_that_do_as_well(command, csv, fr
     assert set(pd.read_csv("list/curve.csv")["rows"]) == {len(frame)}
     statuses = pd.read_csv("list/ranking.csv", index_col="column")["status"]
     assert statuses[["income", "cents"]].tolist() == ["interchangeable"] * 2
-    assert statuses[["lab2", "noise"]].tolist() == ["needed", "useless"]
+    assert statuses[["lab2", "noise"]].tolist() == ["needed", "no gain"]
     page = Path("list/report.html").read_text()
     assert "interchangeable with cents" in page
     assert "<b>lab" not in page

@@ -20,7 +20,7 @@ from hybridsel.data.readers.numbers import EITHER_MARK, GAPS, lacks_percent_sign
 from hybridsel.data.readers.raw import RawTable, as_text
 from hybridsel.errors import InputError
 
-# The words that pandas reads as a gap by default.
+# The words that pandas reads as a missing value by default.
 _PANDAS_GAPS = (GAPS - {"?", "<null>"}) | {"None", "none", "NONE"}
 _MIN_ROWS_TO_CALL_EMPTY = 10  # fewer may all have a gap by chance
 _RENAMED_SHARE = 0.75  # as many new values as this share of the levels may be their new names

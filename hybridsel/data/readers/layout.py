@@ -172,7 +172,8 @@ class TableLayout:
         """Return the error for a row that has the wrong number of cells."""
         return InputError(
             f"{self._unit.capitalize()} {line} has {counted(len(cells), 'cell')} "
-            f"where the table has {len(self._header)}. Look for a lost or extra separator or quote."
+            f"where the table has {len(self._header)}. Look for a lost or extra separator or "
+            "quote. An empty cell needs its separator too, even at the end of a line."
         )
 
 
