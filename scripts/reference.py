@@ -12,7 +12,7 @@ import click
 from pydantic import BaseModel
 
 import hybridsel
-from hybridsel._core.parameters import adapter, defaults, hints
+from hybridsel._core.parameters import Learner, adapter, defaults, hints
 from hybridsel.cli import cli
 from hybridsel.config.dataset_entries import Source
 from hybridsel.config.schema import RUNNER_OPTIONS
@@ -155,7 +155,7 @@ def _estimator_blocks(name: str, role: Role | None = None) -> Iterator[str]:
     rows = [
         (
             f"`{key}` ({in_config[key]})" if key in in_config else f"`{key}`",
-            _allowed(adapter(hints(estimator_class)[key]).json_schema()),
+            _values_of(hints(estimator_class)[key]),
             _written(parameters[key]),
             meanings.get(key, ""),
         )
@@ -203,6 +203,11 @@ def _docstring(documented: Any) -> tuple[str, dict[str, str]]:
     prose, _, arguments = inspect.cleandoc(documented.__doc__).partition("\n\nArgs:\n")
     entries = re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", arguments, re.M)
     return prose, {name: " ".join(text.split()) for name, text in entries}
+
+
+def _values_of(hint: Any) -> str:
+    """Return the values that a parameter with this type hint allows, in words."""
+    return "estimator" if hint == Learner else _allowed(adapter(hint).json_schema())
 
 
 def _allowed(schema: Mapping[str, Any]) -> str:

@@ -118,8 +118,8 @@ def _print_summary(results: "Results") -> None:
     if metric.name == "accuracy":
         for name, accuracy in near_majority.items():
             click.echo(
-                f"{terminal.printable(name)}: always predicting the largest class is nearly as "
-                f"accurate ({accuracy:.2f} %), so compare by AUC instead: --set "
+                f"{terminal.printable(name)}: always predicting the largest class already has an "
+                f"accuracy of {accuracy:.2f} %, so compare by AUC instead: --set "
                 "evaluation.metric=auc."
             )
 

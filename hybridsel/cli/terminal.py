@@ -102,7 +102,7 @@ def compile_notice() -> Iterator[None]:
             if not self.shown:
                 self.shown = True
                 print(
-                    "Compiling the numerical code for this machine. This happens only once.",
+                    "Compiling numerical code for this machine. This happens once for each method.",
                     file=sys.stderr,
                 )
 

@@ -20,6 +20,7 @@ from hybridsel.config.user_methods import (
 from hybridsel.errors import InputError, suggest
 from hybridsel.pipeline.description import (
     BUDGET_KEYS,
+    BUDGET_PARAMETERS,
     Chain,
     Like,
     PerDataset,
@@ -189,6 +190,11 @@ def _take_budget(
         if key != parameter and key in settings and parameter in settings:
             raise InputError(f"{key} and {parameter} are the same setting: give only one of them.")
         return settings.pop(key, settings.pop(parameter, None))
+    if key in settings and not is_registered:
+        raise InputError(
+            f"this class has no parameter that {key!r} could set. Such a parameter must have one "
+            f"of these names: {', '.join(BUDGET_PARAMETERS[role])}."
+        )
     if key in settings:
         raise InputError(
             f"this method decides for itself how many {key} to keep, so it takes no {key!r}."
@@ -202,7 +208,12 @@ def _budgets(key: str, entry: Any, allow_import: bool) -> list[Any]:
         case [_, *_]:
             return [budget for item in entry for budget in _budgets(key, item, allow_import)]
         case {"like": other, **rest} if key == "rows" and not rest:
-            return [Like(chain) for chain in parse_choices("selector", other, allow_import)]
+            try:
+                return [Like(chain) for chain in parse_choices("selector", other, allow_import)]
+            except InputError as error:
+                raise InputError(
+                    f"in `like`, which takes a selector's name or its whole entry: {error}"
+                ) from None
         case {"per_dataset": dict(by_name), **rest} if not rest:
             return [PerDataset({str(name): checked_budget(key, by_name[name]) for name in by_name})]
     return [checked_budget(key, entry)]

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from hybridsel._core.arrays import Ints, Mask
-from hybridsel._core.estimators.inspection import estimators_in, is_estimator, is_search
+from hybridsel._core.estimators.inspection import estimators_in, is_estimator
 from hybridsel._core.estimators.libraries import is_sklearn
 from hybridsel._core.frames import is_frame
 from hybridsel.errors import InputError
@@ -42,8 +42,8 @@ def forget_dropped_columns(estimator: Any, support: Mask, names: Sequence[str]) 
 
     The lists are those of a `ColumnTransformer`, and those of categorical columns.
     """
-    while isinstance(estimator, Pipeline) or is_search(estimator):
-        estimator = estimator.estimator if is_search(estimator) else estimator.steps[0][1]
+    while (inner := _first_inner(estimator)) is not None:
+        estimator = inner
     parameters = estimator.get_params(deep=False) if is_estimator(estimator) else {}
     if is_sklearn(estimator, "ColumnTransformer"):
         estimator.transformers = [
@@ -53,6 +53,13 @@ def forget_dropped_columns(estimator: Any, support: Mask, names: Sequence[str]) 
     for name in "cat_features", "categorical_features":
         if np.ndim(parameters.get(name, "")):
             estimator.set_params(**{name: _remaining(parameters[name], support, names)})
+
+
+def _first_inner(estimator: Any) -> Any:
+    """Return the part to which a pipeline, a search or another wrapper hands its table, or None."""
+    if isinstance(estimator, Pipeline):
+        return estimator.steps[0][1]
+    return getattr(estimator, "estimator", getattr(estimator, "regressor", None))
 
 
 def column_positions(columns: Any, names: Sequence[str]) -> Ints:

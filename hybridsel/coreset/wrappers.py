@@ -15,7 +15,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from hybridsel._core.arrays import Float64
-from hybridsel._core.estimators.class_weights import balance_classes, number_class_weights
+from hybridsel._core.estimators.class_weights import (
+    balance_classes,
+    number_class_weights,
+    without_class_weights,
+)
 from hybridsel._core.estimators.inspection import (
     change_parameters,
     has_parameter,
@@ -196,13 +200,18 @@ class CoresetClassifier(ClassifierMixin, _Coreset):
             number_class_weights(learner, self.classes_, numbers)
         if len(coreset.rows) < len(rows):
             balance_classes(learner, rows.class_shares())
-        super()._train(learner, X, rows, coreset)
         self.calibration_: Calibration | None = None
-        if len(coreset.set_aside):
-            held = rows.take(coreset.set_aside)
-            weights = held.weights_or_ones * _class_weights(learner, len(numbers))[held.y]
-            logits = self._logits(take_rows(X, coreset.set_aside))
-            self.calibration_ = fit_calibration(logits, held.y, weights)
+        if not len(coreset.set_aside):
+            super()._train(learner, X, rows, coreset)
+            return
+        # The selector has already favoured the rare classes, so weighting them again would
+        # overshoot. Only the calibration applies the weights of the classes.
+        unweighted = coreset._replace(rows=_with_classes_weighted_alike(coreset.rows))
+        super()._train(without_class_weights(learner), X, rows, unweighted)
+        held = rows.take(coreset.set_aside)
+        weights = held.weights_or_ones * _class_weights(learner, len(numbers))[held.y]
+        logits = self._logits(take_rows(X, coreset.set_aside))
+        self.calibration_ = fit_calibration(logits, held.y, weights)
 
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """Return the class of each row."""
@@ -316,8 +325,16 @@ def _repeated_by_weight(rows: Rows) -> Rows:
     return replace(rows.take(np.arange(len(rows)).repeat(counts)), weights=None)
 
 
+def _with_classes_weighted_alike(rows: Rows) -> Rows:
+    """Return the rows with their weights rescaled, so that each class has the same mean weight."""
+    if rows.weights is None:
+        return rows
+    class_means = pd.Series(rows.weights).groupby(rows.y).transform("mean").to_numpy()
+    return replace(rows, weights=rows.weights * rows.weights.mean() / class_means)
+
+
 def _class_weights(learner: Any, n_classes: int) -> Float64:
-    """Return the weight that a learner gives each class, which calibration must not undo."""
+    """Return the weight that a learner gives each class."""
     for setting in parameter_values(learner, ["class_weight", "class_weights"]):
         if isinstance(setting, dict):
             return np.array([setting.get(number, 1.0) for number in range(n_classes)])

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from traceback import walk_tb
 from typing import NamedTuple
 
 from hybridsel._core.arrays import Ints
@@ -81,7 +83,8 @@ class Fold(NamedTuple):
             except InputError as error:
                 outcome = Failure(str(error))
             except Exception as error:
-                outcome = Failure(f"{type(error).__name__}: {error}")
+                place = _place_in_users_code(error, pipelines[key])
+                outcome = Failure(f"{type(error).__name__}: {error}{place}")
             finished(key, outcome)
 
         parallel_map(compute_trial, pipelines)
@@ -91,6 +94,19 @@ class Fold(NamedTuple):
         outcomes: dict[str, Outcome] = {}
         self.compute(pipelines, outcomes.__setitem__)
         return outcomes
+
+
+def _place_in_users_code(error: Exception, pipeline: Pipeline) -> str:
+    """Return " (FILE, line N)" if the error arose in the module of a class that the user named."""
+    modules = {
+        type(step.prototype).__module__ for step in pipeline.steps() if not step.is_registered
+    }
+    places = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") in modules
+    ]
+    return places[-1] if places else ""
 
 
 class FoldTask(NamedTuple):

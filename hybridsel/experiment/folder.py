@@ -1,6 +1,7 @@
 """The results folder: which experiment it holds, and where each thing is stored."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -70,8 +71,14 @@ class Folder:
                 if reuse:  # a damaged trial cannot stand in for a new one
                     stored = [key for key in stored if self._trials.read([key])]
                 growth.adopt(old, record, stored, reuse)
+            had_page = (self.path / PAGE_NAME).exists()
             with self._output.staging(outdated=_DERIVED_FILES) as new:
                 write_atomically(new / "run.json", json.dumps(record, indent=1) + "\n")
+            if had_page:
+                logging.getLogger("hybridsel").info(
+                    f"{PAGE_NAME} showed the earlier results, so it was removed. After this run, "
+                    "use `hybridsel report` to make it and any exported figures and tables anew."
+                )
             for subfolder in ("cells", "datasets"):  # caches, whose files are named by hashes
                 self._remove(f"{subfolder}/.*{PARTIAL_SUFFIX}")  # left by an interrupted write
                 if overwrite:

@@ -3,6 +3,7 @@
 An *arm* is a pair of a selector and a reducer. The table has a column for each arm and network.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -117,7 +118,8 @@ def _accuracy_table(
             column = column.bold_where(is_best[key])
         if margins is not None and key in margins:
             column = column.with_spreads(margins[key].reindex(body.index))
-        columns.append(column)
+        # A wide table is split between the pairs of networks, and not within one.
+        columns.append(replace(column, explains_previous=key.endswith("_nfn") or key in _COUNTS))
     if not is_gap:
         caption += " The best of each row is in bold."
     for each in stand_ins:

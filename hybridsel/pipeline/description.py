@@ -29,9 +29,16 @@ from hybridsel.task import TaskName
 
 Order = Literal["rows-first", "features-first"]
 BUDGET_KEYS = {"selector": "rows", "reducer": "features", "network": ""}  # a network has no budget
-_BUDGET_PARAMETERS = {
+BUDGET_PARAMETERS = {
     "selector": ("rows",),
-    "reducer": ("n_components", "n_features", "k", "n_features_to_select", "max_features"),
+    "reducer": (
+        "n_components",
+        "n_features",
+        "k",
+        "n_features_to_select",
+        "max_features",
+        "features",
+    ),
 }
 # Parameters of our classes that the data set decides, and that a config therefore lacks.
 SET_BY_RUNNER = ("categorical_features", "date_features", "keep", "task")
@@ -41,7 +48,7 @@ VARIANT_KEY = "#variant"  # no parameter can have this name
 
 def budget_parameter(role: Role, parameters: Container[str]) -> str | None:
     """Return which of an estimator's parameters sets its number of rows or features, if any."""
-    return next((name for name in _BUDGET_PARAMETERS.get(role, ()) if name in parameters), None)
+    return next((name for name in BUDGET_PARAMETERS.get(role, ()) if name in parameters), None)
 
 
 @dataclass(frozen=True)

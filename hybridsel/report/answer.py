@@ -281,8 +281,8 @@ class Standings:
             cases.append(case)
         advice = "auc" if has_auc else "balanced_accuracy"
         return [
-            "Always predicting the largest class is nearly as accurate as the best model "
-            f"({'; '.join(cases)}). Accuracy says little there: use --metric {advice}."
+            "Always predicting the largest class is nearly as accurate as the best model, or more "
+            f"so ({'; '.join(cases)}). Accuracy says little there: use --metric {advice}."
         ]
 
     def limits(self) -> list[str]:

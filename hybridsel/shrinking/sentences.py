@@ -109,11 +109,14 @@ def conclusion(verdict: Verdict) -> str:
     if _rounds_to_zero(verdict, loss.mean, name):
         change = f"reaches about the same {METRICS[name].title} as with"
     bound = f"at most {_number(verdict, loss.high, name)}" if loss.high > 0 else "nothing"
+    allowed = _number(verdict, limit, name, exact=True)
+    result = verdict.metrics[name]
+    if METRICS[name].has_relative_tolerance and (on_all_data := result.value - result.vs_full.mean):
+        allowed += f", which is {100 * limit / on_all_data:.2g} % of the value with all the data"
     subject = "these columns" if verdict.command == "columns" else "this file"
     text = (
         f"{openings[verdict.finding]}: trained on {subject}, {verdict.learner} {change} all the "
-        f"data. With 95 % confidence it loses {bound}, and the tolerance allows "
-        f"{_number(verdict, limit, name, exact=True)}."
+        f"data. With 95 % confidence it loses {bound}, and the tolerance allows {allowed}."
     )
     if verdict.finding == "within" and len(verdict.losses) > 1:
         others = "metrics are within their limits"
@@ -188,8 +191,9 @@ def next_step(verdict: Verdict) -> str:
         subject = half if verdict.is_whole else "This size"
         advice.append(f"{subject} is expected to pass with --tolerance {tolerance:g}.")
     if count:
+        source = "about" if unit == "test rows" else "a source table of about"
         advice.append(
-            f"A clear answer at a tolerance of {verdict.tolerance:g} would need about {count:,} "
+            f"A clear answer at a tolerance of {verdict.tolerance:g} would need {source} {count:,} "
             f"{unit}."
         )
     elif not verdict.is_whole:

@@ -62,6 +62,7 @@ def test_a_config_saved_on_windows_loads(encoding):
         ("selector: {name: guided, teacher: {name: mlp, x: 1}}", "teacher: unknown option 'x'"),
         ("selector: mfcn", "Did you mean 'mfcnn'"),
         ("selector: anteda", "is a reducer, not a selector"),
+        ("selector: {name: random, rows: {like: Mine}}", "name or its whole entry: unknown"),
         ("selector: []", "the list is empty"),
         ("selector: {rows: 3}", "needs a name"),
         ("selector: {name: enn, rows: 0.2}", "enn: this method decides for itself how many rows"),

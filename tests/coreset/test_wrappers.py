@@ -219,6 +219,27 @@ def test_class_weights_keep_their_effect(selector, class_weight):
     assert recall_score(new_y, model.predict(new_X) == "rare") > 0.8  # about 0.6 without them
 
 
+def test_rows_that_favour_the_rare_class_are_not_weighted_for_it_again():
+    X, _, y = table(1500, shift=3)
+    plain, balanced = (
+        CoresetClassifier(SVC(class_weight=setting), random_state=0).fit(X, y)
+        for setting in (None, "balanced")
+    )
+    assert np.array_equal(*(each.estimator_.decision_function(X) for each in (plain, balanced)))
+    assert balanced.predict(X).sum() > 1.5 * plain.predict(X).sum()
+    weighted = CoresetClassifier(SVC(C=1), random_state=0).fit(X, y, np.where(y, 9, 1))
+    bounds = weighted.estimator_.dual_coef_  # each lies within C times its row's weight
+    assert bounds.max() == pytest.approx(-bounds.min())
+
+
+def test_dropped_columns_are_forgotten_inside_another_estimator():
+    frame = pd.DataFrame(X).add_prefix("x")
+    columns = make_column_transformer(("passthrough", list(frame)))
+    learner = TransformedTargetRegressor(make_pipeline(columns, Ridge()))
+    model = CoresetRegressor(learner, features=2, random_state=0).fit(frame, VALUES)
+    assert model.estimator_.regressor_[-1].n_features_in_ == 2
+
+
 @pytest.mark.parametrize("learner", [LogisticRegression(), KNeighborsClassifier()], ids=repr)
 def test_a_class_of_one_row_is_kept(learner):
     y = np.where(np.arange(len(Y)) == 5, 7, Y)

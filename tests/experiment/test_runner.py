@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import BaseEstimator
 from sklearn.svm import SVC
 
 import hybridsel
@@ -110,6 +111,33 @@ def test_a_failed_trial_is_reported_and_stops_no_other(command, config):
     mended = config(dataset="wine", network=[broken | {"n_neighbors": 3}, "mlp"])
     command("run", mended, "-o", "out", "--allow-import")
     assert not Path("out/failures.csv").exists()
+
+
+class FirstColumns(BaseEstimator):
+    def __init__(self, features=1):
+        self.features = features
+
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        return X[:, : self.features] if self.features > 1 else X[:, 99]
+
+
+def test_a_users_reducer_gets_its_features_and_its_error_names_the_line():
+    reducer = {"class": FirstColumns, "features": [1, 3]}
+    config = {"dataset": "wine", "reducer": reducer, "network": "knn", "evaluation": "holdout"}
+    results = hybridsel.run(config)
+    assert results.summary["features_kept"].tolist() == [3]
+    line = FirstColumns.transform.__code__.co_firstlineno + 1
+    assert results.failures["reason"].item().endswith(f"(test_runner.py, line {line})")
+
+
+def test_a_run_says_that_it_removed_an_outdated_report(command, config):
+    path = config(dataset="wine", network="knn")
+    assert "removed" not in command("run", path, "-o", "out").stderr
+    command("report", "out")
+    assert "report.html showed the earlier results" in command("run", path, "-o", "out").stderr
 
 
 def test_a_pipeline_that_is_its_own_control_fails_once():
