@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from hybridsel.shrinking.verdict import Verdict
 
 
-def _budget(text: str) -> int | float:
+def _budget(text: str) -> int | float | str:
     if text.endswith("%"):
-        return float(text[:-1]) / 100
+        return text
     return int(text) if text.isdecimal() else float(text)
 
 

@@ -1,5 +1,6 @@
 """Parsing a config's `selector`, `reducer` and `network` entries into checked steps."""
 
+import re
 from dataclasses import replace
 from itertools import product
 from typing import Any, get_args
@@ -220,10 +221,11 @@ def _budgets(key: str, entry: Any, allow_import: bool) -> list[Any]:
 
 
 def checked_budget(key: str, entry: Any) -> int | float:
-    """Return the entry if it is a valid count or share of rows or features, and else refuse it."""
+    """Return the count or share of rows or features that an entry such as 5, 0.25 or 25% means."""
+    percent = re.fullmatch(r"(\d*\.?\d+) ?%", entry) if isinstance(entry, str) else None
     try:
-        return check_value(key, Budget, entry)
+        return check_value(key, Budget, float(percent[1]) / 100 if percent else entry)
     except InputError:
         raise InputError(
-            f"{key} should be a count such as 5 or a share such as 0.25, got {entry!r}."
+            f"{key} should be a count such as 5 or a share such as 0.25 or 25%, got {entry!r}."
         ) from None

@@ -292,6 +292,8 @@ def _explain(problem: Any) -> str:
         owner: Any = owners[path[0]] if path else Config
         valid = (name for name, field in owner.model_fields.items() if not field.exclude)
         message = f"unknown key {key!r}. {suggest(key, valid)}"
+        if owner is Config and key in Source.model_fields:
+            message = f"{key!r} is an option of the data set, as in --set dataset.{key}=VALUE."
     elif problem["type"] == "missing":
         message = f"the key {path.pop()!r} is missing."
     elif problem["type"] == "value_error":

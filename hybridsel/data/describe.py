@@ -31,7 +31,7 @@ def describe(dataset: Dataset) -> str:
     }
     details += [f"{role} from {name!r}" for role, name in roles.items() if name]
     if n_test_rows := int((dataset.source_rows < 0).sum()):
-        details.append(f"{counted(n_test_rows, 'row')} of these from the test file")
+        details.append(f"{rows - n_test_rows:,} training rows, {n_test_rows:,} from the test file")
     return "\n  ".join([f"{dataset.name}: {', '.join(size)}", *details, *dataset.notes])
 
 

@@ -35,9 +35,16 @@ def fit(
     sources = config.sources()
     listed, *others = config.all_pipelines()
     if others or len(sources) > 1:
+        varied = [
+            role
+            for role in ("selector", "reducer", "network")
+            if any(getattr(other, role) != getattr(listed, role) for other in others)
+        ]
+        keys = " and ".join(["dataset"] * (len(sources) > 1) + varied) or "order"
         raise InputError(
-            "fit trains one pipeline on one data set, but the config lists several. "
-            "Choose with --set, as in --set network=mlp."
+            f"fit trains one pipeline on one data set, but the config lists several under {keys}. "
+            "Choose with --set KEY=VALUE. The value replaces the whole entry, so include its "
+            "options, as in --set 'selector={name: guided, rows: 0.2}'."
         )
     if output:
         output = user_path(output)

@@ -361,6 +361,9 @@ class Shrinker:
         )
         if self._unread:
             verdict = self._unread.restate(verdict, self._source_limits(1), not pipeline.selector)
+        if ranking is not None and request.searches_features:
+            is_spare = ranking["kept"] & (ranking["status"] == "no gain")
+            verdict = replace(verdict, kept_without_gain=list(ranking["column"][is_spare]))
         settlement = what_would_settle(verdict, search, self._source_limits)
         verdict = replace(verdict, to_settle=settlement)
         searches = [choice.search, search, *by_kind.values()]

@@ -29,7 +29,16 @@ def cost(verdict: Verdict) -> str:
 
 
 def remarks(verdict: Verdict) -> Iterator[str]:
-    """Yield a sentence if fewer columns than the budget allows do as well."""
+    """Yield sentences on what the file has more or less of than the user may expect."""
+    if verdict.kept_without_gain and verdict.command == "columns":
+        yield (
+            f"No gain could be measured from {len(verdict.kept_without_gain)} of the kept columns "
+            f"({listed(verdict.kept_without_gain, 12)}). They stay because no shorter list could "
+            "be confirmed. With more rows or a larger --tolerance, they may go."
+        )
+    searched_only_rows = verdict.command == "shrink" and verdict.searched and verdict.features_asked
+    if searched_only_rows and verdict.rows_kept == verdict.rows and not verdict.is_whole:
+        yield "All rows are kept, because fewer could not be shown to stay within the tolerance."
     if verdict.enough_columns:
         price = (
             "" if verdict.enough_cost is None else f", at a cost of {_money(verdict.enough_cost)}"

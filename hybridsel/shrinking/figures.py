@@ -19,6 +19,7 @@ from hybridsel.shrinking.verdict import Verdict
 _BLUE, _GREEN, _RED, _GREY = "#0072b2", "#009e73", "#d55e00", "#999999"
 _OTHER_COLOURS = ("#e69f00", "#cc79a7", _GREEN)
 _SHOWN_LIMITS = 3  # the loss axis ends at about so many limits
+_SAME_COST = 0.03  # the labels of costs that differ by a smaller share would overlap
 _MAX_SHOWN_COLUMNS, _LONGEST_NAME = 30, 28
 _LABELS = {registry.SOFT_SELECTOR: "soft labels"}
 
@@ -94,7 +95,7 @@ def _draw_columns(axes: Axes, chart: LossChart, verdict: Verdict) -> None:
 
 
 def _draw_band(axes: Axes, positions: pd.Series, line: pd.DataFrame) -> None:
-    label = "range of 9 files in 10"
+    label = "90 % range for one file"
     axes.fill_between(
         positions, line["low"], line["high"], color=_BLUE, alpha=0.15, lw=0, label=label
     )
@@ -122,8 +123,12 @@ def draw_costs(curve: pd.DataFrame, name: str, verdict: Verdict) -> Figure:
     order = positions.sort_values().index
     axes.plot(positions[order], values[order], "o-", color=_BLUE, markersize=4, label="other lists")
     if has_costs:
-        for x, y, count in zip(positions, values, curve["features"], strict=True):
-            axes.annotate(count, (x, y), (5, -11), textcoords="offset points", color=_GREY)
+        # Of lists that cost nearly the same, only the cheapest is numbered, to keep it legible.
+        steps = positions[order].diff().fillna(np.inf)
+        for at in order[steps > _SAME_COST * positions[order]]:
+            point = positions[at], values[at]
+            count = str(curve["features"][at])
+            axes.annotate(count, point, (5, -11), textcoords="offset points", color=_GREY)
     axes.axhline(full, color=_GREEN, linewidth=1, label="all columns")
     worst = full - metric.sign * limit
     axes.axhline(worst, color=_RED, linestyle="--", linewidth=1.2, label="limit")

@@ -43,8 +43,8 @@ class Request:
         dataset: Dataset,
         command: Command,
         *,
-        rows: Budget | None = None,
-        features: Budget | None,
+        rows: Budget | str | None = None,
+        features: Budget | str | None,
         costs: Costs | None,
         budget: float | None,
         tolerance: float | None,
@@ -155,7 +155,7 @@ def _with_defaults(methods: dict[Role, Any], project: bool, labels: str) -> dict
     }
 
 
-def _count(unit: str, budget: Budget | None, total: int, is_taken: bool) -> int | None:
+def _count(unit: str, budget: Budget | str | None, total: int, is_taken: bool) -> int | None:
     """Return a budget as a count. `is_taken` says whether the method accepts a budget."""
     if budget is None:
         return None

@@ -188,8 +188,11 @@ def next_step(verdict: Verdict) -> str:
             if verdict.command == "columns"
             else "A table of half the size"
         )
-        subject = half if verdict.is_whole else "This size"
-        advice.append(f"{subject} is expected to pass with --tolerance {tolerance:g}.")
+        advice.append(
+            f"{half} would need a --tolerance of roughly {tolerance:g}, or a little more."
+            if verdict.is_whole
+            else f"This size is expected to pass with --tolerance {tolerance:g}."
+        )
     if count:
         source = "about" if unit == "test rows" else "a source table of about"
         advice.append(

@@ -84,8 +84,8 @@ class Shrunk:
 class _Wishes(TypedDict):
     """What the user asks for, as the arguments of `Request.of`."""
 
-    rows: Budget | None
-    features: Budget | None
+    rows: Budget | str | None
+    features: Budget | str | None
     budget: float | None
     tolerance: float | None
     metric: str | None
@@ -112,8 +112,8 @@ def shrink(
     y: Any = None,
     *,
     output: str | Path | None = None,
-    rows: Budget | None = None,
-    features: Budget | None = None,
+    rows: Budget | str | None = None,
+    features: Budget | str | None = None,
     costs: Any = None,
     budget: float | None = None,
     tolerance: float | None = None,
@@ -138,9 +138,9 @@ def shrink(
     The source is anything that `load_dataset` reads, with the same options, or X with `y`. By
     default, it searches for the smallest table within the `tolerance`, which is how much of the
     metric you accept to lose (1 percentage point by default). `rows` and `features` fix the size
-    instead, as counts or shares. With one of them and a `tolerance`, it searches for the other.
-    `costs` and `budget` are as in `columns`. The learner (`network`), the `selector` and the
-    `reducer` are each given as in a config, or as an estimator.
+    instead, as counts or shares (0.1 or "10%"). With one of them and a `tolerance`, it searches
+    for the other. `costs` and `budget` are as in `columns`. The learner (`network`), the `selector`
+    and the `reducer` are each given as in a config, or as an estimator.
 
     Of a long CSV or Parquet source, the search reads a sample of about `sample_rows` rows.
     """
@@ -164,7 +164,7 @@ def columns(
     y: Any = None,
     *,
     output: str | Path | None = None,
-    features: Budget | None = None,
+    features: Budget | str | None = None,
     costs: Any = None,
     budget: float | None = None,
     tolerance: float | None = None,

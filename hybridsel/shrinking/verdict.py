@@ -100,6 +100,7 @@ class Verdict:
     rows_searched: int  # fewer than `rows` if a large table was sampled
     unread_rows: dict[str, Loss] | None = None  # what the others would gain, by metric with a say
     to_settle: Settlement | None = None
+    kept_without_gain: list[str] = field(default_factory=list)  # columns that a search had to keep
     text: str = field(default="", repr=False, compare=False)
 
     @property

@@ -63,6 +63,8 @@ def test_a_config_saved_on_windows_loads(encoding):
         ("selector: mfcn", "Did you mean 'mfcnn'"),
         ("selector: anteda", "is a reducer, not a selector"),
         ("selector: {name: random, rows: {like: Mine}}", "name or its whole entry: unknown"),
+        ("target: class", "dataset.target=VALUE"),
+        ("selector: {name: random, rows: 150%}", "rows should be a count"),
         ("selector: []", "the list is empty"),
         ("selector: {rows: 3}", "needs a name"),
         ("selector: {name: enn, rows: 0.2}", "enn: this method decides for itself how many rows"),

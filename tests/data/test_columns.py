@@ -320,5 +320,5 @@ def test_description(save):
         "  target 'y', classification, 2 classes: a (2), b (3)",
         "  1 numeric: x",
         "  1 categorical (levels): colour (2)",
-        "  Left out 'id': row numbers; to keep such a column, list it under `numeric`.",
+        "  Left out 'id': row numbers; to keep such a column, list it under `numeric` (--numeric).",
     ]

@@ -77,6 +77,20 @@ def test_a_count_is_not_filled_with_copies_and_fewer_columns_are_named(frame, fu
     assert "--features 3" in " ".join(str(verdict).split())
 
 
+def test_the_verdict_names_the_kept_columns_that_show_no_gain():
+    answer = hybridsel.columns("heart", network="knn", tolerance=0.01)
+    spare = answer.ranking.query("kept and status == 'no gain'")["column"].tolist()
+    assert answer.verdict.kept_without_gain == spare != []
+    assert f"{len(spare)} of the kept columns ({spare[0]}," in " ".join(str(answer.verdict).split())
+
+
+def test_a_share_may_be_a_percentage_and_the_verdict_says_that_no_row_could_go(frame):
+    options = {"network": "knn", "selector": "random", "folds": "part"}
+    verdict = hybridsel.shrink(frame, features="40%", tolerance=0, **options).verdict
+    assert (verdict.features_kept, verdict.rows_kept) == (2, len(frame))
+    assert "All rows are kept" in str(verdict)
+
+
 def test_a_cheap_band_does_not_shut_out_its_source(frame):
     banded = frame.drop(columns=["noise", "cents"]).assign(band=frame["income"] > 0)
     verdict = columns(banded, costs={"income": 100, "band": 1}, target="label").verdict

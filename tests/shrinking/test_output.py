@@ -177,4 +177,4 @@ def test_the_picture_marks_the_limit_and_the_file(easy, monkeypatch):
         marks = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         assert marks["limit"].get_ydata()[0] == limit
         assert marks["this file"].lines[0].get_xydata().tolist() == [[pick, loss.mean]]
-        assert "range of 9 files in 10" in marks
+        assert "90 % range for one file" in marks

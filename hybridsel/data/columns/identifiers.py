@@ -55,7 +55,8 @@ class Identifier(NamedTuple):
     @property
     def reason(self) -> str:
         """The reason for leaving the column out, as the note to the user gives it."""
-        return f"{self.what}; to keep such a column, list it under `{self.kept_by}`"
+        option = self.kept_by
+        return f"{self.what}; to keep such a column, list it under `{option}` (--{option})"
 
 
 def has_id_name(name: str) -> bool:
