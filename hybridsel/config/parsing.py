@@ -33,6 +33,7 @@ from hybridsel.preprocessing.encoder import Scale
 from hybridsel.registry import LIBRARY_NETWORKS, Method, Role, methods, names
 
 # The keys of an entry that the runner reads itself, and does not pass to the estimator.
+PERCENTAGE = r"^(\d*\.?\d+) ?%$"  # a share as text
 _RUNNER_KEYS = ("name", "chain", "rows", "features", "fit_on", "label", "scale")
 
 
@@ -222,7 +223,7 @@ def _budgets(key: str, entry: Any, allow_import: bool) -> list[Any]:
 
 def checked_budget(key: str, entry: Any) -> int | float:
     """Return the count or share of rows or features that an entry such as 5, 0.25 or 25% means."""
-    percent = re.fullmatch(r"(\d*\.?\d+) ?%", entry) if isinstance(entry, str) else None
+    percent = re.match(PERCENTAGE, entry) if isinstance(entry, str) else None
     try:
         return check_value(key, Budget, float(percent[1]) / 100 if percent else entry)
     except InputError:

@@ -3,6 +3,7 @@
 from typing import Any, get_args
 
 from hybridsel._core.parameters import Budget, adapter, defaults, hints
+from hybridsel.config.parsing import PERCENTAGE
 from hybridsel.config.settings import Config
 from hybridsel.pipeline.description import BUDGET_KEYS, SET_BY_RUNNER, Step, budget_parameter
 from hybridsel.preprocessing.encoder import Scale
@@ -85,7 +86,7 @@ def _method_schema(method: Method) -> Schema:
 
 def _budget_schema(role: Role) -> Schema:
     """Return the schema of `rows` for a selector, or of `features` for a reducer."""
-    amount = adapter(Budget).json_schema()
+    amount = {"anyOf": [adapter(Budget).json_schema(), {"type": "string", "pattern": PERCENTAGE}]}
     forms = [amount, _closed_object("per_dataset", per_dataset={"additionalProperties": amount})]
     if role == "selector":
         forms.append(_closed_object("like", like=_reference(role)))

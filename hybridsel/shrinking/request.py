@@ -43,7 +43,7 @@ class Request:
         dataset: Dataset,
         command: Command,
         *,
-        rows: Budget | str | None = None,
+        rows: Budget | None = None,
         features: Budget | str | None,
         costs: Costs | None,
         budget: float | None,

@@ -84,7 +84,7 @@ class Shrunk:
 class _Wishes(TypedDict):
     """What the user asks for, as the arguments of `Request.of`."""
 
-    rows: Budget | str | None
+    rows: Budget | None
     features: Budget | str | None
     budget: float | None
     tolerance: float | None
