@@ -2,7 +2,7 @@
 
 The ratio is the share of the gap in R² between a random tenth and all rows that is closed. For a
 group of tables it comes from their mean R². Each R² is a mean over a few seeds. LightGBM is the
-student of its guided rows and the teacher of its distilled rows. All else is the default MLP.
+student of the rows that are chosen for it. The teacher is the default one.
 """
 
 import logging
@@ -89,14 +89,11 @@ def _arms(rows: Rows, seed: int) -> Iterator[tuple[str, str, Rows]]:
     arms["random soft"] = _kept(rows, control)
     for learner in LEARNERS:
         yield from ((learner, arm, kept) for arm, kept in arms.items())
-    for arm, selector, role in (
-        ("guided", GuidedSelector, "student"),
-        ("distilled", DistilledSelector, "teacher"),
-    ):
+    for arm, selector in (("guided", GuidedSelector), ("distilled", DistilledSelector)):
         for_mlp = _kept(rows, selector(**settings).fit(rows.X, rows.y))
         yield "MLP", arm, for_mlp
         yield "LightGBM", f"{arm} for the MLP", for_mlp
-        fitted = selector(**{role: LEARNERS["LightGBM"]}, **settings).fit(rows.X, rows.y)
+        fitted = selector(student=LEARNERS["LightGBM"], **settings).fit(rows.X, rows.y)
         yield "LightGBM", arm, _kept(rows, fitted)
 
 

@@ -32,8 +32,8 @@ from hybridsel.pipeline.plain_values import import_path, plain
 from hybridsel.preprocessing.encoder import Scale
 from hybridsel.registry import LIBRARY_NETWORKS, Method, Role, methods, names
 
-# The keys of an entry that the runner reads itself, and does not pass to the estimator.
 PERCENTAGE = r"^(\d*\.?\d+) ?%$"  # a share as text
+# The keys of an entry that the runner reads itself, and does not pass to the estimator.
 _RUNNER_KEYS = ("name", "chain", "rows", "features", "fit_on", "label", "scale")
 
 
