@@ -24,6 +24,8 @@ def cost(verdict: Verdict) -> str:
     """Say what the kept columns cost, after a space, or nothing if they have no costs."""
     if verdict.cost is None or verdict.cost_all is None:
         return ""
+    if verdict.cost == verdict.cost_all:
+        return f" The cost stays at {_money(verdict.cost)}, so nothing is saved."
     budget = "" if verdict.budget is None else f", within a budget of {_money(verdict.budget)}"
     return f" The cost is {_money(verdict.cost)} instead of {_money(verdict.cost_all)}{budget}."
 

@@ -66,7 +66,8 @@ def _draw_rows(axes: Axes, chart: LossChart, verdict: Verdict) -> None:
             line["rows"], line["mean"], color=colour, label=_LABELS.get(str(name), f"{name} rows")
         )
         points = scored[scored["selector"] == name]
-        axes.plot(points["rows"], points["mean"], "o", color=colour, markersize=4)
+        label = "measured" if colour == _BLUE and len(points) else None
+        axes.plot(points["rows"], points["mean"], "o", color=colour, markersize=4, label=label)
         if colour == _BLUE:
             _draw_band(axes, line["rows"], line)
     axes.set(

@@ -80,6 +80,11 @@ class Request:
         features_are_fixed = bool(recipe.reducer) and (not features_are_free or budget is not None)
         tolerance = check_value("tolerance", NonNegative | None, tolerance)
         searches = tolerance is not None or not (rows_are_fixed or features_are_fixed)
+        if searches and rows and features_are_free:
+            logging.getLogger("hybridsel").info(
+                "You fixed the rows and gave a tolerance, so the search is for the fewest columns. "
+                "To keep all columns, add --reducer none."
+            )
         if project and not (features or searches):
             raise InputError(
                 "A projection needs a number of features, or a tolerance to search with."

@@ -17,8 +17,8 @@ Table = list[list[str]]  # a header, and then the rows
 _NOTABLE_LOG_LOSS = 0.05  # as a share of the loss on all the data
 _NOTABLE_TOLERANCES = 3  # of a metric that has no limit
 _KINDS: dict[Kind, str] = {
-    "rows-only": "all columns",
-    "columns-only": "all rows",
+    "rows-only": "all columns (fewest rows)",
+    "columns-only": "all rows (fewest columns)",
     "random-rows": "random rows (for a new sample)",
     "soft-labels": "soft labels (--labels soft)",
     "half-tolerance": "half the tolerance",
@@ -102,17 +102,20 @@ def conclusion(verdict: Verdict) -> str:
     if math.isnan(loss.high):
         return f"Unclear: {METRICS[name].title} cannot be measured on these test rows."
     openings = {"within": "Safe to use", "outside": "Not safe to use", "unclear": "Unclear"}
-    change = (
-        f"{'loses' if loss.mean >= 0 else 'gains'} about {_amount(verdict, abs(loss.mean), name)} "
-        f"of {METRICS[name].title} compared with training on"
-    )
+    amount, title = _amount(verdict, abs(loss.mean), name), METRICS[name].title
+    change = f"{'loses' if loss.mean >= 0 else 'gains'} about {amount} of {title}"
+    if METRICS[name].lower_is_better:
+        change = f"{'raises' if loss.mean >= 0 else 'lowers'} its {title} by about {amount}"
+    change += " compared with training on"
     if _rounds_to_zero(verdict, loss.mean, name):
-        change = f"reaches about the same {METRICS[name].title} as with"
+        change = f"reaches about the same {title} as with"
     bound = f"at most {_number(verdict, loss.high, name)}" if loss.high > 0 else "nothing"
+    if verdict.finding == "outside":
+        bound = f"at least {_number(verdict, loss.low, name)}"
     allowed = _number(verdict, limit, name, exact=True)
     result = verdict.metrics[name]
     if METRICS[name].has_relative_tolerance and (on_all_data := result.value - result.vs_full.mean):
-        allowed += f", which is {100 * limit / on_all_data:.2g} % of the value with all the data"
+        allowed += f", or about {100 * limit / on_all_data:.2g} % of the value with all the data"
     subject = "these columns" if verdict.command == "columns" else "this file"
     text = (
         f"{openings[verdict.finding]}: trained on {subject}, {verdict.learner} {change} all the "
@@ -215,6 +218,8 @@ def more_rows(verdict: Verdict) -> str | None:
         return None
     name, (mean, low, high) = verdict.first_metric, verdict.more_rows
     gain = f"gain about {_amount(verdict, mean, name)} of {METRICS[name].title} ("
+    if METRICS[name].lower_is_better:
+        gain = f"lower {METRICS[name].title} by about {_amount(verdict, mean, name)} ("
     if _rounds_to_zero(verdict, mean, name):
         gain = f"leave {METRICS[name].title} about the same (a gain "
     return (

@@ -129,9 +129,18 @@ class Verdict:
 
     @property
     def closest_metric(self) -> str:
-        """The name of the metric whose upper bound takes the largest share of its limit."""
-        used = {name: loss.high / (limit or 1e-12) for name, (loss, limit) in self.losses.items()}
-        return max(used, key=lambda name: np.nan_to_num(used[name], nan=np.inf))
+        """The name of the metric whose upper bound takes the largest share of its limit.
+
+        If the finding is "outside", the lower bound counts instead, since that decided it.
+        """
+        is_outside = self.finding == "outside"
+        used = {
+            name: (loss.low if is_outside else loss.high) / (limit or 1e-12)
+            for name, (loss, limit) in self.losses.items()
+        }
+        return max(
+            used, key=lambda name: np.nan_to_num(used[name], nan=0 if is_outside else np.inf)
+        )
 
     @property
     def finding(self) -> Finding:

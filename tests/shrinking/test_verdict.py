@@ -1,6 +1,7 @@
 """What a verdict finds, and what it advises."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import hybridsel
+from hybridsel.shrinking.curve_fit import Loss
+from hybridsel.shrinking.sentences import conclusion
 
 pytestmark = pytest.mark.slow  # whole searches, whose libraries other tests cover
 QUICK = {"network": LogisticRegression(), "selector": "random", "reducer": "mrmr"}
@@ -141,7 +144,14 @@ def test_the_text_gives_the_answer_before_the_evidence():
 
 
 def test_a_budget_that_costs_too_much_is_called_so(easy):
-    assert hybridsel.shrink(easy, rows=50, features=1).verdict.finding == "outside"
+    verdict = hybridsel.shrink(easy, rows=50, features=1).verdict
+    assert verdict.finding == "outside"
+    # A metric that is only uncertain is not given as the reason.
+    accuracy = verdict.metrics["accuracy"]._replace(loss=Loss(0, -1000, 1000))
+    verdict = replace(verdict, metrics=verdict.metrics | {"accuracy": accuracy})
+    loss, limit = verdict.losses[verdict.closest_metric]
+    assert loss.low > limit
+    assert f"at least {loss.low:.2f}" in conclusion(verdict)
 
 
 def test_a_tolerance_on_log_loss_is_a_share_of_it():
