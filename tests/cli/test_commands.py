@@ -119,6 +119,13 @@ def test_the_summary_shows_auc_where_accuracy_cannot_judge(command, config, csv,
 
 
 def test_a_pipeline_that_is_its_own_control_shows_a_dash(command, config):
+    path = config(dataset="wine", selector=["random", "cnn"], network="tree", evaluation="holdout")
+    header, random_row, cnn_row = command("run", path).stdout.splitlines()[:3]
+    assert header.endswith("vs random rows")
+    assert (random_row.count("["), random_row.split()[-1]) == (1, "-")
+    assert cnn_row.count("[") == 2
+
+
+def test_a_control_that_no_pipeline_differs_from_has_no_column(command, config):
     path = config(dataset="wine", selector="random", network="tree", evaluation="holdout")
-    row = command("run", path).stdout.splitlines()[1]
-    assert (row.count("["), row.split()[-1]) == (1, "-")
+    assert command("run", path).stdout.splitlines()[0].endswith("vs all data")
