@@ -26,6 +26,7 @@ from hybridsel._numba.jit import Function
 LANES = 16
 Vector = Any
 VectorMask = Any
+FourVectors = tuple[Vector, Vector, Vector, Vector]
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)

@@ -9,7 +9,7 @@ from hybridsel._core.threads import blocks, checkpoint, parallel_map
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.vectors import (
     LANES,
-    Vector,
+    FourVectors,
     bits,
     fma,
     lane_min,
@@ -144,7 +144,7 @@ def _in_tiles(X: Float32, weights: Float64) -> WeightedTiles:
 
 
 @inline
-def _squared_distances(tile: Float32, centre: Float32) -> tuple[Vector, Vector, Vector, Vector]:
+def _squared_distances(tile: Float32, centre: Float32) -> FourVectors:
     """Return the squared distance from each row of a tile to the centre, in four vectors."""
     a = b = c = d = splat(0)
     for feature in range(len(centre)):

@@ -13,7 +13,7 @@ from hybridsel._numba.hints import keep_compact
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.vectors import (
     LANES,
-    Vector,
+    FourVectors,
     fma,
     has_avx512,
     load,
@@ -34,7 +34,6 @@ PLAIN, TRANSPOSED, ADD = np.arange(3)  # TRANSPOSED applies to `left`; ADD adds 
 
 Integer = Any  # a Python or NumPy integer
 Matrix = tuple[Float32, Integer, Integer]  # the array, its start, the step between its rows
-FourVectors = tuple[Vector, Vector, Vector, Vector]
 
 
 @inline

@@ -17,9 +17,11 @@ from hybridsel._numba.hints import borrowed
 from hybridsel._numba.jit import inline, kernel
 from hybridsel._numba.vectors import (
     LANES,
+    FourVectors,
     Vector,
     bits,
     fma,
+    has_avx512,
     lane_min,
     load,
     lowest_bit,
@@ -38,6 +40,9 @@ FAR = 1e38  # a squared distance between rounded rows: beyond every member, shor
 _BATCH = 64  # queries that pass through a block of leaves while it is in the cache
 _MAX_UNPRUNED_BLOCKS = 16  # up to here, ruling blocks out for a whole batch does not pay
 _TASK_WORK = 1e8  # multiplications in one task: about two milliseconds
+# Only AVX-512 has registers for the sums of a whole leaf. With AVX2, scanning one half after the
+# other is about 1.5 times as fast, and gives the same bits.
+_WHOLE_LEAF = has_avx512()
 
 FourRows = tuple[int, int, int, int]
 
@@ -181,15 +186,18 @@ def _scan_leaf(
     """Update the neighbours of the first `count` of four queries with the members of one leaf."""
     a, b, c, d = queries
     X, norms, limits = space.rounded, space.norms, neighbours.limits
-    a0 = b0 = c0 = d0 = load(index.norms, leaf * LEAF)
-    a1 = b1 = c1 = d1 = load(index.norms, leaf * LEAF + LANES)
+    left, right = load(index.norms, leaf * LEAF), load(index.norms, leaf * LEAF + LANES)
+    lefts, rights = (left, left, left, left), (right, right, right, right)
     for feature in range(X.shape[1]):
-        left = load(index.leaves, (leaf, feature, 0))
-        right = load(index.leaves, (leaf, feature, LANES))
-        a0, a1 = fma(X[a, feature], left, a0), fma(X[a, feature], right, a1)
-        b0, b1 = fma(X[b, feature], left, b0), fma(X[b, feature], right, b1)
-        c0, c1 = fma(X[c, feature], left, c0), fma(X[c, feature], right, c1)
-        d0, d1 = fma(X[d, feature], left, d0), fma(X[d, feature], right, d1)
+        lefts = _add_products(lefts, X, queries, feature, load(index.leaves, (leaf, feature, 0)))
+        if _WHOLE_LEAF:
+            right = load(index.leaves, (leaf, feature, LANES))
+            rights = _add_products(rights, X, queries, feature, right)
+    if not _WHOLE_LEAF:
+        for feature in range(X.shape[1]):
+            right = load(index.leaves, (leaf, feature, LANES))
+            rights = _add_products(rights, X, queries, feature, right)
+    (a0, b0, c0, d0), (a1, b1, c1, d1) = lefts, rights
     hits = (
         (bits(minimum(a0, a1) + norms[a] <= limits[a]) != 0)
         | (bits(minimum(b0, b1) + norms[b] <= limits[b]) != 0) << 1
@@ -199,8 +207,20 @@ def _scan_leaf(
     while hits:
         hit = lowest_bit(hits)
         hits &= hits - 1
-        left, right = (a0, b0, c0, d0)[hit], (a1, b1, c1, d1)[hit]
-        _insert_from_leaf(space, index, leaf, queries[hit], left, right, neighbours)
+        _insert_from_leaf(space, index, leaf, queries[hit], lefts[hit], rights[hit], neighbours)
+
+
+@inline
+def _add_products(
+    sums: FourVectors, X: Float32, queries: FourRows, feature: int, members: Vector
+) -> FourVectors:
+    """Return each query's sum, plus its value of the feature times the members' values."""
+    return (
+        fma(X[queries[0], feature], members, sums[0]),
+        fma(X[queries[1], feature], members, sums[1]),
+        fma(X[queries[2], feature], members, sums[2]),
+        fma(X[queries[3], feature], members, sums[3]),
+    )
 
 
 @inline
