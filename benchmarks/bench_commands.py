@@ -22,6 +22,7 @@ def compare() -> Iterator[Comparison]:
         yield from _start_up(folder)
         sources = [str(entries()[name].path) for name in ("spambase", "magic")]
         yield _whole_run(folder, "spambase, magic", sources, epochs=40, target=10)
+        list(_every_method(folder, "wine", "wine"))  # compiles
         for shape in SHAPES:
             X, y, categorical = columns(shape)
             source = save_csv(folder / "table.csv", X, y, categorical.any())
