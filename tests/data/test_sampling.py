@@ -155,3 +155,12 @@ def test_groups_with_very_long_ids_stay_whole(parquet):
     frame = table().assign(g=2**60 + np.arange(ROWS) // 10)
     _, _, positions = sampled(parquet(frame), target="y", groups="g")
     assert (frame["g"][positions].value_counts() == 10).all()
+
+
+def test_a_parquet_file_that_is_read_in_blocks_keeps_its_values(parquet):
+    # PyArrow 17 misreads this file about one time in ten.
+    values = np.random.default_rng(0).normal(size=(12_000, 3)).round(4)
+    path = parquet(pd.DataFrame(values, columns=["a", "b", "c"]).assign(y=values[:, 0] > 0))
+    for _ in range(40):
+        dataset, _, positions = sampled(path)
+        assert np.allclose(dataset.X, values[positions])
