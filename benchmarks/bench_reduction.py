@@ -150,7 +150,7 @@ def _beside_fast_select() -> Iterator[Comparison]:
         codes, labels = bins.codes[:-1][bins.sizes[:-1] > 1].T.copy(), bins.codes[-1]
         ours = _reducer("mrmr", categorical_features=[True] * codes.shape[1]).fit(codes, labels)
         theirs = mRMR(len(ours.selected_), backend="cpu")
-        theirs.fit(codes, labels)  # compiles, which takes too long for `seconds` to leave out
+        theirs.fit(codes, labels)  # compile first: `seconds` does not repeat a call of over 10 s
         times = [seconds(partial(model.fit, codes, labels), 0.1) for model in (ours, theirs)]
         same = set(ours.selected_) == set(theirs.top_features_)
         note = f"{'same' if same else 'OTHER'} columns, from the same bins"
